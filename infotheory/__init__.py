@@ -1,0 +1,45 @@
+"""Entropy and mutual information on DataFrames, and the ranking of text terms."""
+
+from infotheory.distributions.discrete import Counts, Pmf
+from infotheory.distributions.gaussian import Gaussian
+from infotheory.errors import InputError
+from infotheory.measures.divergence import cross_entropy, jensen_shannon_divergence, kl_divergence
+from infotheory.measures.entropy import (
+    conditional_entropy,
+    entropy,
+    joint_entropy,
+    self_information,
+)
+from infotheory.measures.huffman import HuffmanCode, huffman_code
+from infotheory.measures.information import (
+    interaction_information,
+    mutual_information,
+    pointwise_mutual_information,
+    total_correlation,
+)
+from infotheory.selection.matrix import mi_matrix
+from infotheory.text.ranking import rank_terms
+from infotheory.text.tokens import tokenize
+
+__all__ = [
+    "Counts",
+    "Gaussian",
+    "HuffmanCode",
+    "InputError",
+    "Pmf",
+    "conditional_entropy",
+    "cross_entropy",
+    "entropy",
+    "huffman_code",
+    "interaction_information",
+    "jensen_shannon_divergence",
+    "joint_entropy",
+    "kl_divergence",
+    "mi_matrix",
+    "mutual_information",
+    "pointwise_mutual_information",
+    "rank_terms",
+    "self_information",
+    "tokenize",
+    "total_correlation",
+]

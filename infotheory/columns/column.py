@@ -1,0 +1,155 @@
+"""The two forms a column takes inside the library: labels and numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+def code_type(size: int) -> type[np.integer[Any]]:
+    """The narrowest type that holds the codes 0 to size - 1."""
+    if size <= 1 << 8:
+        return np.uint8
+    if size <= 1 << 16:
+        return np.uint16
+    return np.uint32 if size <= 1 << 32 else np.int64
+
+
+@dataclass(slots=True)
+class Labels:
+    """A column as codes into `levels`. A level need not occur.
+
+    With `has_gaps`, the code after the last level stands for a missing value. `levels` is any
+    sequence, because building a pandas index would dominate a small call.
+    """
+
+    name: Hashable
+    codes: Array
+    levels: Any
+    has_gaps: bool = False
+    ordered: bool = False
+
+    @classmethod
+    def from_signed(cls, name: Hashable, codes: Array, levels: Any, ordered: bool = False) -> Labels:
+        """From pandas' convention, in which the code -1 is a missing value."""
+        unsigned = codes.view(f"u{codes.itemsize}")
+        has_gaps = len(codes) > 0 and bool(codes.min() < 0)
+        if has_gaps:
+            unsigned = np.minimum(unsigned, unsigned.dtype.type(len(levels)))
+        narrow = unsigned.astype(code_type(len(levels) + has_gaps), copy=False)
+        return cls(name, narrow, levels, has_gaps, ordered)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def size(self) -> int:
+        """The number of codes, counting the missing one."""
+        return len(self.levels) + self.has_gaps
+
+    @property
+    def gaps(self) -> Array | None:
+        """Which rows are missing, or None if none can be."""
+        return self.codes == len(self.levels) if self.has_gaps else None
+
+    def take(self, rows: Array) -> Labels:
+        return self.with_codes(self.codes[rows])
+
+    def with_codes(self, codes: Array) -> Labels:
+        return Labels(self.name, codes, self.levels, self.has_gaps, self.ordered)
+
+    def level_index(self) -> pd.Index:
+        """The levels, without the missing one."""
+        return pd.Index(self.levels, name=self.name, tupleize_cols=False)
+
+    def index(self) -> pd.Index:
+        """The label of every code."""
+        levels = self.level_index()
+        if not self.has_gaps:
+            return levels
+        # As floats, large integers would merge.
+        exact = levels.astype(object) if levels.dtype.kind in "iub" else levels
+        return exact.insert(len(exact), np.nan)
+
+    def compact(self) -> Labels:
+        """Without the levels that do not occur."""
+        used = np.zeros(self.size, dtype=bool)
+        used[self.codes] = True
+        return self if used.all() else self.select(np.flatnonzero(used))
+
+    def sorted(self) -> Labels:
+        """With levels in an order that depends on neither the rows' order nor the container."""
+        if self.ordered:
+            return self
+        levels = self.level_index()
+        try:
+            order = levels.argsort()
+        except TypeError:
+            order = np.argsort([f"{type(level).__name__} {level}" for level in levels])
+        return self.select(np.append(order, np.arange(len(levels), self.size)))
+
+    def select(self, codes: Array) -> Labels:
+        """With only the levels of these codes, in this order. The missing one stays last."""
+        kept = codes[codes < len(self.levels)]
+        recode = np.full(self.size, len(codes) - 1, dtype=code_type(len(codes)))
+        recode[kept] = np.arange(len(kept))
+        levels = self.level_index()[kept]
+        return Labels(self.name, recode[self.codes], levels, len(kept) < len(codes), self.ordered)
+
+
+@dataclass(slots=True)
+class Numbers:
+    """A column of integers, floats or times. Where `gaps` is true, `values` holds a filler.
+
+    Times are integer ticks, and `time_type` is their pandas dtype.
+    """
+
+    name: Hashable
+    values: Array
+    gaps: Array | None = None
+    time_type: Any = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Array) -> Numbers:
+        gaps = None if self.gaps is None else self.gaps[rows]
+        return replace(self, values=self.values[rows], gaps=any_or_none(gaps))
+
+    def observed(self) -> Array:
+        """The values that are not missing."""
+        return self.values if self.gaps is None else self.values[~self.gaps]
+
+    def as_levels(self, values: Any) -> Any:
+        """Some of this column's values, as the user knows them."""
+        if self.time_type is None:
+            return values
+        ticks = np.asarray(values, dtype=np.int64)
+        if isinstance(self.time_type, pd.DatetimeTZDtype):
+            instants = pd.DatetimeIndex(ticks.view(f"M8[{self.time_type.unit}]"), tz="UTC")
+            return instants.tz_convert(self.time_type.tz)
+        return pd.Index(ticks.view(self.time_type))
+
+    def with_labels(self, codes: Array, levels: Any) -> Labels:
+        """This column as labels, from a code for each observed value."""
+        if self.gaps is None:
+            narrow = codes.astype(code_type(len(levels)), copy=False)
+            return Labels(self.name, narrow, levels)
+        spread = np.full(len(self), len(levels), dtype=code_type(len(levels) + 1))
+        spread[~self.gaps] = codes
+        return Labels(self.name, spread, levels, has_gaps=True)
+
+
+Column: TypeAlias = Labels | Numbers
+
+
+def any_or_none(mask: Array | None) -> Array | None:
+    """The mask if it marks anything."""
+    return mask if mask is not None and mask.any() else None

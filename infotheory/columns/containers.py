@@ -1,0 +1,203 @@
+"""Finds the columns of a variable, in `data=` or in the container it was passed as."""
+
+from __future__ import annotations
+
+import difflib
+import sys
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from infotheory.columns.column import Column
+from infotheory.columns.dtypes import is_polars, to_column
+from infotheory.errors import InputError, listing
+
+_PANDAS_VECTORS = (pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
+
+
+def is_frame(value: object) -> bool:
+    return isinstance(value, pd.DataFrame) or is_polars(value, "DataFrame")
+
+
+def is_sparse(value: object) -> bool:
+    """Whether `value` is a SciPy sparse matrix. It never imports SciPy."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and hasattr(value, "tocsr") and bool(sparse.issparse(value))
+
+
+def is_vector(value: object) -> bool:
+    return isinstance(value, (np.ndarray, *_PANDAS_VECTORS)) or is_polars(value, "Series")
+
+
+def is_several(variable: object, by_name: bool) -> bool:
+    """Whether a variable has the form of several columns, even if there is just one."""
+    return is_frame(variable) or (by_name and isinstance(variable, list | pd.Index))
+
+
+def position_of(name: Any, names: Sequence[Hashable], argument: str) -> int:
+    """Where `name` is among `names`, in which it must occur once."""
+    if not isinstance(name, Hashable):
+        raise InputError(f"{argument} must hold column names, not a {type(name).__name__}.")
+    found = [position for position, other in enumerate(names) if other == name]
+    if len(found) > 1:
+        raise InputError(f"{argument}: {len(found)} columns are named {name!r}. Rename them.")
+    if not found:
+        by_text = {str(other).casefold(): other for other in names}
+        close = difflib.get_close_matches(str(name).casefold(), by_text, n=1)
+        hint = f"Did you mean {by_text[close[0]]!r}?" if close else f"There are {listing(names)}."
+        raise InputError(f"{argument}: there is no column {name!r}. {hint}")
+    return found[0]
+
+
+def names_in(variable: Any, names: Sequence[Hashable]) -> list[Any]:
+    """A name, or a list of names, as a list. A tuple is one name if there is such a column."""
+    if isinstance(variable, tuple) and not any(variable == n for n in names if type(n) is tuple):
+        return list(variable)
+    return list(variable) if isinstance(variable, list | range | pd.Index) else [variable]
+
+
+def check_unique(names: Sequence[Hashable], argument: str) -> None:
+    """Raise if two columns share a name."""
+    if len(set(names)) < len(names):
+        repeated = pd.Index(names, tupleize_cols=False)
+        position_of(repeated[repeated.duplicated()][0], names, argument)
+
+
+class Rows:
+    """Collects the columns of one call, and checks that their rows pair up."""
+
+    def __init__(self, data: Any = None) -> None:
+        if data is not None and not is_frame(data):
+            raise InputError(
+                "data must be a pandas or Polars DataFrame, or a Counts, Pmf or Gaussian, not a "
+                f"{type(data).__name__}. Convert it, or collect it if it is lazy."
+            )
+        self._data = data
+        self._length: tuple[str, int] | None = None
+        self._index: tuple[str, pd.Index] | None = None
+        if data is not None:
+            self.pair_up(data, len(data), "data")
+
+    def is_names(self, variable: Any) -> bool:
+        """Whether `variable` refers to columns of `data`, rather than holding observations."""
+        if self._data is None:
+            return False
+        if isinstance(variable, str | pd.Index):
+            return True
+        return not (is_vector(variable) or is_frame(variable) or _is_list_of_vectors(variable))
+
+    def columns(self, variable: Any, argument: str) -> list[Column]:
+        """The columns of a variable. Those without a name are called after the argument."""
+        if self.is_names(variable):
+            found = [self._named(name, argument) for name in names_in(variable, self._data.columns)]
+        else:
+            found = [self.vector(part, argument, name) for name, part in _split(variable, argument)]
+        if not found:
+            raise InputError(f"{argument} has no columns.")
+        return found
+
+    def column(self, variable: Any, argument: str) -> Column:
+        """A variable that must be one column. A list is its observations."""
+        if isinstance(variable, list) and variable and not _is_nested(variable):
+            return self.vector(variable, argument, argument)
+        found = self.columns(variable, argument)
+        if len(found) > 1:
+            raise InputError(f"{argument} must be one column, not {len(found)}.")
+        return found[0]
+
+    def vector(self, vector: Any, argument: str, name: Hashable) -> Column:
+        column = to_column(vector, name)
+        self.pair_up(vector, len(column), argument)
+        return column
+
+    def pair_up(self, container: Any, length: int, argument: str) -> None:
+        """Check that a container has the same rows as those seen before it."""
+        if length == 0:
+            raise InputError(f"{argument} is empty. Pass at least one row.")
+        if self._length is None:
+            self._length = argument, length
+        elif length != self._length[1]:
+            raise InputError(
+                f"{argument} has {length:,} rows but {self._length[0]} has {self._length[1]:,}. "
+                "They must be observations of the same rows."
+            )
+        if not isinstance(container, pd.Series | pd.DataFrame):
+            return
+        if self._index is None:
+            self._index = argument, container.index
+        elif not container.index.equals(self._index[1]):
+            raise InputError(
+                f"{self._index[0]} and {argument} have different indexes, so rows could be paired "
+                "by position or by label. Pass .to_numpy() to pair by position, or .align() them "
+                "to pair by label."
+            )
+
+    def _named(self, name: Any, argument: str) -> Column:
+        data = self._data
+        if isinstance(data, pd.DataFrame) and type(name) is str and name in data.columns:
+            found = data[name]
+            if isinstance(found, pd.Series):
+                return to_column(found, name)
+        position = position_of(name, list(data.columns), argument)
+        is_pandas = isinstance(data, pd.DataFrame)
+        return to_column(data.iloc[:, position] if is_pandas else data.to_series(position), name)
+
+
+def _is_list_of_vectors(variable: Any) -> bool:
+    return isinstance(variable, list | tuple) and len(variable) > 0 and is_vector(variable[0])
+
+
+def _is_nested(variable: Sequence[Any]) -> bool:
+    return isinstance(variable[0], list) or is_vector(variable[0])
+
+
+def _split(variable: Any, argument: str) -> Iterable[tuple[Hashable, Any]]:
+    """The named vectors in a container."""
+    if isinstance(variable, pd.Series):
+        return [(argument if variable.name is None else variable.name, variable)]
+    if isinstance(variable, pd.DataFrame):
+        return list(variable.items())
+    if isinstance(variable, np.ndarray) and variable.ndim != 1:
+        if variable.ndim != 2:
+            raise InputError(
+                f"{argument} has {variable.ndim} dimensions, but observations have one or two. "
+                "If it is a table of counts or probabilities, wrap it in it.Counts or it.Pmf."
+            )
+        array = np.asarray(variable) if isinstance(variable, np.matrix) else variable
+        return list(enumerate(array.T))
+    if is_polars(variable, "DataFrame"):
+        return [(series.name, series) for series in variable.get_columns()]
+    if is_polars(variable, "Series"):
+        return [(variable.name or argument, variable)]
+    if _is_list_of_vectors(variable):
+        return [
+            named for i, part in enumerate(variable) for named in _split(part, f"{argument}[{i}]")
+        ]
+    _check_is_observations(variable, argument)
+    return [(argument, variable)]
+
+
+def _check_is_observations(variable: Any, argument: str) -> None:
+    if isinstance(variable, str):
+        raise InputError(
+            f"{argument} is the string {variable[:40]!r}. For a column name, pass data= too; for "
+            "the characters of a text, pass list(text)."
+        )
+    if isinstance(variable, Mapping):
+        raise InputError(
+            f"{argument} is a dict. Wrap it in it.Counts or it.Pmf if it maps labels to counts or "
+            "probabilities, or in pd.DataFrame if it holds columns."
+        )
+    if isinstance(variable, Set) or is_sparse(variable) or not isinstance(variable, Iterable):
+        raise InputError(
+            f"{argument} must be a Series, array or list of observations, or a column name with "
+            f"data=, not a {type(variable).__name__}."
+        )
+    if isinstance(variable, list | tuple) and variable and isinstance(variable[0], list):
+        raise InputError(
+            f"{argument} holds lists, which cannot be labels. Pass np.array(...) if they are rows, "
+            "np.column_stack(...) if they are columns, it.Counts(...) if they are a table of "
+            "counts, or tuples if each is one label."
+        )

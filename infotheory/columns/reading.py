@@ -1,0 +1,185 @@
+"""The rules that decide whether a column is labels or a quantity, and what a gap means."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from infotheory.columns.binning import is_bin_count
+from infotheory.columns.column import Array, Column, Labels, Numbers, any_or_none
+from infotheory.columns.encoding import to_labels
+from infotheory.columns.weights import Weights, is_whole
+from infotheory.errors import InputError, check_choice, listing
+
+ManyWhole: TypeAlias = Literal["labels", "quantity", "raise"]
+
+_FEW = 10
+
+
+@dataclass(slots=True)
+class Rules:
+    """The caller's `missing=`, `bins=` and `discrete=`.
+
+    `many_whole` is how to read many distinct whole numbers, which may be codes or a quantity.
+    """
+
+    missing: str = "auto"
+    bins: Any = None
+    discrete: Any = None
+    many_whole: ManyWhole = "raise"
+
+    def __post_init__(self) -> None:
+        check_choice("missing", self.missing, ("auto", "level", "drop", "raise"))
+        for bins in _settings(self.bins):
+            if bins < 1 if is_bin_count(bins) else np.ndim(bins) != 1:
+                raise InputError(f"bins must be a positive whole number or edges, not {bins!r}.")
+        for discrete in _settings(self.discrete):
+            if not isinstance(discrete, bool | np.bool_):
+                raise InputError(
+                    f"discrete must be True, False or a dict of those by column, not {discrete!r}."
+                )
+
+    def check_names(self, names: Sequence[Hashable]) -> None:
+        """Raise if a setting is for a column that is not among `names`."""
+        for argument, setting in (("bins", self.bins), ("discrete", self.discrete)):
+            unknown = [k for k in setting if k not in names] if isinstance(setting, dict) else []
+            if unknown:
+                raise InputError(
+                    f"{argument} names {listing(unknown)}, but the columns are {listing(names)}."
+                )
+
+    def renamed(self, names: Mapping[Hashable, Hashable]) -> Rules:
+        """With the settings for some columns applied under other names."""
+
+        def rename(setting: Any) -> Any:
+            if not isinstance(setting, Mapping):
+                return setting
+            return {names.get(name, name): value for name, value in setting.items()}
+
+        return replace(self, bins=rename(self.bins), discrete=rename(self.discrete))
+
+    def bins_for(self, column: Column) -> Any:
+        return self.bins.get(column.name) if isinstance(self.bins, Mapping) else self.bins
+
+    def drops_gaps_of(self, column: Column) -> bool:
+        """Whether rows that lack this column, as `read` returned it, are left out."""
+        return self.missing == "drop" or (self.missing == "auto" and isinstance(column, Numbers))
+
+    def read(self, columns: Sequence[Column], weights: Weights | None) -> list[Column]:
+        """Each column as `Labels` if it is counted as it is, or `Numbers` if it is a quantity."""
+        read = [self._read(column, weights, alone=len(columns) == 1) for column in columns]
+        if self.bins is None or isinstance(self.bins, Mapping):
+            return read
+        if any(isinstance(column, Numbers) for column in read):
+            return read
+        # Every column has few values, so the bins must be meant for those that outnumber them.
+        bins = self.bins if is_bin_count(self.bins) else len(self.bins) - 1
+        return [
+            raw
+            if isinstance(raw, Numbers)
+            and not self._discrete_for(raw)
+            and _labels_if_at_most(raw, bins) is None
+            else labels
+            for raw, labels in zip(columns, read, strict=True)
+        ]
+
+    def _discrete_for(self, column: Column) -> Any:
+        by_column = isinstance(self.discrete, Mapping)
+        return self.discrete.get(column.name) if by_column else self.discrete
+
+    def _read(self, column: Column, weights: Weights | None, alone: bool) -> Column:
+        if self.missing == "raise" and (gaps := any_or_none(column.gaps)) is not None:
+            raise InputError(
+                f"{column.name!r} is missing in {gaps.sum():,} of {len(gaps):,} rows. Pass "
+                'missing="level" to count that as a value, or missing="drop".'
+            )
+        discrete, bins = self._discrete_for(column), self.bins_for(column)
+        # A setting for the whole call skips the columns it does not suit. One for this column
+        # must be honoured.
+        binned = bins is not None and (alone or isinstance(self.bins, Mapping))
+        declared = discrete is not None and (alone or isinstance(self.discrete, Mapping))
+        if isinstance(column, Labels):
+            if binned or (declared and not discrete):
+                raise InputError(
+                    f"{column.name!r} holds labels, so it can be neither binned nor continuous. "
+                    "If they stand for numbers, convert it first, as with pd.to_numeric."
+                )
+            return column
+        if binned and declared and discrete:
+            raise InputError(
+                f"For {column.name!r}, discrete=True counts each value and bins= groups them. "
+                "Pass only one."
+            )
+        if binned:
+            return column
+        if discrete is not None:
+            return to_labels(column) if discrete else column
+        return self._read_by_values(column, weights, has_bins=bins is not None)
+
+    def _read_by_values(self, column: Numbers, weights: Weights | None, has_bins: bool) -> Column:
+        values, n = column.observed(), _size(column, weights)
+        if not (is_whole(values[:64]) and is_whole(values)):
+            return _labels_if_at_most(column, min(_FEW, n / 2)) or column
+        if has_bins:
+            return _labels_if_at_most(column, _FEW) or column
+        if self.many_whole == "labels":
+            return to_labels(column)
+        labels = _labels_if_at_most(column, max(_FEW, math.sqrt(n)))
+        if labels is None and self.many_whole == "raise":
+            kind = "whole numbers" if column.time_type is None else "times"
+            raise InputError(
+                f"{column.name!r} has many {kind} ({describe_spread(column)}). They could be codes "
+                "or a quantity, and the answers differ widely. Pass discrete=True to count each "
+                "value, or bins=10 or discrete=False for a quantity."
+            )
+        return labels or column
+
+
+def _settings(setting: Any) -> list[Any]:
+    if setting is None:
+        return []
+    return list(setting.values()) if isinstance(setting, Mapping) else [setting]
+
+
+def _size(column: Numbers, weights: Weights | None) -> float:
+    """n, over the rows that have a value."""
+    if column.gaps is None:
+        return len(column) if weights is None else weights.size
+    present = ~column.gaps
+    return np.count_nonzero(present) if weights is None else weights.take(present).size
+
+
+def _labels_if_at_most(column: Numbers, most: float) -> Labels | None:
+    """The column as labels, unless it has more than `most` distinct values."""
+    stride = len(column) // int(4 * most + 256)
+    if stride > 1 and len(pd.unique(column.values[::stride])) > most + 1:  # One may be a filler.
+        return None
+    labels = to_labels(column)
+    if len(labels.levels) > most:
+        labels = labels.compact()
+    return labels if len(labels.levels) <= most else None
+
+
+def describe_spread(column: Numbers) -> str:
+    values = column.observed()
+    return f"{len(pd.unique(values)):,} values in {len(values):,} rows"
+
+
+def complete_rows(columns: Sequence[Column]) -> Array | None:
+    """Which rows have a value in every column, or None if all do."""
+    masks = [gaps for column in columns if (gaps := any_or_none(column.gaps)) is not None]
+    if not masks:
+        return None
+    complete: Array = ~np.logical_or.reduce(masks)
+    if not complete.any():
+        lacking = listing(column.name for column in columns if column.gaps is not None)
+        raise InputError(
+            f"No rows are left once those that lack {lacking} are dropped. Pass "
+            'missing="level" to count missing as a value.'
+        )
+    return complete

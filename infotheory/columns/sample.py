@@ -1,0 +1,94 @@
+"""The columns and weights of one call, from what the user passed to what can be counted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from infotheory.columns.ambiguity import check_not_a_distribution
+from infotheory.columns.binning import cut
+from infotheory.columns.column import Array, Column, Labels, Numbers
+from infotheory.columns.containers import Rows, check_unique, is_frame
+from infotheory.columns.reading import Rules, complete_rows, describe_spread
+from infotheory.columns.weights import Weights
+from infotheory.errors import InputError
+
+Axes: TypeAlias = tuple[int, ...]
+
+
+@dataclass(slots=True)
+class Sample:
+    """Columns of equal length, and their rows' weights, all of which are positive."""
+
+    columns: list[Column]
+    weights: Weights | None = None
+
+    @classmethod
+    def gather(
+        cls, variables: Mapping[str, Any], data: Any, weights: Any, check_ambiguity: bool = True
+    ) -> tuple[Sample, list[Axes]]:
+        """The variables' columns, and which of them belong to each variable."""
+        rows = Rows(data)
+        columns: list[Column] = []
+        groups = []
+        for argument, variable in variables.items():
+            found = rows.columns(variable, argument)
+            if check_ambiguity and not rows.is_names(variable):
+                check_not_a_distribution(variable, found, argument)
+            groups.append(tuple(range(len(columns), len(columns) + len(found))))
+            columns += found
+        if weights is None:
+            return cls(columns), groups
+        read = Weights.read(rows.column(weights, "weights"))
+        return cls(columns, read).take(None if read.values.all() else read.values > 0), groups
+
+    @classmethod
+    def of_table(cls, df: Any, columns: Any, weights: Any) -> Sample:
+        """Some columns of a table, by default all but the one that `weights` names."""
+        if columns is not None and not is_frame(df):
+            raise InputError(f"columns needs a DataFrame, not a {type(df).__name__}.")
+        if columns is not None:
+            sample = cls.gather({"columns": columns}, df, weights)[0]
+        else:
+            sample = cls.gather({"df": df}, df if is_frame(df) else None, weights, False)[0]
+        check_unique([column.name for column in sample.columns], "df")
+        if columns is None and is_frame(df) and isinstance(weights, str | int | tuple):
+            sample.columns = [column for column in sample.columns if column.name != weights]
+        if not sample.columns:
+            raise InputError("df has no columns besides the weights.")
+        return sample
+
+    @property
+    def size(self) -> float:
+        return len(self.columns[0]) if self.weights is None else self.weights.size
+
+    def take(self, rows: Array | None) -> Sample:
+        if rows is None:
+            return self
+        weights = None if self.weights is None else self.weights.take(rows)
+        return Sample([column.take(rows) for column in self.columns], weights)
+
+    def read(self, rules: Rules) -> Sample:
+        """Each column as labels or a quantity, without the rows that `missing=` leaves out."""
+        sample = self.take(complete_rows(self.columns)) if rules.missing == "drop" else self
+        return Sample(rules.read(sample.columns, sample.weights), sample.weights).without_dropped(rules)
+
+    def without_dropped(self, rules: Rules) -> Sample:
+        """The rows that `missing=` keeps, of columns that have been read."""
+        return self.take(complete_rows([c for c in self.columns if rules.drops_gaps_of(c)]))
+
+    def binned(self, rules: Rules) -> list[Labels]:
+        """The columns that `read` gave, with the quantities cut as `bins=` says."""
+        return [
+            column if isinstance(column, Labels) else self._cut(column, rules.bins_for(column))
+            for column in self.columns
+        ]
+
+    def _cut(self, column: Numbers, bins: Any) -> Labels:
+        if bins is None:
+            raise InputError(
+                f"{column.name!r} is continuous ({describe_spread(column)}), so the answer depends "
+                "on how it is cut. Pass bins=10, or pass discrete=True to count each value."
+            )
+        return cut(column, bins, self.weights)

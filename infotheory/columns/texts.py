@@ -1,0 +1,123 @@
+"""Reads texts, and document-term matrices."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from infotheory.columns.column import Array
+from infotheory.columns.containers import is_frame, is_sparse
+from infotheory.columns.dtypes import is_polars
+from infotheory.errors import InputError
+
+_TEXTS_AT_ONCE = 1024
+
+
+class Texts:
+    """A sequence of texts. It yields them a few at a time, so Arrow columns are not copied whole."""
+
+    def __init__(self, texts: Any) -> None:
+        if isinstance(texts, str | bytes):
+            texts = [texts]
+        if isinstance(texts, Mapping | Set) or not isinstance(texts, Iterable):
+            raise InputError(f"texts must be a sequence of strings, not a {type(texts).__name__}.")
+        if is_matrix(texts):
+            raise InputError("texts must be one column of strings, not a table.")
+        if isinstance(texts, pd.Series | pd.Index):
+            texts = texts.array
+        elif type(texts).__module__.startswith("pyarrow"):
+            texts = pd.arrays.ArrowExtensionArray(texts)
+        elif not (hasattr(texts, "__array__") or isinstance(texts, list)):
+            texts = list(texts)
+        self._texts = texts
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def __iter__(self) -> Iterator[str]:
+        for start in range(0, len(self), _TEXTS_AT_ONCE):
+            part = self._texts[start : start + _TEXTS_AT_ONCE]
+            if is_polars(part, "Series"):
+                part = part.to_list()
+            for text in part if isinstance(part, list) else np.asarray(part, dtype=object):
+                yield text if type(text) is str else as_text(text)
+
+
+def as_text(cell: Any) -> str:
+    """A missing text is empty, and a number is the text that a file reader took it from."""
+    if isinstance(cell, str):
+        return str(cell)
+    if pd.isna(cell) is True:
+        return ""
+    if isinstance(cell, numbers.Real):
+        return str(cell).removesuffix(".0")
+    way_out = " Decode them first." if isinstance(cell, bytes) else ""
+    raise InputError(f"texts must be strings, but one is of type {type(cell).__name__}.{way_out}")
+
+
+def is_matrix(texts: Any) -> bool:
+    return is_sparse(texts) or is_frame(texts) or getattr(texts, "ndim", 1) == 2
+
+
+class TermRows(NamedTuple):
+    """The terms of document d are `terms[codes[starts[d]:starts[d + 1]]]`. They may repeat."""
+
+    codes: Array
+    starts: Array
+    terms: Array
+
+    @property
+    def documents(self) -> int:
+        return len(self.starts) - 1
+
+
+def read_matrix(matrix: Any, terms: Any) -> TermRows:
+    """A document-term matrix, without copying one that is CSR and stores no zeros."""
+    from scipy import sparse
+
+    if terms is None:
+        terms = matrix.columns if is_frame(matrix) else np.arange(matrix.shape[-1])
+    if isinstance(matrix, pd.DataFrame) and all(
+        isinstance(dtype, pd.SparseDtype) for dtype in matrix.dtypes
+    ):
+        matrix = matrix.sparse.to_coo()
+    if not is_sparse(matrix):
+        matrix = sparse.csr_array(_dense_numbers(matrix))
+    rows = matrix.tocsr()
+    lowest = rows.data.min(initial=1)
+    if np.isnan(lowest):
+        raise InputError("texts has NaN entries. If those terms are absent, replace them with 0.")
+    if lowest <= 0:
+        rows = rows.copy()
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
+    return TermRows(rows.indices, rows.indptr, _read_terms(terms, rows.shape[-1]))
+
+
+def _dense_numbers(matrix: Any) -> Array:
+    array = np.asarray(matrix)
+    if array.dtype.kind == "O" and not any(isinstance(cell, str) for cell in array.flat):
+        array = np.where(pd.isna(array), np.nan, array).astype(np.float64)
+    if array.dtype.kind not in "biuf":
+        raise InputError(
+            "texts must be one column of strings, or a numeric document-term matrix. Pass "
+            "df[column] rather than a table of text."
+        )
+    return array
+
+
+def _read_terms(terms: Any, columns: int) -> Array:
+    if isinstance(terms, Mapping):  # A vectorizer's vocabulary_, which is not in column order.
+        if set(terms.values()) != set(range(len(terms))):
+            raise InputError("terms, as a dict, must map each term to its own column number.")
+        terms = sorted(terms, key=terms.__getitem__)
+    if isinstance(terms, str | Set):
+        raise InputError(f"terms must list the columns' names, not be a {type(terms).__name__}.")
+    names = np.asarray(terms) if hasattr(terms, "__array__") else np.fromiter(terms, dtype=object)
+    if len(names) != columns:
+        raise InputError(f"terms has {len(names):,} names, but texts has {columns:,} columns.")
+    return names

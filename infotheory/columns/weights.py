@@ -1,0 +1,58 @@
+"""Row weights, and the sample size they stand for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from infotheory.columns.column import Array, Column, Numbers
+from infotheory.columns.dtypes import to_floats
+from infotheory.errors import InputError
+
+
+@dataclass(slots=True, frozen=True)
+class Weights:
+    """One weight a row. Whole weights are repeat counts; any others are survey weights."""
+
+    values: Array
+    whole: bool
+
+    @classmethod
+    def read(cls, column: Column) -> Weights:
+        if isinstance(column, Numbers) and column.time_type is not None:
+            raise InputError(f"weights must be numbers, but {column.name!r} holds times.")
+        values = to_floats(column, "weights")
+        check_amounts(values, "weights")
+        return cls(values, is_whole(values))
+
+    def take(self, rows: Array) -> Weights:
+        return Weights(self.values[rows], self.whole)
+
+    @property
+    def size(self) -> float:
+        """n: the sum of repeat counts, or Kish's (Σw)² / Σw² for survey weights."""
+        if self.whole or len(self.values) == 0:
+            return float(self.values.sum())
+        relative = self.values / self.values.max()
+        return float(relative.sum() ** 2 / np.square(relative).sum())
+
+
+def is_whole(values: Array) -> bool:
+    return values.dtype.kind != "f" or bool((np.rint(values) == values).all())
+
+
+def check_amounts(values: Array, what: str) -> None:
+    """Raise unless the values are finite, not negative, and not all zero."""
+    for fault, found in (
+        ("missing (NaN)", np.isnan(values)),
+        ("infinite", np.isinf(values)),
+        ("negative", values < 0),
+    ):
+        if found.any():
+            raise InputError(
+                f"{what} must be finite and not negative, but {found.sum():,} of {values.size:,} "
+                f"are {fault}. Drop those or replace them with 0."
+            )
+    if not values.any():
+        raise InputError(f"{what} are all zero, so there is nothing to count.")

@@ -1,0 +1,1 @@
+"""Integer codes to joint counts. Small jobs use NumPy; large ones use Numba, on threads."""

@@ -1,0 +1,97 @@
+"""The joint table of any number of columns, as the cells that occur."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from infotheory.columns.column import Array, Labels, code_type
+from infotheory.counting.pairs import Block, count_pairs
+from infotheory.counting.threads import is_large, run, spans
+
+_LARGEST_KEY = 1 << 62
+_ALWAYS_DENSE = 1024
+_ROWS_A_TASK = 1 << 20
+
+
+def fits_densely(cells: int, rows: int) -> bool:
+    """Whether a full table costs no more than the rows do."""
+    return cells <= max(rows, _ALWAYS_DENSE)
+
+
+def combine(parts: Sequence[tuple[Array, int]]) -> tuple[Array, int]:
+    """One code a row, and a bound on it, from several (codes, bound). It never overflows."""
+    keys, size = parts[0]
+    for codes, bound in parts[1:]:
+        if size * bound > _LARGEST_KEY:
+            keys, size = renumber(keys)
+        keys = keys * np.int64(bound)
+        keys += codes
+        size *= bound
+    return keys, size
+
+
+def renumber(keys: Array) -> tuple[Array, int]:
+    """The keys as 0, 1, ... in order of appearance, and how many there are."""
+    codes, distinct = pd.factorize(keys)
+    return codes, len(distinct)
+
+
+def joint_codes(columns: Sequence[Labels]) -> tuple[Array, int]:
+    """A code for each row's combination of values, and a bound that is small enough to count."""
+    keys, size = combine([(column.codes, column.size) for column in columns])
+    return (keys, size) if fits_densely(size, len(keys)) else renumber(keys)
+
+
+def tabulate(
+    columns: Sequence[Labels], weights: Array | None, n_jobs: int | None = None
+) -> tuple[list[Labels], Array]:
+    """The distinct rows of the columns, and the count or total weight of each."""
+    sizes = [column.size for column in columns]
+    cells, rows = math.prod(sizes), len(columns[0])
+    if fits_densely(cells, rows):
+        counts = _count_densely(columns, cells, weights, n_jobs)
+        keys = counts.nonzero()[0]
+        return _decode(keys, columns), counts[keys]
+    keys, _ = combine([(column.codes, column.size) for column in columns])
+    if weights is None and cells <= _LARGEST_KEY:
+        # Sorting is several times faster than hashing, and narrow keys sort faster still.
+        keys, counts = np.unique(keys.astype(code_type(cells)), return_counts=True)
+        return _decode(keys.astype(np.int64), columns), counts
+    codes, size = renumber(keys)
+    example = np.empty(size, dtype=np.intp)
+    example[codes] = np.arange(rows)
+    return [column.take(example) for column in columns], np.bincount(codes, weights)
+
+
+def _decode(keys: Array, columns: Sequence[Labels]) -> list[Labels]:
+    decoded = []
+    for column in columns[:0:-1]:
+        keys, codes = np.divmod(keys, column.size)
+        decoded.append(column.with_codes(codes.astype(code_type(column.size))))
+    decoded.append(columns[0].with_codes(keys.astype(code_type(columns[0].size))))
+    return decoded[::-1]
+
+
+def _count_densely(
+    columns: Sequence[Labels], cells: int, weights: Array | None, n_jobs: int | None
+) -> Array:
+    rows = len(columns[0])
+    if not is_large(rows):
+        keys, _ = combine([(column.codes, column.size) for column in columns])
+        return np.bincount(keys, weights, cells)
+    only = np.zeros(1, dtype=np.intp)
+
+    def count(span: slice) -> Array:
+        *others, last = [(column.codes[span], column.size) for column in columns]
+        keys, size = combine(others) if others else (np.zeros(len(last[0]), np.uint8), 1)
+        x, y = Block([keys], size), Block([last[0]], last[1])
+        return count_pairs(x, y, only, only, None if weights is None else weights[span], True)
+
+    total, *others = run(count, spans(rows, max(_ROWS_A_TASK, 8 * cells)), n_jobs, rows)
+    for table in others:
+        total += table
+    return total.ravel()

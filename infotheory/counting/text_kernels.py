@@ -1,0 +1,82 @@
+"""Compiled splitting of text and counting of terms."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from infotheory.columns.column import Array
+from infotheory.counting.compiler import kernel
+
+_NEWLINE = 10
+
+
+@kernel
+def _is_space(byte: int) -> bool:
+    """The bytes at which `bytes.split` splits."""
+    return (byte == 32) | ((byte >= 9) & (byte <= 13))
+
+
+@kernel
+def split_pieces(text: Array, ends: Array) -> tuple[Array, Array, Array]:
+    """Split documents, each of which ends in a space, at whitespace.
+
+    Gives a code for each piece, the number of pieces in each document, and the distinct pieces in
+    order of appearance, each followed by a newline.
+    """
+    pieces = 0
+    for at in range(len(text) - 1):
+        pieces += _is_space(text[at + 1]) > _is_space(text[at])
+    bits = 4
+    while 1 << bits < 3 * pieces // 2:
+        bits += 1
+    slots = np.zeros(1 << bits, dtype=np.int32)  # Open addressing: a code plus 1, or 0 if free.
+    codes, lengths = np.empty(pieces, dtype=np.int32), np.zeros(len(ends), dtype=np.int64)
+    distinct, offsets = np.empty(len(text), dtype=np.uint8), np.zeros(pieces + 1, dtype=np.int64)
+    known = found = at = 0
+    for document in range(len(ends)):
+        while at < ends[document]:
+            start, digest = at, np.uint64(0)
+            while not _is_space(text[at]):
+                digest = (digest ^ np.uint64(text[at])) * np.uint64(0x9E3779B97F4A7C15)
+                digest ^= digest >> np.uint64(29)
+                at += 1
+            length = at - start
+            at += 1
+            if length == 0:
+                continue
+            slot = np.int64(digest >> np.uint64(64 - bits))
+            while slots[slot] and not _is_at(distinct, offsets[slots[slot] - 1], text, start, length):
+                slot = (slot + 1) & (len(slots) - 1)
+            if slots[slot] == 0:
+                for k in range(length):
+                    distinct[offsets[known] + k] = text[start + k]
+                distinct[offsets[known] + length] = _NEWLINE
+                offsets[known + 1] = offsets[known] + length + 1
+                known += 1
+                slots[slot] = known
+            codes[found] = slots[slot] - 1
+            found += 1
+            lengths[document] += 1
+    return codes, lengths, distinct[: offsets[known]]
+
+
+@kernel
+def _is_at(distinct: Array, offset: int, text: Array, start: int, length: int) -> bool:
+    for k in range(length):
+        if distinct[offset + k] != text[start + k]:
+            return False
+    return bool(distinct[offset + length] == _NEWLINE)
+
+
+@kernel
+def count_documents(codes: Array, starts: Array, documents: Array, size: int) -> Array:
+    """In how many of these documents each term occurs."""
+    # Each term's count is beside the last document it was seen in, so one cache line holds both.
+    state = np.zeros((size, 2), dtype=np.int32)
+    for visit in range(len(documents)):
+        document = documents[visit]
+        for at in range(starts[document], starts[document + 1]):
+            term = np.uint64(codes[np.uint64(at)])
+            state[term, 0] += state[term, 1] != visit + 1
+            state[term, 1] = visit + 1
+    return state[:, 0].astype(np.float64)

@@ -1,0 +1,161 @@
+"""`Counts` and `Pmf`: discrete distributions that users build and pass."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from infotheory.columns.column import Array
+from infotheory.columns.encoding import to_labels
+from infotheory.columns.sample import Sample
+from infotheory.columns.tables import read_cells
+from infotheory.columns.weights import is_whole
+from infotheory.counting.joint import tabulate
+from infotheory.distributions.table import Table
+from infotheory.errors import InputError, listing
+
+# Loose enough for probabilities that were once float32.
+_SUM_TOLERANCE = 1e-6
+
+
+class Discrete:
+    """What `Counts` and `Pmf` share. `table` is for the library's own use."""
+
+    table: Table
+    _row_axes: int | None = None
+
+    def _read(self, table: Any, names: Sequence[Hashable] | None, what: str) -> None:
+        axes, values, self._row_axes = read_cells(table, names, what)
+        self.table = Table(*tabulate(axes, values), None)
+
+    @property
+    def names(self) -> list[Hashable]:
+        """The names of the variables."""
+        return self.table.names
+
+    def to_pandas(self) -> pd.Series | pd.DataFrame:
+        """The table: a DataFrame if it was built from a grid, and otherwise a Series by label."""
+        axes, split = tuple(range(len(self.names))), self._row_axes
+        if split is None:
+            return self.table.series(axes)
+        row, index = self.table.labelled(axes[:split])
+        column, columns = self.table.labelled(axes[split:])
+        grid = np.zeros((len(index), len(columns)))
+        grid[row, column] = self.table.counts
+        return pd.DataFrame(grid, index, columns)
+
+    def __repr__(self) -> str:
+        shape = " × ".join(f"{axis.name} ({axis.size:,})" for axis in self.table.axes)
+        size = "" if self.table.n is None else f", n = {self.table.n:,.10g}"
+        return f"<{type(self).__name__} of {shape}{size}>"
+
+
+class Counts(Discrete):
+    """How often each combination of labels occurred.
+
+    Build it from a dict, `value_counts()`, a `crosstab`, a Series with a MultiIndex or an N-D
+    array. Variables take `names`, else the table's axis names, else 0, 1, .... It keeps every
+    label, but stores only the cells that occur. `a + b` merges by label.
+
+    >>> both = Counts({"a": 3, "b": 1}) + Counts({"b": 1, "c": 2})
+    >>> both.to_pandas().to_dict()
+    {'a': 3, 'b': 2, 'c': 2}
+    """
+
+    # Σw² of the rows behind the counts, in which a repeat count is that many rows of weight 1.
+    # Unlike Kish's n, it adds. It is None for fractional counts of unknown origin.
+    _squares: float | None
+
+    def __init__(self, table: Any, names: Sequence[Hashable] | None = None) -> None:
+        self._read(table, names, "counts")
+        if is_whole(self.table.counts):
+            self.table.n = self._squares = float(self.table.counts.sum())
+        else:
+            self._squares = None
+
+    @classmethod
+    def from_data(cls, df: Any, columns: Any = None, weights: Any = None) -> Counts:
+        """Count the rows of a DataFrame, or any other observations.
+
+        Every distinct value is a label, missing included, so the counts of chunks add up to the
+        counts of the whole. `columns` defaults to all but the one that `weights` names.
+
+        >>> Counts.from_data(pd.DataFrame({"x": ["a", "a", "b"], "y": [1, 1, 2]}))
+        <Counts of x (2) × y (2), n = 3>
+        """
+        sample = Sample.of_table(df, columns, weights)
+        table = Table.from_rows([to_labels(column) for column in sample.columns], sample.weights)
+        return cls._of(table.tidy(), float(table.counts.sum()) ** 2 / sample.size)
+
+    @classmethod
+    def _of(cls, table: Table, squares: float | None) -> Counts:
+        counts = cls.__new__(cls)
+        counts.table, counts._squares = table, squares
+        return counts
+
+    @property
+    def n(self) -> float | None:
+        """The sample size: the total, or Kish's size for survey weights. None if unknown."""
+        return self.table.n
+
+    def to_pandas(self) -> pd.Series | pd.DataFrame:
+        """The table: a DataFrame if it was built from a grid, and otherwise a Series by label."""
+        table = super().to_pandas()
+        if isinstance(table, pd.Series):
+            table.name = "count"
+        return table.astype(np.int64) if _fit_integers(self.table.counts) else table
+
+    def __add__(self, other: Counts) -> Counts:
+        if not isinstance(other, Counts):
+            return NotImplemented
+        if _are_named(self) and _are_named(other) and set(self.names) != set(other.names):
+            raise InputError(
+                f"Counts of {listing(self.names)} cannot be added to counts of "
+                f"{listing(other.names)}. Give the variables the same names."
+            )
+        counts = np.concatenate([self.table.counts, other.table.counts], dtype=np.float64)
+        table = Table(*tabulate(self.table.stacked(other.table), counts), None)
+        table = replace(table, axes=[axis.sorted() for axis in table.axes])
+        squares = None
+        if self._squares is not None and other._squares is not None:
+            squares, total = self._squares + other._squares, float(counts.sum())
+            table.n = total if math.isclose(total, squares, rel_tol=1e-14) else total**2 / squares
+        merged = self._of(table, squares)
+        merged._row_axes = self._row_axes
+        return merged
+
+    def __radd__(self, other: int) -> Counts:
+        """Lets `sum` start from 0."""
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+
+class Pmf(Discrete):
+    """The probability of each combination of labels, in any form that `Counts` takes.
+
+    It must sum to 1. It has no sample size, so estimators that need one refuse it.
+
+    >>> Pmf({"heads": 0.5, "tails": 0.5}, names=["coin"])
+    <Pmf of coin (2)>
+    """
+
+    def __init__(self, table: Any, names: Sequence[Hashable] | None = None) -> None:
+        self._read(table, names, "probabilities")
+        total = float(self.table.counts.sum())
+        if abs(total - 1) > _SUM_TOLERANCE:
+            raise InputError(
+                f"The probabilities sum to {total:.9g}, not 1. Divide them by their sum, or use "
+                "Counts if they are counts."
+            )
+
+
+def _are_named(counts: Counts) -> bool:
+    return counts.names != list(range(len(counts.names)))
+
+
+def _fit_integers(values: Array) -> bool:
+    return is_whole(values) and values.max() < 2.0**63

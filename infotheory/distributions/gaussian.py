@@ -1,0 +1,137 @@
+"""`Gaussian`: a normal distribution, whose measures have closed forms."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from infotheory.columns.column import Array
+from infotheory.columns.containers import check_unique
+from infotheory.columns.dtypes import to_floats
+from infotheory.columns.reading import complete_rows
+from infotheory.columns.sample import Axes, Sample
+from infotheory.errors import InputError, listing
+from infotheory.estimators import gaussian
+
+# In a correlation matrix. It admits the rounding of one that was computed in float32.
+_TOLERANCE = 1e-6
+
+
+class Gaussian:
+    """A normal distribution of one or several variables. The covariance may be singular.
+
+    Variables take `names`, else the labels of a DataFrame `cov`, else 0, 1, ....
+
+    >>> Gaussian([[1, 0.5], [0.5, 1]], names=["height", "weight"])
+    <Gaussian of 'height', 'weight'>
+    """
+
+    def __init__(self, cov: Any, mean: Any = None, names: Sequence[Hashable] | None = None) -> None:
+        labels = None
+        if isinstance(cov, pd.DataFrame):
+            labels = list(cov.columns)
+            cov = _in_order(cov, labels)
+        self.cov = _read_covariance(cov)
+        size = len(self.cov)
+        self.names: list[Hashable] = list(labels or range(size)) if names is None else list(names)
+        if len(self.names) != size:
+            raise InputError(f"names has {len(self.names)} entries, but cov is {size} × {size}.")
+        check_unique(self.names, "names")
+        if isinstance(mean, pd.Series):
+            mean = _in_order(mean, labels or self.names)
+        self.mean = np.zeros(size) if mean is None else np.atleast_1d(_finite(mean, "mean"))
+        if self.mean.shape != (size,):
+            raise InputError(f"mean has shape {self.mean.shape}, but cov is {size} × {size}.")
+        self.cov.flags.writeable = self.mean.flags.writeable = False
+
+    @classmethod
+    def from_data(cls, df: Any, columns: Any = None, weights: Any = None) -> Gaussian:
+        """The mean and the unbiased covariance of the rows that have every value.
+
+        >>> Gaussian.from_data(pd.DataFrame({"x": [1.0, 2.0, 3.0]})).cov
+        array([[1.]])
+        """
+        sample = Sample.of_table(df, columns, weights)
+        mean, cov = moments(sample.take(complete_rows(sample.columns)))
+        return cls(cov, mean, [column.name for column in sample.columns])
+
+    def to_pandas(self) -> pd.DataFrame:
+        """The covariance, labelled."""
+        return pd.DataFrame(self.cov.copy(), self.names, self.names)
+
+    def __repr__(self) -> str:
+        return f"<Gaussian of {listing(self.names)}>"
+
+
+class Covariance:
+    """Some variables of a normal distribution, as the measures see them."""
+
+    def __init__(self, mean: Array, cov: Array, names: Sequence[Hashable], axes: Axes) -> None:
+        self.mean, self.cov = mean[list(axes)], cov[np.ix_(axes, axes)]
+        self.names = [names[axis] for axis in axes]
+
+    def entropy(self, y: Axes, given: Axes = ()) -> float:
+        return gaussian.entropy(self.cov, y, given)
+
+    def information(self, x: Axes, y: Axes, given: Axes = ()) -> float:
+        return gaussian.information(self.cov, x, y, given)
+
+
+def moments(sample: Sample) -> tuple[Array, Array]:
+    """The mean and unbiased covariance of a sample without gaps."""
+    n = sample.size
+    if n < 1 + 1e-9:
+        raise InputError("A covariance needs at least two rows that have every value.")
+    values = np.stack([to_floats(column, "A Gaussian's data") for column in sample.columns])
+    for column, row in zip(sample.columns, values, strict=True):
+        if np.isinf(row).any():
+            raise InputError(f"{column.name!r} has infinite values. Drop or replace them.")
+    weights = None if sample.weights is None else sample.weights.values
+    # Starting from a value of its own leaves a constant column with a variance of exactly 0.
+    origin = values[:, 0].copy()
+    values -= origin[:, None]
+    mean = np.average(values, axis=1, weights=weights)
+    values -= mean[:, None]
+    values *= np.sqrt(1 / n if weights is None else weights / weights.sum())
+    return origin + mean, values @ values.T * (n / (n - 1))
+
+
+def _in_order(labelled: Any, names: list[Hashable]) -> Any:
+    same_labels = labelled.index.is_unique and set(labelled.index) == set(names)
+    return labelled.loc[names] if same_labels else labelled
+
+
+def _finite(values: Any, argument: str) -> Array:
+    try:
+        array = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{argument} must be an array of numbers ({error}).") from None
+    if not np.isfinite(array).all():
+        raise InputError(f"{argument} has missing or infinite entries.")
+    return array
+
+
+def _read_covariance(values: Any) -> Array:
+    cov = np.atleast_2d(_finite(values, "cov"))
+    if cov.ndim != 2 or cov.shape[0] != cov.shape[1] or cov.size == 0:
+        raise InputError(
+            f"cov must be a square matrix, not of shape {np.shape(values)}. For variances, pass "
+            "np.diag(...); for observations, use Gaussian.from_data."
+        )
+    variances = np.diag(cov)
+    if (variances < 0).any():
+        raise InputError("cov is not a covariance: a variance on its diagonal is negative.")
+    scale = np.sqrt(np.where(variances > 0, variances, 1))
+    correlation = cov / scale / scale[:, None]
+    if not np.allclose(correlation, correlation.T, rtol=0, atol=_TOLERANCE):
+        raise InputError("cov is not a covariance: it is not symmetric.")
+    if cov[variances == 0].any() or np.linalg.eigvalsh(correlation)[0] < -_TOLERANCE:
+        raise InputError(
+            "cov is not a covariance: it is not positive semi-definite, so some combination of the "
+            "variables would have a negative variance."
+        )
+    symmetric: Array = (cov + cov.T) / 2
+    return symmetric

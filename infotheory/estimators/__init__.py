@@ -1,0 +1,1 @@
+"""Counts or a covariance to entropy, information and test statistics. Each formula is here once."""

@@ -1,0 +1,63 @@
+"""Entropy, information and divergence of a normal distribution, from its covariance."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from infotheory.columns.column import Array
+
+# A variable with less than this share of its variance left is a linear function of the others.
+DETERMINED = 1e-13
+
+_STANDARD_ENTROPY = 0.5 * math.log(2 * math.pi * math.e)
+
+
+def residual_variances(cov: Array, order: Sequence[int]) -> Array:
+    """The variance of each variable given those before it; 0 where they determine it."""
+    left = cov[np.ix_(order, order)]
+    floor = DETERMINED * np.diag(left)
+    variances = np.zeros(len(order))
+    for k in range(len(order)):
+        if left[k, k] > floor[k]:
+            variances[k] = left[k, k]
+            left[k + 1 :, k + 1 :] -= np.outer(left[k + 1 :, k] / left[k, k], left[k, k + 1 :])
+    return variances
+
+
+def entropy(cov: Array, y: Sequence[int], given: Sequence[int] = ()) -> float:
+    """h(Y|Z) = ½ Σ ln(2πe·σ²), over the residual variances of Y. It is -inf if one is 0."""
+    variances = residual_variances(cov, [*given, *y])[len(given) :]
+    if not variances.all():
+        return -math.inf
+    return float(0.5 * np.log(variances).sum() + len(y) * _STANDARD_ENTROPY)
+
+
+def information(cov: Array, x: Sequence[int], y: Sequence[int], given: Sequence[int] = ()) -> float:
+    """I(X;Y|Z) = h(Y|Z) - h(Y|X,Z), over the part of Y that neither Z nor the rest of Y fixes."""
+    variances = residual_variances(cov, [*given, *y])[len(given) :]
+    free = [axis for axis, variance in zip(y, variances, strict=True) if variance > 0]
+    return max(entropy(cov, free, given) - entropy(cov, free, [*given, *x]), 0.0)
+
+
+def kl_divergence(p_mean: Array, p_cov: Array, q_mean: Array, q_cov: Array) -> float:
+    """KL(p‖q). It is inf unless both lie on the same flat, and otherwise is taken within it."""
+    shift = p_mean - q_mean
+    around_q = p_cov + np.outer(shift, shift)
+    everything = range(len(shift))
+    free = residual_variances(q_cov, everything) > 0
+    for cov in (p_cov, q_cov + around_q / max(_largest_ratio(around_q, q_cov), 1)):
+        if not np.array_equal(residual_variances(cov, everything) > 0, free):
+            return math.inf
+    axes = np.flatnonzero(free).tolist()
+    scale = np.outer(*[np.sqrt(np.diag(q_cov)[axes])] * 2)
+    q_part, p_part = (cov[np.ix_(axes, axes)] / scale for cov in (q_cov, around_q))
+    spread = float(np.trace(np.linalg.solve(q_part, p_part))) - len(axes)
+    return max(spread / 2 + entropy(q_cov, axes) - entropy(p_cov, axes), 0.0)
+
+
+def _largest_ratio(cov: Array, reference: Array) -> float:
+    varies = np.diag(reference) > 0
+    return float(np.max(np.diag(cov)[varies] / np.diag(reference)[varies], initial=0))

@@ -1,0 +1,79 @@
+"""The plug-in formulas, for one table or a batch. A batch runs along the last axis."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from infotheory.columns.column import Array
+
+NORMALIZATIONS = (None, "min", "max", "arithmetic", "geometric", "joint", "y")
+
+_TINY = np.finfo(np.float64).tiny
+_ROUNDING = 8 * float(np.finfo(np.float64).eps)
+
+
+def entropy(counts: Array) -> Any:
+    """H = -Σ p ln p, over the first axis. It is 0 where there are no counts."""
+    shares = counts / (counts.sum(axis=0) + _TINY)
+    terms = shares + _TINY
+    np.log(terms, out=terms)
+    terms *= shares
+    return 0.0 - terms.sum(axis=0)
+
+
+def entropies(tables: Array) -> tuple[Array, Array, Array]:
+    """H(X), H(Y) and H(X,Y) of each of `tables[x, y, pair]`."""
+    joint = tables.reshape(tables.shape[0] * tables.shape[1], tables.shape[2])
+    return entropy(tables.sum(axis=1)), entropy(tables.sum(axis=0)), entropy(joint)
+
+
+def difference(larger: Any, smaller: Any) -> Any:
+    """A difference of entropies that cannot be negative. Within rounding, it is exactly 0."""
+    excess = larger - smaller
+    return excess * (excess > _ROUNDING * larger) + 0.0
+
+
+def information(h_x: Any, h_y: Any, h_xy: Any, h_given: Any = 0.0) -> Any:
+    """I(X;Y|Z) = H(X,Z) + H(Y,Z) - H(X,Y,Z) - H(Z)."""
+    return difference(h_x + h_y, h_xy + h_given)
+
+
+def adjusted(mutual: Any, chance: Any) -> Any:
+    """I - E[I]. Where every shuffle gives the same I, as for an identifier, it is exactly 0."""
+    excess = mutual - chance
+    return excess * (abs(excess) > 1e-11 * chance) + 0.0
+
+
+def normalized(kind: str, mutual: Any, h_x: Any, h_y: Any, chance: Any = 0.0) -> Any:
+    """(I - chance) / (bound - chance), where `kind` names the bound on I. 0/0 is 0."""
+    bound = {
+        "min": np.minimum,
+        "max": np.maximum,
+        "arithmetic": lambda x, y: (x + y) / 2,
+        "geometric": lambda x, y: np.sqrt(x * y),
+        "joint": lambda x, y: x + y - mutual,
+        "y": lambda x, y: y,
+    }[kind](h_x, h_y)
+    room = bound - chance
+    has_room = room > 1e-9 * bound
+    share = adjusted(mutual, chance) / np.where(has_room, room, np.inf)
+    return np.minimum(share, 1) + 0.0
+
+
+def pointwise_information(
+    joint: Array, x_counts: Array, y_counts: Array, n: float
+) -> tuple[Array, Array]:
+    """PMI = ln(p(x,y) / (p(x) p(y))) of cells that occur, and NPMI = PMI / -ln p(x,y)."""
+    pmi = np.log((joint / x_counts) / (y_counts / n))
+    surprise = np.log(n / joint)
+    return pmi, np.minimum(pmi / np.where(surprise > 0, surprise, np.inf), 1)
+
+
+def chi_square(tables: Array) -> Array:
+    """Pearson's χ² = Σ (observed - expected)² / expected of each of `tables[x, y, pair]`."""
+    rows, columns = tables.sum(axis=1, dtype=np.float64), tables.sum(axis=0, dtype=np.float64)
+    expected = rows[:, None] * columns[None] / (rows.sum(axis=0) + _TINY)
+    statistic: Array = (np.square(tables - expected) / (expected + _TINY)).sum(axis=(0, 1))
+    return statistic

@@ -1,0 +1,1 @@
+"""Measures over all the columns of a raw table."""

@@ -1,0 +1,1 @@
+"""Tokens, term counts, and the terms that tell labels apart."""

@@ -1,0 +1,78 @@
+"""The default tokenizer."""
+
+from __future__ import annotations
+
+import operator
+import unicodedata
+from functools import cache
+from typing import TYPE_CHECKING
+
+from infotheory.columns.texts import as_text
+
+if TYPE_CHECKING:
+    import regex
+
+# Letters of the scripts that are written without spaces and cut into pairs.
+CJK = r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}]&&[\p{L}\p{Nl}]]"
+
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{CJK}]"
+_WORD_PART = rf"[{_LETTER}\p{{M}}]"
+_EMOJI = r"[\p{Extended_Pictographic}--[©®]]\p{Emoji_Modifier}?"
+_TOKEN = rf"""
+    [a-z]\#(?![a-z]|\d\d\d)                                 # c#, f#
+  | {_LETTER}{_WORD_PART}*+
+    (?: (?: [_'\u200c\u200d]++ | (?<=\d)[.,](?=\d) )        # don't, snake_case, 1,234.5
+        {_WORD_PART}++ )*+
+    (?: (?<=[a-z])\+\+(?![a-z+]) )?                         # c++
+  | {CJK}++
+  | \p{{Sc}}
+  | {_EMOJI}(?:\u200d{_EMOJI})*+
+  | \p{{Regional_Indicator}}{{2}}                           # a flag
+  | \n
+"""
+
+
+@cache
+def pattern(source: str) -> regex.Pattern[str]:
+    """Compiled on first use, to keep it out of the import."""
+    import regex
+
+    return regex.compile(source, regex.V1 | regex.VERBOSE)
+
+
+def tokenize(text: str) -> list[str]:
+    """Split a text into case-folded terms.
+
+    Composed and decomposed accents are alike. Words keep their combining marks and apostrophes,
+    and numbers their separators. `c++`, `c#`, currency signs and emoji are terms. A run of Chinese
+    or Japanese is cut into overlapping pairs of characters.
+
+    >>> tokenize("Don't pay £1,000 for C++ in 北京市!")
+    ["don't", 'pay', '£', '1,000', 'for', 'c++', 'in', '北京', '京市']
+    """
+    return tokenize_lines(as_text(text).replace("\n", " "))
+
+
+def tokenize_lines(lines: str) -> list[str]:
+    """The tokens of many lines in one pass, with each newline kept as a token."""
+    folded = fold(lines)
+    if not folded.isascii():
+        folded = pattern(CJK + "++").sub(_as_pairs, folded)
+    return pattern(_TOKEN).findall(folded)
+
+
+def fold(text: str) -> str:
+    """One spelling for the forms that a reader takes as the same."""
+    if text.isascii():
+        return text.lower()
+    # These go first: NFKC would make "™" letters of the word before it, and "´" a space.
+    text = pattern(r"[\u00ad\u2060\ufeff\p{Variation_Selector}]").sub("", text)
+    text = text.replace("™", " ").replace("’", "'").replace("´", "'")
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    # The Turkish İ folds to an i with a second dot.
+    return unicodedata.normalize("NFKC", folded.replace("i\u0307", "i"))
+
+
+def _as_pairs(match: regex.Match[str]) -> str:
+    run = match[0]
+    return " ".join(map(operator.add, run, run[1:])) or run

@@ -1,0 +1,1 @@
+"""Distributions from constraints: states, the dual problem, diagnosis and results."""

@@ -1,0 +1,1 @@
+"""Variables, expressions and constraints: what is known, with no numerics."""

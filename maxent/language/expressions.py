@@ -1,0 +1,251 @@
+"""Functions of random variables, built with operators and NumPy ufuncs."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from infotheory.columns.column import Array
+from infotheory.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from maxent.language.variables import Variable
+
+# Both are by the variable's key. The arrays broadcast against each other.
+Values: TypeAlias = Mapping[str, Array]
+Names: TypeAlias = Mapping[str, str]
+
+_COMPARISONS = {
+    np.equal: "==",
+    np.not_equal: "!=",
+    np.less: "<",
+    np.less_equal: "<=",
+    np.greater: ">",
+    np.greater_equal: ">=",
+}
+_LOGIC = {np.bitwise_and: "&", np.bitwise_or: "|", np.bitwise_xor: "^", np.invert: "~"}
+_ARITHMETIC = {
+    np.add: "+",
+    np.subtract: "-",
+    np.multiply: "*",
+    np.true_divide: "/",
+    np.floor_divide: "//",
+    np.remainder: "%",
+    np.power: "**",
+    np.negative: "-",
+}
+_SYMBOLS: dict[Any, str] = {**_COMPARISONS, **_LOGIC, **_ARITHMETIC}
+_KEEP_INTEGERS = {*_ARITHMETIC, np.absolute, np.minimum, np.maximum} - {np.true_divide, np.power}
+_EXACT_IN_FLOAT = 2**53
+
+
+def _operator(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
+    def method(self: Expression, *others: Any) -> Expression:
+        return Operation(ufunc, (*others, self) if reflected else (self, *others))
+
+    return method
+
+
+class Expression:
+    """A function of some variables. One that is true or false is an event."""
+
+    operands: tuple[Expression, ...] = ()
+
+    def evaluate(self, values: Values) -> Array:
+        raise NotImplementedError
+
+    def describe(self, names: Names) -> str:
+        raise NotImplementedError
+
+    def bracketed(self, names: Names) -> str:
+        """The description, fit to stand beside an operator."""
+        return self.describe(names)
+
+    @property
+    def variables(self) -> list[Variable]:
+        return variables_of(self.operands)
+
+    def check_comparable(self, value: Any) -> None:
+        """Raise if testing this for equality with `value` can only be a mistake."""
+
+    def isin(self, values: Iterable[Any]) -> Expression:
+        """The event that this is one of `values`."""
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise InputError(f"isin takes a list of values, not {values!r}.")
+        members = list(values)
+        for member in members:
+            self.check_comparable(member)
+        return Call(lambda array: _is_among(array, members), self, "{} in [%s]", listing(members, 6))
+
+    def apply(self, function: Callable[[Array], Any]) -> Expression:
+        """`function` of this. It is called on a flat array of values, and returns one for each."""
+        name = getattr(function, "__name__", "f")
+        return Call(function, self, "%s({})", "f" if name == "<lambda>" else name)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method != "__call__" or options or ufunc.nout != 1:
+            return NotImplemented
+        return Operation(ufunc, inputs)
+
+    def __bool__(self) -> NoReturn:
+        raise InputError(
+            f"{self!r} is neither true nor false by itself. Combine events with &, | and ~, and "
+            "bracket comparisons: (1 < x) & (x < 4), not 1 < x < 4."
+        )
+
+    def __repr__(self) -> str:
+        return self.describe({})
+
+    __hash__ = object.__hash__
+    __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)
+    __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
+    __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
+    __add__, __radd__ = _operator(np.add), _operator(np.add, True)
+    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
+    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, True)
+    __truediv__, __rtruediv__ = _operator(np.true_divide), _operator(np.true_divide, True)
+    __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _operator(np.floor_divide, True)
+    __mod__, __rmod__ = _operator(np.remainder), _operator(np.remainder, True)
+    __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)
+    __and__, __rand__ = _operator(np.bitwise_and), _operator(np.bitwise_and, True)
+    __or__, __ror__ = _operator(np.bitwise_or), _operator(np.bitwise_or, True)
+    __xor__, __invert__ = _operator(np.bitwise_xor), _operator(np.invert)
+    __neg__, __abs__ = _operator(np.negative), _operator(np.absolute)
+
+
+class Constant(Expression):
+    def __init__(self, value: Any) -> None:
+        if not isinstance(value, tuple) and np.ndim(value) != 0:
+            raise InputError(
+                "An expression can be combined with single values only. Use .isin(values) to test "
+                "several, or .apply(function) to look up a value for each state."
+            )
+        self.value = value.item() if isinstance(value, np.number | np.str_) else value
+
+    def evaluate(self, values: Values) -> Array:
+        if isinstance(self.value, int | float | np.generic):
+            return np.asarray(self.value)
+        return np.fromiter([self.value], dtype=object).reshape(())
+
+    def describe(self, names: Names) -> str:
+        return f"{self.value:.10g}" if isinstance(self.value, float) else repr(self.value)
+
+
+class Operation(Expression):
+    """A NumPy ufunc of expressions."""
+
+    def __init__(self, ufunc: np.ufunc, operands: Iterable[Any]) -> None:
+        self.ufunc = ufunc
+        self.operands = tuple(o if isinstance(o, Expression) else Constant(o) for o in operands)
+        if ufunc in (np.equal, np.not_equal):
+            for one, other in (self.operands, self.operands[::-1]):
+                if isinstance(other, Constant):
+                    one.check_comparable(other.value)
+
+    def evaluate(self, values: Values) -> Array:
+        arrays = [operand.evaluate(values) for operand in self.operands]
+        try:
+            with np.errstate(all="ignore"):  # What matters is reported with its constraint.
+                return np.asarray(self._compute(arrays))
+        except (TypeError, ValueError) as error:
+            hint = " Bracket comparisons: (x > 1) & (x < 4)." if self.ufunc in _LOGIC else ""
+            raise InputError(f"{self!r} is not defined for these values ({error}).{hint}") from None
+
+    def _compute(self, arrays: list[Array]) -> Any:
+        if self.ufunc in _COMPARISONS:
+            return _compare(self.ufunc, *arrays)
+        if self.ufunc in _LOGIC:
+            return self.ufunc(*arrays)
+        if any(a.dtype.kind == "O" and isinstance(a.flat[0], str) for a in arrays):
+            raise TypeError("they are text, not numbers")
+        # In floats, integers cannot overflow and True + True is 2.
+        result = self.ufunc(*(array.astype(np.float64, copy=False) for array in arrays))
+        keeps_integers = self.ufunc in _KEEP_INTEGERS and all(a.dtype.kind in "biu" for a in arrays)
+        if keeps_integers and np.abs(result).max() < _EXACT_IN_FLOAT:
+            return self.ufunc(*(array.astype(np.int64, copy=False) for array in arrays))
+        return result
+
+    def describe(self, names: Names) -> str:
+        symbol = _SYMBOLS.get(self.ufunc)
+        if symbol is None:
+            arguments = ", ".join(operand.describe(names) for operand in self.operands)
+            return f"{self.ufunc.__name__}({arguments})"
+        parts = [operand.bracketed(names) for operand in self.operands]
+        if len(parts) == 1:
+            return symbol + parts[0]
+        return (symbol if symbol == "**" else f" {symbol} ").join(parts)
+
+    def bracketed(self, names: Names) -> str:
+        is_tight = self.ufunc not in _SYMBOLS or self.ufunc is np.invert
+        return self.describe(names) if is_tight else f"({self.describe(names)})"
+
+
+class Call(Expression):
+    """A function of the values of an expression. `form` shows where the two texts go."""
+
+    def __init__(self, function: Callable[[Array], Any], operand: Expression, form: str, text: str):
+        self.function, self.operands = function, (operand,)
+        self._before, self._after = (part.replace("%s", text) for part in form.split("{}"))
+
+    def evaluate(self, values: Values) -> Array:
+        array = self.operands[0].evaluate(values)
+        flat = array.ravel()
+        flat.flags.writeable = False
+        try:
+            with np.errstate(all="ignore"):
+                result = self.function(flat)
+        except (TypeError, ValueError, AttributeError) as error:
+            raise InputError(
+                f"{self!r} failed ({error}). The function gets an array of values; wrap one that "
+                "takes a single value in np.vectorize."
+            ) from error
+        result = np.asarray(result)
+        if result.shape != flat.shape:
+            raise InputError(
+                f"{self!r} must give one value for each of the {len(flat):,} it gets, not an array "
+                f"of shape {result.shape}. Wrap a function of a single value in np.vectorize."
+            )
+        return result.reshape(array.shape)
+
+    def describe(self, names: Names) -> str:
+        return self._before + self.operands[0].describe(names) + self._after
+
+    def bracketed(self, names: Names) -> str:
+        return self.describe(names) if self._before else f"({self.describe(names)})"
+
+
+def variables_of(expressions: Iterable[Expression]) -> list[Variable]:
+    """The variables in some expressions, in order of appearance."""
+    return list({v.key: v for expression in expressions for v in expression.variables}.values())
+
+
+def _compare(ufunc: np.ufunc, left: Array, right: Array) -> Array:
+    """Floats that differ only by rounding are equal, so 0.3 is found in np.arange(0, 1, 0.1)."""
+    kinds = left.dtype.kind + right.dtype.kind
+    if "f" in kinds and set(kinds) <= set("biuf"):
+        rounding = 4 * np.finfo(np.float64).eps * np.minimum(np.abs(left), np.abs(right))
+        left = np.where(np.abs(left - right.astype(np.float64)) <= rounding, right, left)
+    elif "O" in kinds:
+        left, right = left.astype(object), right.astype(object)
+    result: Array = ufunc(left, right)
+    return result
+
+
+def find_floats(asked: Array, among: Array) -> Array:
+    """The position of the value that each of `asked` equals to rounding, or -1."""
+    order = np.argsort(among)
+    ordered = among[order]
+    nearest = order[np.searchsorted(ordered[1:] / 2 + ordered[:-1] / 2, asked)]
+    with np.errstate(invalid="ignore"):
+        return np.where(_compare(np.equal, asked, among[nearest]), nearest, -1)
+
+
+def _is_among(array: Array, members: list[Any]) -> Array:
+    if array.dtype.kind == "f" and members and all(isinstance(m, numbers.Real) for m in members):
+        return find_floats(array, np.array(members, dtype=np.float64)) >= 0
+    found: Array = pd.Index(array, tupleize_cols=False).isin(members)
+    return found

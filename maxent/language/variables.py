@@ -1,0 +1,138 @@
+"""Random variables, each with its support."""
+
+from __future__ import annotations
+
+import itertools
+import numbers
+import uuid
+from collections.abc import Hashable, Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from infotheory.columns.column import Array, Labels, Numbers
+from infotheory.columns.dtypes import to_column
+from infotheory.columns.encoding import to_labels
+from infotheory.errors import InputError, listing
+from maxent.language.expressions import Expression, Names, Values, find_floats
+
+MOST_STATES = 50_000_000
+
+_SERIALS = itertools.count()
+
+
+class Variable(Expression):
+    """A random variable. Its `key` identifies it, also after pickling."""
+
+    def __init__(self, name: Hashable) -> None:
+        self.name = name
+        self.key = uuid.uuid4().hex
+        self.serial = next(_SERIALS)
+
+    @property
+    def variables(self) -> list[Variable]:
+        return [self]
+
+    def evaluate(self, values: Values) -> Array:
+        return values[self.key]
+
+    def describe(self, names: Names) -> str:
+        return names.get(self.key, "x") if self.name is None else str(self.name)
+
+
+class Finite(Variable):
+    """A variable that takes one of some distinct numbers or labels.
+
+    >>> die = Finite(range(1, 7), name="die")
+    >>> (die % 2 == 0) & (die > 2)
+    ((die % 2) == 0) & (die > 2)
+    """
+
+    def __init__(self, values: Iterable[Any], name: Hashable = None) -> None:
+        super().__init__(name)
+        self.values = _read_support(values)
+        self.values.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def index(self) -> pd.Index:
+        return pd.Index(self.values, name=self.name, tupleize_cols=False)
+
+    def locate(self, values: Any) -> Array:
+        """The position of each value in the support, or -1."""
+        if isinstance(values, tuple) and self.values.dtype.kind == "O":
+            return self.locate([values]).reshape(())
+        is_list = isinstance(values, list) and self.values.dtype.kind == "O"
+        asked = np.fromiter(values, dtype=object) if is_list else np.asarray(values)
+        if self.values.dtype.kind == "f" and asked.dtype.kind in "iuf":
+            return find_floats(asked, self.values)
+        index = pd.Index(asked.ravel(), tupleize_cols=False)
+        own = self.index()
+        if (own.dtype == bool) != (index.dtype == bool):
+            own, index = (i.astype(int) if i.dtype == bool else i for i in (own, index))
+        positions: Array = own.get_indexer(index)
+        return positions.reshape(asked.shape)
+
+    def check_comparable(self, value: Any) -> None:
+        # Any number may be asked about, but an unknown label is a misspelling.
+        numeric = self.values.dtype.kind != "O" and isinstance(value, numbers.Real)
+        if not numeric and (not isinstance(value, Hashable) or value not in self.index()):
+            raise InputError(
+                f"{value!r} is not a value of {self!r}, which takes {listing(self.index())}."
+            )
+
+
+def names_for(variables: list[Variable]) -> Names:
+    """What to call those without a name, if there are several."""
+    unnamed = [variable for variable in variables if variable.name is None]
+    return {v.key: f"x{i}" for i, v in enumerate(unnamed, 1)} if len(unnamed) > 1 else {}
+
+
+def check_states(states: int) -> None:
+    if states > MOST_STATES:
+        raise InputError(
+            f"The support has {states:,} states, past the limit of {MOST_STATES:,}. Use fewer "
+            "variables or coarser values."
+        )
+
+
+def _read_support(values: Any) -> Array:
+    if isinstance(values, range):
+        check_states(len(values))
+        values = np.arange(values.start, values.stop, values.step)
+    elif isinstance(values, Set | Mapping):
+        values = sorted(values, key=repr) if isinstance(values, set | frozenset) else list(values)
+    is_flat = getattr(values, "ndim", 1) == 1 or isinstance(values, pd.Index)
+    if isinstance(values, str) or not isinstance(values, Iterable) or not is_flat:
+        raise InputError(f"values must be a flat list of the values to take, not {values!r}.")
+    column = to_column(values, "values")
+    if len(column) == 0:
+        raise InputError("values is empty. A variable needs at least one value.")
+    if column.gaps is not None:
+        raise InputError("values has a missing value. Drop it, or give it a label of its own.")
+    if isinstance(column, Numbers) and column.time_type is None:
+        support = _widened(column.values)
+        if (support[1:] > support[:-1]).all():
+            return support
+    labels = to_labels(column).compact()
+    if labels.size < len(labels):
+        repeated = labels.index()[np.bincount(labels.codes) > 1]
+        raise InputError(f"values repeats {listing(repeated)}. List each once, as np.unique does.")
+    if isinstance(column, Numbers) and column.time_type is None:
+        return support
+    return _as_array(labels)
+
+
+def _widened(values: Array) -> Array:
+    """A copy in which a user's function will not overflow. A float32 0.1 becomes 0.1."""
+    if values.dtype == np.float32:
+        return values.astype(str).astype(np.float64)
+    return values.astype(np.int64) if values.max() < 2**63 and values.dtype.kind != "f" else +values
+
+
+def _as_array(labels: Labels) -> Array:
+    index = labels.index()[labels.codes]
+    array: Array = index.to_numpy(dtype=bool if index.inferred_type == "boolean" else object)
+    return array.copy()

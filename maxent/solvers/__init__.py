@@ -1,0 +1,1 @@
+"""Minimisers of smooth convex functions. They see only an objective."""
