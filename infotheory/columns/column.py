@@ -37,7 +37,9 @@ class Labels:
     ordered: bool = False
 
     @classmethod
-    def from_signed(cls, name: Hashable, codes: Array, levels: Any, ordered: bool = False) -> Labels:
+    def from_signed(
+        cls, name: Hashable, codes: Array, levels: Any, ordered: bool = False
+    ) -> Labels:
         """From pandas' convention, in which the code -1 is a missing value."""
         unsigned = codes.view(f"u{codes.itemsize}")
         has_gaps = len(codes) > 0 and bool(codes.min() < 0)
@@ -98,7 +100,7 @@ class Labels:
     def select(self, codes: Array) -> Labels:
         """With only the levels of these codes, in this order. The missing one stays last."""
         kept = codes[codes < len(self.levels)]
-        recode = np.full(self.size, len(codes) - 1, dtype=code_type(len(codes)))
+        recode = np.full(self.size, max(len(codes) - 1, 0), dtype=code_type(len(codes)))
         recode[kept] = np.arange(len(kept))
         levels = self.level_index()[kept]
         return Labels(self.name, recode[self.codes], levels, len(kept) < len(codes), self.ordered)

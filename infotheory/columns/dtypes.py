@@ -122,7 +122,7 @@ def _with_gaps(column: Column, gaps: Array) -> Column:
 def factorize(objects: Array) -> tuple[Array, Array]:
     """Codes and distinct values of an object array. A missing value gets the code -1."""
     # Given only strings, pandas hashes them as C strings, which end at the first NUL.
-    codes, distinct = pd.factorize(np.append(objects, None))
+    codes, distinct = pd.factorize(np.append(objects, np.array([None])))
     return codes[:-1], distinct
 
 

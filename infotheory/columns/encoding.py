@@ -11,7 +11,7 @@ from infotheory.columns.weights import is_whole
 
 _SMALL_SPAN = 256
 _CACHED_ROWS = 1 << 16
-_INT64_LIMIT = 2.0**63
+_INT64_LIMIT = 2**63 - 1
 
 
 def to_labels(column: Column) -> Labels:
@@ -22,9 +22,10 @@ def to_labels(column: Column) -> Labels:
     if len(values) == 0:
         return column.with_labels(values.astype(np.uint8), [])
     low, high = _extremes(values)
-    if values.dtype.kind == "f" and max(-low, high) < _INT64_LIMIT and is_whole(values):
+    fits_int64 = max(-low, high) < _INT64_LIMIT
+    if values.dtype.kind == "f" and fits_int64 and is_whole(values):
         values, low, high = values.astype(np.int64), int(low), int(high)
-    if values.dtype.kind != "f" and high - low < max(len(values), _SMALL_SPAN):
+    if values.dtype.kind != "f" and fits_int64 and high - low < max(len(values), _SMALL_SPAN):
         # An offset needs no hashing. Narrowing first is safe: both steps wrap around alike.
         codes = values.astype(code_type(int(high - low) + 1))
         if low:

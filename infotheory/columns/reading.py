@@ -151,7 +151,7 @@ def _size(column: Numbers, weights: Weights | None) -> float:
     if column.gaps is None:
         return len(column) if weights is None else weights.size
     present = ~column.gaps
-    return np.count_nonzero(present) if weights is None else weights.take(present).size
+    return int(present.sum()) if weights is None else weights.take(present).size
 
 
 def _labels_if_at_most(column: Numbers, most: float) -> Labels | None:

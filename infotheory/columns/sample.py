@@ -72,7 +72,9 @@ class Sample:
     def read(self, rules: Rules) -> Sample:
         """Each column as labels or a quantity, without the rows that `missing=` leaves out."""
         sample = self.take(complete_rows(self.columns)) if rules.missing == "drop" else self
-        return Sample(rules.read(sample.columns, sample.weights), sample.weights).without_dropped(rules)
+        return Sample(rules.read(sample.columns, sample.weights), sample.weights).without_dropped(
+            rules
+        )
 
     def without_dropped(self, rules: Rules) -> Sample:
         """The rows that `missing=` keeps, of columns that have been read."""

@@ -18,7 +18,7 @@ _TEXTS_AT_ONCE = 1024
 
 
 class Texts:
-    """A sequence of texts. It yields them a few at a time, so Arrow columns are not copied whole."""
+    """Texts, converted a few at a time so that an Arrow column is never copied whole."""
 
     def __init__(self, texts: Any) -> None:
         if isinstance(texts, str | bytes):

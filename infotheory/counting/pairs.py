@@ -36,7 +36,7 @@ class Block:
 
     @cached_property
     def bitsets(self) -> tuple[Array, Array]:
-        """The bits [column, level, word] of every level but the last, and [column, level] counts."""
+        """bits[column, level, word] of every level but the last, and counts[column, level]."""
         from infotheory.counting.kernels import count_margins
 
         bits = np.zeros((len(self.columns), self.size - 1, -(-self.rows // 64)), dtype=np.uint64)

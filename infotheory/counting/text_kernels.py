@@ -45,7 +45,9 @@ def split_pieces(text: Array, ends: Array) -> tuple[Array, Array, Array]:
             if length == 0:
                 continue
             slot = np.int64(digest >> np.uint64(64 - bits))
-            while slots[slot] and not _is_at(distinct, offsets[slots[slot] - 1], text, start, length):
+            while slots[slot] and not _is_at(
+                distinct, offsets[slots[slot] - 1], text, start, length
+            ):
                 slot = (slot + 1) & (len(slots) - 1)
             if slots[slot] == 0:
                 for k in range(length):

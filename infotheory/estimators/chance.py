@@ -19,7 +19,7 @@ from infotheory.counting.joint import combine, renumber
 from infotheory.counting.threads import run, spans
 from infotheory.estimators.hypergeometric import mean_log1p
 
-_CELLS_A_TASK = 1 << 15
+_CELLS_A_TASK = 1 << 16
 _STEPS_A_CELL = 100
 
 
@@ -61,15 +61,23 @@ def expected_information_matrix(
 ) -> Array:
     """E[I] of every x with every y, from the margins of columns that share their n rows."""
     n = _whole(np.array([size]))
-    (a, p), (b, q) = _shares_by_count(xs, n), _shares_by_count(ys, n)
+    a, p = _shares_by_count(xs, n)
+    b, q = (a, p) if ys is xs else _shares_by_count(ys, n)
 
     def against_ys(span: slice) -> Array:
-        left, right = np.repeat(a[span], len(b)), np.tile(b, len(a[span]))
-        terms = _cell_term(left, right, np.broadcast_to(n, left.shape)).reshape(-1, len(b))
-        return _weigh(terms.T, q).T
+        terms = np.zeros((len(b), len(a[span])))
+        # Between the same columns, half of the terms mirror the other half.
+        own = np.arange(len(a))[span] if ys is xs else np.full(len(a[span]), -1)
+        y, x = np.nonzero(np.arange(len(b))[:, None] >= own)
+        terms[y, x] = _cell_term(a[span][x], b[y], np.broadcast_to(n, x.shape)) / (
+            1 + (y == own[x])
+        )
+        return _weigh(terms, q).T
 
     tasks = spans(len(a), max(_CELLS_A_TASK // len(b), 1))
-    return _weigh(np.concatenate(run(against_ys, tasks, n_jobs, len(a) * len(b) * _STEPS_A_CELL)), p)
+    work = len(a) * len(b) * _STEPS_A_CELL
+    expected = _weigh(np.concatenate(run(against_ys, tasks, n_jobs, work)), p)
+    return expected + expected.T if ys is xs else expected
 
 
 class _Shares(NamedTuple):

@@ -15,6 +15,7 @@ _SERIES_MEANS = np.array([100, 400, 3000])
 _SERIES_ORDERS = np.array([0, 16, 10, 6])
 _BINOMIALS = np.array([[math.comb(k, j) for j in range(16)] for k in range(16)], dtype=float)
 _CACHED_TERMS = 1 << 16
+_WIDE_BATCH = 200
 
 
 def mean_log1p(marked: Array, drawn: Array, total: Array) -> Array:
@@ -58,7 +59,11 @@ def _sum(marked: Array, drawn: Array, total: Array, low: Array, terms: int) -> A
     # The ratio is exactly 0 at the end of the support, so the terms past it vanish.
     weight = np.empty_like(ratio)
     weight[0] = 1
-    np.cumprod(ratio[:-1], axis=0, out=weight[1:])
+    if len(low) < _WIDE_BATCH:
+        np.cumprod(ratio[:-1], axis=0, out=weight[1:])
+    else:
+        for k in range(1, terms):  # Unlike cumprod, this vectorises across the cells.
+            np.multiply(weight[k - 1], ratio[k - 1], out=weight[k])
     result: Array = np.einsum("ij,ij->j", weight, np.log(x, out=x)) / weight.sum(axis=0)
     return result
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -48,14 +49,15 @@ def adjusted(mutual: Any, chance: Any) -> Any:
 
 def normalized(kind: str, mutual: Any, h_x: Any, h_y: Any, chance: Any = 0.0) -> Any:
     """(I - chance) / (bound - chance), where `kind` names the bound on I. 0/0 is 0."""
-    bound = {
+    bounds: dict[str, Callable[[Any, Any], Any]] = {
         "min": np.minimum,
         "max": np.maximum,
         "arithmetic": lambda x, y: (x + y) / 2,
         "geometric": lambda x, y: np.sqrt(x * y),
         "joint": lambda x, y: x + y - mutual,
         "y": lambda x, y: y,
-    }[kind](h_x, h_y)
+    }
+    bound = bounds[kind](h_x, h_y)
     room = bound - chance
     has_room = room > 1e-9 * bound
     share = adjusted(mutual, chance) / np.where(has_room, room, np.inf)

@@ -154,9 +154,12 @@ def _align_samples(first: Sample, second: Sample, request: Request) -> _Aligned:
         concatenate(ours, second.columns[theirs])
         for ours, theirs in zip(first.columns, order, strict=True)
     ]
-    side = np.repeat(np.uint8([0, 1]), [len(first.columns[0]), len(second.columns[0])])
+    side = np.repeat(np.arange(2, dtype=np.uint8), [len(first.columns[0]), len(second.columns[0])])
     rules = request.rules.renamed(
-        {second.columns[theirs].name: ours.name for ours, theirs in zip(columns, order, strict=True)}
+        {
+            second.columns[theirs].name: ours.name
+            for ours, theirs in zip(columns, order, strict=True)
+        }
     )
     pooled = Sample(columns, _pool_weights(first, second))
     if rules.missing == "drop" and (rows := complete_rows(columns)) is not None:

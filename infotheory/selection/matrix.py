@@ -164,7 +164,9 @@ class _Matrix:
         first, second = task.members()
         x, y = task.x_positions[first], task.y_positions[second]
         if fits_densely(task.x.size * task.y.size, self.rows):
-            tables = count_pairs(task.x, task.y, first, second, self.row_weights, is_large(self.work))
+            tables = count_pairs(
+                task.x, task.y, first, second, self.row_weights, is_large(self.work)
+            )
             h_x, h_y, h_xy, chance = self._of_dense(tables, x, y)
         else:
             h_x, h_y, h_xy, chance = np.transpose(list(map(self._of_sparse, x, y)))
@@ -187,7 +189,12 @@ class _Matrix:
             n = totals = x_counts.sum(axis=0)
             if self.adjusts:
                 if self.weights is not None and not self.weights.whole:
-                    n = np.array([self._kept(*pair).size for pair in zip(x[partial], y[partial], strict=True)])
+                    n = np.array(
+                        [
+                            self._kept(*pair).size
+                            for pair in zip(x[partial], y[partial], strict=True)
+                        ]
+                    )
                 margins = Margins.of_batch(x_counts), Margins.of_batch(y_counts)
                 chance[partial] = expected_information(*margins, n)
             chance[partial[totals == 0]] = np.nan
@@ -199,7 +206,9 @@ class _Matrix:
             return 0.0, 0.0, 0.0, np.nan
         table = Table.from_rows([to_labels(c) for c in sample.columns], sample.weights, n_jobs=1)
         has_all_rows = len(sample.columns[0]) == self.rows
-        chance = table.chance((0,), (1,)) if self.adjusts and not has_all_rows else self.values[x, y]
+        chance = (
+            table.chance((0,), (1,)) if self.adjusts and not has_all_rows else self.values[x, y]
+        )
         return table.entropy((0,)), table.entropy((1,)), table.entropy((0, 1)), chance
 
     def _kept(self, x: int, y: int) -> Sample:

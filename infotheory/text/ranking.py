@@ -153,7 +153,7 @@ class _Ranker:
         if self.by == "mi":
             known = _information(self._tables(inside, size, chosen[strength >= floor]))
             floor = math.sqrt(np.partition(known, -self.top)[-self.top])
-        return chosen[strength >= floor * (1 - 1e-6)]
+        return np.compress(strength >= floor * (1 - 1e-6), chosen)
 
     def _tables(self, inside: Array, size: float, chosen: Array) -> Array:
         """[term present or not, inside the class or not, term]."""

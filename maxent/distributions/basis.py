@@ -56,5 +56,5 @@ def _mean_and_factor(features: Features, directions: Array) -> tuple[Array, Arra
         stacked[:, :width] = factor.T
         stacked[1:, width:] = directions.T @ block
         total += stacked[1:, width:].sum(axis=1)
-        factor = np.linalg.qr(stacked.T, mode="r")
+        factor = np.asarray(np.linalg.qr(stacked.T, mode="r"))
     return total / features.states, factor[1:, 1:] / math.sqrt(features.states)

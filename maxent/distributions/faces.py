@@ -68,7 +68,7 @@ def face_of_several(features: Features, basis: Basis) -> Face | None:
 
 
 def least_mean(values: Array, features: Features) -> float | None:
-    """The least mean of `values` under the constraints: the greatest t ≤ values + d·g, for any d."""
+    """The least mean of `values` under the constraints: the greatest t ≤ values + d·g."""
     low, scale = float(values.min()), float(np.ptp(values))
     if scale == 0 or len(features) == 0:
         return low

@@ -47,7 +47,7 @@ class FiniteDistribution:
         """The log of `pmf`. It stays finite where a possible state's probability underflows."""
         if len(values) != len(self.variables):
             raise InputError(
-                f"Pass a value for each of the variables {self.variables}, or take .marginal of one."
+                f"Pass a value for each of {self.variables}, or take the .marginal of one."
             )
         positions = np.broadcast_arrays(*map(Finite.locate, self.variables, values))
         logs = self._log_probabilities.reshape(self._grid.shape)[tuple(positions)]

@@ -79,7 +79,9 @@ class Expression:
         members = list(values)
         for member in members:
             self.check_comparable(member)
-        return Call(lambda array: _is_among(array, members), self, "{} in [%s]", listing(members, 6))
+        return Call(
+            lambda array: _is_among(array, members), self, "{} in [%s]", listing(members, 6)
+        )
 
     def apply(self, function: Callable[[Array], Any]) -> Expression:
         """`function` of this. It is called on a flat array of values, and returns one for each."""

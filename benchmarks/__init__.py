@@ -1,0 +1,1 @@
+"""Times the library beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,75 @@
+"""Every kernel, and its NumPy form, against brute force."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from infotheory.columns.column import Labels, code_type
+from infotheory.columns.texts import TermRows
+from infotheory.counting.joint import tabulate
+from infotheory.counting.pairs import Block, count_pairs
+from infotheory.counting.terms import count_documents, split_pieces
+from tests.support import near
+
+SEEDS = st.integers(0, 2**32 - 1)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@given(
+    SEEDS,
+    st.sampled_from([1, 63, 256, 257, 320, 700]),
+    st.sampled_from([1, 2, 3, 11, 12, 300]),
+    st.sampled_from([1, 2, 5, 11, 16]),
+    st.booleans(),
+)
+def test_pairs(compiled, seed, rows, height, width, weighted):
+    rng = np.random.default_rng(seed)
+    xs, ys = (rng.integers(k, size=(3, rows)).astype(code_type(k)) for k in (height, width))
+    first, second = rng.integers(3, size=(2, 5))
+    weights = rng.random(rows) if weighted else None
+    expected = np.zeros((height, width, 5))
+    for pair in range(5):
+        np.add.at(expected, (xs[first[pair]], ys[second[pair]], pair), weights if weighted else 1)
+    blocks = Block(list(xs), height), Block(list(ys), width)
+    np.testing.assert_allclose(count_pairs(*blocks, first, second, weights, compiled), expected)
+
+
+@given(
+    SEEDS, st.lists(st.sampled_from([1, 2, 7, 300, 10**9]), min_size=1, max_size=5), st.booleans()
+)
+def test_joint_tables(either_path, seed, sizes, weighted):
+    rng = np.random.default_rng(seed)
+    codes = [rng.choice([0, k // 2, k - 1], 50).astype(code_type(k)) for k in sizes]
+    weights = rng.random(50) if weighted else None
+    expected = Counter()
+    for row, key in enumerate(zip(*codes, strict=True)):
+        expected[key] += weights[row] if weighted else 1
+    columns = [Labels(None, own, range(k)) for own, k in zip(codes, sizes, strict=True)]
+    cells, counts = tabulate(columns, weights)
+    keys = zip(*(cell.codes for cell in cells), strict=True)
+    assert dict(zip(keys, counts, strict=True)) == near(expected)
+    assert len(counts) == len(expected)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@given(st.lists(st.text("ab\0é \n\t\x0b\x1c", max_size=60).map(str.encode), min_size=1, max_size=9))
+def test_splitting(compiled, documents):
+    codes, lengths, distinct = split_pieces(documents, compiled)
+    pieces = [piece for document in documents for piece in document.split()]
+    assert distinct.split(b"\n")[:-1] == list(dict.fromkeys(pieces))
+    assert [distinct.split(b"\n")[code] for code in codes] == pieces
+    assert lengths.tolist() == [len(document.split()) for document in documents]
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@given(st.lists(st.tuples(st.lists(st.integers(0, 5)), st.booleans()), min_size=1))
+def test_document_counts(compiled, documents):
+    codes = np.array([term for terms, _ in documents for term in terms], dtype=np.int32)
+    starts = np.cumsum([0] + [len(terms) for terms, _ in documents])
+    chosen = np.flatnonzero([wanted for _, wanted in documents])
+    expected = [sum(term in terms for terms, wanted in documents if wanted) for term in range(6)]
+    rows = TermRows(codes, starts, np.arange(6))
+    assert count_documents(rows, chosen, compiled).tolist() == expected

@@ -1,0 +1,107 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import infotheory as it
+from tests.support import near
+
+ROWS = 400
+
+
+def raw_table():
+    rng = np.random.default_rng(0)
+    base = rng.integers(4, size=ROWS)
+    gaps = rng.random((3, ROWS)) < 0.2
+    return pd.DataFrame(
+        {
+            "small": base,
+            "flag": base + rng.normal(size=ROWS) > 2,
+            "text": pd.Series(rng.choice(list("abcdefghijklmn"), ROWS)).mask(gaps[0]),
+            "five": (base + rng.integers(2, size=ROWS)).astype(str),
+            "real": pd.Series(base + rng.normal(size=ROWS)).mask(gaps[1]),
+            "wide": pd.Series(rng.integers(300, size=ROWS).astype(str)).mask(gaps[2]),
+            "id": [f"row {k}" for k in range(ROWS)],
+            "constant": 1,
+        }
+    )
+
+
+@pytest.mark.parametrize("estimator", ["plugin", "adjusted"])
+@pytest.mark.parametrize("normalize", [None, "y", "joint"])
+@pytest.mark.parametrize("missing", ["auto", "level", "drop"])
+@pytest.mark.parametrize("scale", [None, 1, 0.37])
+def test_each_entry_is_mutual_information(either_path, estimator, normalize, missing, scale):
+    df = raw_table()
+    options = {
+        "estimator": estimator,
+        "normalize": normalize,
+        "missing": missing,
+        "base": 2,
+        "bins": {"real": [-9, 0, 1, 2, 9]},
+        "weights": scale and scale * (np.arange(ROWS) % 4),
+    }
+    expected = [[it.mutual_information(x, y, data=df, **options) for y in df] for x in df]
+    assert it.mi_matrix(df, **options).to_numpy() == near(np.array(expected), 1e-10)
+
+
+def test_defaults_on_a_raw_table():
+    df = raw_table().assign(when=pd.date_range("2020", periods=ROWS), empty=np.nan)
+    matrix = it.mi_matrix(df)
+    binned = {"real": "7 bins", "when": "7 bins"}
+    assert matrix.attrs["treated_as"] == dict.fromkeys(df, "labels") | binned
+    assert (matrix.loc[["id", "constant", "empty"]] == 0).all(axis=None)
+    assert matrix.equals(matrix.T)
+    assert matrix.equals(it.mi_matrix(df, n_jobs=1))
+    assert it.mi_matrix(pl.from_pandas(df)).to_numpy() == near(matrix.to_numpy())
+
+
+def test_the_plug_in_diagonal_holds_the_entropies():
+    df = raw_table().drop(columns="real")
+    assert np.diag(it.mi_matrix(df, estimator="plugin")) == near(it.entropy(df).to_numpy())
+
+
+def test_a_pair_without_shared_rows_is_nan():
+    df = pd.DataFrame({"a": [0.1, 0.2, 0.3, None, None, None]})
+    matrix = it.mi_matrix(df.assign(b=df["a"].to_numpy()[::-1]))
+    assert matrix.isna().to_numpy().tolist() == [[False, True], [True, False]]
+
+
+def test_more_columns_than_one_block_holds(either_path):
+    codes = np.random.default_rng(0).integers(4, size=(300, 300))
+    matrix = it.mi_matrix(codes)
+    for x, y in [(0, 299), (127, 128), (200, 200), (256, 5)]:
+        expected = it.mutual_information(codes[:, x], codes[:, y], estimator="adjusted")
+        assert matrix.loc[x, y] == near(expected)
+
+
+def test_identifiers_get_no_levels_by_levels_table():
+    ids = np.arange(20_000).astype(str)
+    tracemalloc.start()
+    it.mi_matrix(pd.DataFrame({"a": ids, "b": ids[::-1]}))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30e6
+
+
+def test_distributions():
+    df = raw_table()[["small", "flag", "text"]]
+    assert it.mi_matrix(it.Counts.from_data(df)).to_numpy() == near(it.mi_matrix(df).to_numpy())
+    normal = it.mi_matrix(it.Gaussian([[1, 0.5], [0.5, 1]]), estimator="auto")
+    assert normal.loc[0].tolist() == near([np.inf, 0.143841036226])
+
+
+@pytest.mark.parametrize(
+    ("df", "message"),
+    [
+        (pd.DataFrame(index=[0, 1]), "df has no columns"),
+        (pd.DataFrame({"a": []}), "is empty"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), "2 columns are named 'a'"),
+        (np.zeros((1, 20_001)), "past the limit"),
+    ],
+)
+def test_bad_tables(df, message):
+    with pytest.raises(it.InputError, match=message):
+        it.mi_matrix(df)

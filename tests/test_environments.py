@@ -1,0 +1,88 @@
+"""The library from threads, after a fork, from a read-only install, and on first import."""
+
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import infotheory
+import maxent
+
+ROOT = Path(infotheory.__file__).parents[1]
+# Large enough that every job takes its compiled, threaded path.
+JOBS = """
+import numpy as np, infotheory as it, maxent as me
+
+rng = np.random.default_rng(0)
+long, wide = rng.integers(5, size=(2, 5_000_000)), rng.integers(3, size=(20_000, 30))
+texts = [f"w{a} w{b} " * 40 for a, b in rng.integers(50, size=(8000, 2))]
+x = me.Finite(range(200_000))
+
+def jobs(n_jobs=None):
+    return (
+        it.mutual_information(*long, weights=long[0] / 7, n_jobs=n_jobs),
+        it.mi_matrix(wide, n_jobs=n_jobs).to_numpy().tolist(),
+        it.rank_terms(texts, wide[:8000, 0], n_jobs=n_jobs).to_dict(),
+        me.fit(me.E(x) == 70_000).entropy(),
+    )
+"""
+
+
+def run(*parts, cwd=ROOT, **environment):
+    program = "".join(map(textwrap.dedent, parts))
+    options = {"cwd": cwd, "env": os.environ | environment, "text": True, "timeout": 600}
+    return subprocess.check_output([sys.executable, "-c", program], **options).strip()
+
+
+def test_from_several_threads_at_once():
+    program = """
+        from concurrent.futures import ThreadPoolExecutor
+        first, *others = ThreadPoolExecutor(4).map(jobs, [1, 2, 3, None])
+        print([other == first for other in others])
+    """
+    assert run(JOBS, program) == "[True, True, True]"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_after_a_fork():
+    program = """
+        import multiprocessing
+        before = jobs()
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print([after == before for after in pool.map(jobs, [2, 2])])
+    """
+    assert run(JOBS, program) == "[True, True]"
+
+
+def test_with_nowhere_to_cache(tmp_path):
+    # Permissions do not stop root, but a file in the place of each cache folder stops anyone.
+    for package in (infotheory, maxent):
+        folder = Path(package.__file__).parent
+        shutil.copytree(
+            folder, tmp_path / folder.name, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    for folder in [tmp_path, *(path for path in tmp_path.rglob("*") if path.is_dir())]:
+        (folder / "__pycache__").touch()
+    nowhere = dict.fromkeys(
+        ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "__pycache__")
+    )
+    program = "print(jobs()); print(it.__file__)"
+    *answer, origin = run(JOBS, program, cwd=tmp_path, **nowhere).splitlines()
+    assert Path(origin).resolve().is_relative_to(tmp_path.resolve())
+    assert answer == run(JOBS, program).splitlines()[:-1]
+
+
+def test_small_calls_load_nothing_heavy():
+    program = """
+        import sys, infotheory as it, maxent as me
+        it.mutual_information([0, 1], [0, 1]), it.mi_matrix([0, 1])
+        it.rank_terms(["a", "b"], [0, 1])
+        me.fit(me.E(me.Finite([0, 1])) == 0.3)
+        heavy = {"numba", "sklearn", "matplotlib", "scipy.stats", "polars", "dask"}
+        print(heavy & set(sys.modules))
+    """
+    assert run(program) == "set()"
