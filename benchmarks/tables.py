@@ -6,9 +6,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 from sklearn.metrics import mutual_info_score
 
 import infotheory as it
@@ -78,6 +80,36 @@ def matrix_of_few_levels(data: Data) -> Iterator[Comparison]:
 @row("4")
 def matrix_of_many_levels(data: Data) -> Iterator[Comparison]:
     yield _matrix(16, 2)
+
+
+def _neighbors(job: str, x: np.ndarray, y: np.ndarray, peer: Any) -> Comparison:
+    df = pd.DataFrame({"x": x, "y": y})
+    return Comparison(
+        f"`mutual_information`, {job}, {len(df):,} rows",
+        f"`{peer.__name__}`",
+        5,
+        lambda: it.mutual_information("x", "y", data=df),
+        lambda: peer(df[["x"]], df["y"], random_state=0)[0],
+        close(0.01),  # Both are estimates, on different scales of the columns.
+    )
+
+
+@row("7")
+def continuous_pairs(data: Data) -> Iterator[Comparison]:
+    x, noise = np.random.default_rng(0).normal(size=(2, 100_000))
+    yield _neighbors("two continuous columns", x, x + noise, mutual_info_regression)
+    label = np.digitize(x + noise, [-1, 0, 1])
+    yield _neighbors("a label and a continuous column", x, label, mutual_info_classif)
+
+
+@row("ties")
+def long_and_tied_pairs(data: Data) -> Iterator[Comparison]:
+    x, noise = np.random.default_rng(0).normal(size=(2, 1_000_000))
+    yield _neighbors("two continuous columns", x, x + noise, mutual_info_regression)
+    mostly_zero = np.maximum(x - 1.5, 0)
+    yield _neighbors(
+        "93% zeros against rounded", mostly_zero, (x + noise).round(1), mutual_info_regression
+    )
 
 
 @row("14")

@@ -6,17 +6,21 @@ from infotheory.errors import InputError
 from infotheory.measures.divergence import cross_entropy, jensen_shannon_divergence, kl_divergence
 from infotheory.measures.entropy import (
     conditional_entropy,
+    differential_entropy,
     entropy,
     joint_entropy,
     self_information,
 )
 from infotheory.measures.huffman import HuffmanCode, huffman_code
+from infotheory.measures.independence import IndependenceResult, independence_test
 from infotheory.measures.information import (
+    information_correlation,
     interaction_information,
     mutual_information,
     pointwise_mutual_information,
     total_correlation,
 )
+from infotheory.measures.intervals import Interval, confidence_interval
 from infotheory.selection.matrix import mi_matrix
 from infotheory.text.ranking import rank_terms
 from infotheory.text.tokens import tokenize
@@ -25,12 +29,18 @@ __all__ = [
     "Counts",
     "Gaussian",
     "HuffmanCode",
+    "IndependenceResult",
     "InputError",
+    "Interval",
     "Pmf",
     "conditional_entropy",
+    "confidence_interval",
     "cross_entropy",
+    "differential_entropy",
     "entropy",
     "huffman_code",
+    "independence_test",
+    "information_correlation",
     "interaction_information",
     "jensen_shannon_divergence",
     "joint_entropy",

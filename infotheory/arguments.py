@@ -5,24 +5,34 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias, TypedDict
 
+from infotheory.columns.column import Numbers
 from infotheory.columns.containers import is_frame, names_in, position_of
 from infotheory.columns.reading import ManyWhole, Rules, complete_rows
 from infotheory.columns.sample import Axes, Sample
 from infotheory.counting.threads import thread_count
 from infotheory.distributions.discrete import Discrete
-from infotheory.distributions.gaussian import Covariance, Gaussian
+from infotheory.distributions.gaussian import Covariance, Gaussian, moments
+from infotheory.distributions.points import Points
+from infotheory.distributions.small_sample import SmallSample
 from infotheory.distributions.table import Table
-from infotheory.errors import InputError, check_choice, listing
+from infotheory.errors import InputError, check_choice, check_count, listing
+from infotheory.estimators.small_sample import ESTIMATORS, USE_ALPHABET
 
 Distribution: TypeAlias = Discrete | Gaussian
-Source: TypeAlias = Table | Covariance
+Source: TypeAlias = Table | Covariance | Points
+
+COUNTING = ("auto", "plugin", *ESTIMATORS)
+ANY_DATA = (*COUNTING, "knn", "gaussian")
+
+
+_MANY_WHOLE: dict[str, ManyWhole] = {"auto": "raise", "knn": "quantity"}
 
 
 class Reading(TypedDict, total=False):
-    """The options that say how observations are read. Every measure takes them.
+    """The options that the measures share. One that an estimator cannot honour raises.
 
     weights: a vector, or a column of `data`. Whole weights are repeat counts, and any others are
         survey weights, whose scale does not matter.
@@ -31,6 +41,8 @@ class Reading(TypedDict, total=False):
     bins: a number of quantile bins, edges, or a dict of either by column.
     discrete: True to count each number as a label, False for a quantity, or a dict by column.
     n_jobs: how many threads a large call may use. The default is every core.
+    neighbors: the k of `estimator="knn"`, 3 by default.
+    alphabet_size: for "shrinkage" and "nsb", how many labels are possible, or a dict by column.
     """
 
     weights: Any
@@ -38,6 +50,8 @@ class Reading(TypedDict, total=False):
     bins: Any
     discrete: bool | Mapping[Any, bool] | None
     n_jobs: int | None
+    neighbors: int
+    alphabet_size: int | Mapping[Any, int]
 
 
 @dataclass(slots=True)
@@ -48,6 +62,9 @@ class Request:
     weights: Any
     n_jobs: int | None
     estimator: str
+    neighbors: int = 3
+    alphabet_size: Any = None
+    counts_only: bool = False
 
     @classmethod
     def of(
@@ -57,20 +74,50 @@ class Request:
         estimators: Sequence[str] = ("auto", "plugin"),
         many_whole: ManyWhole | None = None,
     ) -> Request:
-        """By default, naming an estimator says that many whole numbers are labels."""
+        """By default, naming an estimator says how to read many whole numbers."""
         if not reading.keys() <= Reading.__optional_keys__:
             unknown = listing(reading.keys() - Reading.__optional_keys__)
             raise TypeError(f"Unexpected keyword argument {unknown}.")
         check_choice("estimator", estimator, estimators)
         if (n_jobs := reading.get("n_jobs")) is not None:
             thread_count(n_jobs)
+        if many_whole is None:
+            many_whole = _MANY_WHOLE.get(estimator, "labels")
         rules = Rules(
-            reading.get("missing", "auto"),
-            reading.get("bins"),
-            reading.get("discrete"),
-            many_whole or ("raise" if estimator == "auto" else "labels"),
+            reading.get("missing", "auto"), reading.get("bins"), reading.get("discrete"), many_whole
         )
-        return cls(rules, reading.get("weights"), n_jobs, estimator)
+        request = cls(rules, reading.get("weights"), n_jobs, estimator)
+        request.counts_only = "knn" not in estimators or estimator not in ("auto", "knn")
+        if estimator != "auto" or reading:
+            request._suit_estimator(reading)
+        return request
+
+    def _suit_estimator(self, reading: Reading) -> None:
+        estimator, rules = self.estimator, self.rules
+        honoured = {
+            "neighbors": not self.counts_only,
+            "alphabet_size": estimator in USE_ALPHABET,
+            "bins": estimator != "gaussian"
+            and (estimator != "knn" or isinstance(rules.bins, Mapping)),
+            "discrete": estimator != "gaussian" or not rules.discrete,
+        }
+        for option, is_honoured in honoured.items():
+            if not is_honoured and reading.get(option) is not None:
+                raise InputError(
+                    f"{option} does not apply to estimator={estimator!r}. Leave it out."
+                )
+        self.neighbors, self.alphabet_size = (
+            reading.get("neighbors", 3),
+            reading.get("alphabet_size"),
+        )
+        check_count("neighbors", self.neighbors)
+        if estimator == "gaussian":
+            if rules.missing == "level":
+                raise InputError(
+                    'estimator="gaussian" has no level for missing. Pass missing="drop".'
+                )
+            rules.missing = "drop" if rules.missing == "auto" else rules.missing
+            rules.all_numbers = True
 
     def resolve(self, variables: Mapping[str, Any], data: Any) -> tuple[Source, list[Axes]]:
         """The joint distribution of the variables, and the axes that each has in it."""
@@ -105,12 +152,41 @@ class Request:
     def source(self, found: Sample | Source) -> Source:
         """Read and count what `locate` found."""
         if isinstance(found, Sample):
-            sample = found.read(self.rules)
-            return Table.from_rows(sample.binned(self.rules), sample.weights, self.n_jobs)
-        if isinstance(found, Table):
-            self.rules.read(found.axes, None)
-            return found.take(complete_rows(found.axes) if self.rules.missing == "drop" else None)
-        return found
+            return self.estimate_from(found.read(self.rules))
+        if not isinstance(found, Table):
+            return found
+        self.rules.read(found.axes, None)
+        if self.rules.missing == "drop":
+            found = found.take(complete_rows(found.axes))
+            found = replace(found, axes=[replace(axis, has_gaps=False) for axis in found.axes])
+        return self._corrected(found)
+
+    def estimate_from(self, sample: Sample) -> Source:
+        """What the estimator works on, from columns that have been read."""
+        if self.estimator == "gaussian":
+            names = [column.name for column in sample.columns]
+            return Covariance(*moments(sample), names, tuple(range(len(names))))
+        if self.uses_neighbors(sample):
+            return Points(sample.with_bins(self.rules), self.neighbors, self.n_jobs)
+        table = Table.from_rows(sample.binned(self.rules), sample.weights, self.n_jobs)
+        return self._corrected(table.tidy()) if self.estimator in ESTIMATORS else table
+
+    def uses_neighbors(self, sample: Sample) -> bool:
+        return not self.counts_only and any(
+            isinstance(column, Numbers) and self.rules.bins_for(column) is None
+            for column in sample.columns
+        )
+
+    def fewest_rows(self, sample: Sample) -> int:
+        """How many rows the estimator needs."""
+        if self.uses_neighbors(sample):
+            return self.neighbors + 1
+        return 2 if self.estimator == "gaussian" else 1
+
+    def _corrected(self, table: Table) -> Table:
+        if self.estimator in ESTIMATORS:
+            return SmallSample(table, self.estimator, self.alphabet_size)
+        return table
 
     def _part_of(
         self, data: Distribution, variables: Mapping[str, Any]
@@ -130,8 +206,9 @@ class Request:
             groups.append(tuple(range(len(axes), len(axes) + len(names))))
             axes += [position_of(name, data.names, argument) for name in names]
         if isinstance(data, Discrete):
+            check_choice(f"for a {kind}, estimator", self.estimator, (*COUNTING, "adjusted"))
             return data.table.select(tuple(axes)), groups
-        check_choice("for a Gaussian, estimator", self.estimator, ("auto",))
+        check_choice("for a Gaussian, estimator", self.estimator, ("auto", "gaussian"))
         return Covariance(data.mean, data.cov, data.names, tuple(axes)), groups
 
 
@@ -162,7 +239,7 @@ def with_given(variables: dict[str, Any], given: Any) -> dict[str, Any]:
 
 def as_table(source: Source, measure: str) -> Table:
     if not isinstance(source, Table):
-        raise InputError(f"{measure} is defined for labels, not for a Gaussian.")
+        raise InputError(f"{measure} is defined for labels. Cut continuous columns with bins=.")
     return source
 
 

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from infotheory.errors import InputError
+
 Array: TypeAlias = NDArray[Any]
 
 
@@ -76,9 +78,10 @@ class Labels:
         levels = self.level_index()
         if not self.has_gaps:
             return levels
+        if levels.dtype.kind in "fmM":
+            return levels.insert(len(levels), np.nan)
         # As floats, large integers would merge.
-        exact = levels.astype(object) if levels.dtype.kind in "iub" else levels
-        return exact.insert(len(exact), np.nan)
+        return pd.Index([*levels, np.nan], dtype=object, name=self.name, tupleize_cols=False)
 
     def compact(self) -> Labels:
         """Without the levels that do not occur."""
@@ -128,6 +131,26 @@ class Numbers:
     def observed(self) -> Array:
         """The values that are not missing."""
         return self.values if self.gaps is None else self.values[~self.gaps]
+
+    def filled(self) -> Array:
+        """The values, with the least of them in every gap."""
+        if self.gaps is None:
+            return self.values
+        observed = self.observed()
+        return np.where(self.gaps, observed.min() if len(observed) else 0, self.values)
+
+    def floats(self, rows: int | None = None) -> Array:
+        """The first values as floats. Times are in seconds, from the first of them."""
+        values = self.values[:rows]
+        if self.time_type is None:
+            return values.astype(np.float64)
+        unit = getattr(self.time_type, "unit", None) or np.datetime_data(self.time_type)[0]
+        seconds: Array = (values - values[0]).view(f"m8[{unit}]") / np.timedelta64(1, "s")
+        return seconds
+
+    def check_finite(self) -> None:
+        if self.values.dtype.kind == "f" and np.isinf(self.values).any():
+            raise InputError(f"{self.name!r} has infinite values. Drop or replace them.")
 
     def as_levels(self, values: Any) -> Any:
         """Some of this column's values, as the user knows them."""

@@ -26,12 +26,14 @@ class Rules:
     """The caller's `missing=`, `bins=` and `discrete=`.
 
     `many_whole` is how to read many distinct whole numbers, which may be codes or a quantity.
+    With `all_numbers`, even a few distinct numbers are a quantity.
     """
 
     missing: str = "auto"
     bins: Any = None
     discrete: Any = None
     many_whole: ManyWhole = "raise"
+    all_numbers: bool = False
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ("auto", "level", "drop", "raise"))
@@ -119,6 +121,8 @@ class Rules:
             return column
         if discrete is not None:
             return to_labels(column) if discrete else column
+        if self.all_numbers:
+            return column
         return self._read_by_values(column, weights, has_bins=bins is not None)
 
     def _read_by_values(self, column: Numbers, weights: Weights | None, has_bins: bool) -> Column:

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from infotheory.columns.ambiguity import check_not_a_distribution
 from infotheory.columns.binning import cut
 from infotheory.columns.column import Array, Column, Labels, Numbers
@@ -15,6 +17,8 @@ from infotheory.columns.weights import Weights
 from infotheory.errors import InputError
 
 Axes: TypeAlias = tuple[int, ...]
+
+MOST_REPEATED_ROWS = 50_000_000
 
 
 @dataclass(slots=True)
@@ -69,6 +73,23 @@ class Sample:
         weights = None if self.weights is None else self.weights.take(rows)
         return Sample([column.take(rows) for column in self.columns], weights)
 
+    def repeated(self, purpose: str) -> Sample:
+        """With each row as many times as its weight says."""
+        if self.weights is None:
+            return self
+        if not self.weights.whole:
+            raise InputError(
+                f"{purpose} cannot honour survey weights. Pass whole weights, or bins= and an "
+                "estimator that counts."
+            )
+        if self.size > MOST_REPEATED_ROWS:
+            raise InputError(
+                f"{purpose} would repeat the rows {self.size:,.0f} times in all, past the limit of "
+                f"{MOST_REPEATED_ROWS:,}. Pass smaller weights, or use a method that counts."
+            )
+        rows = np.repeat(np.arange(len(self.weights.values)), self.weights.values.astype(np.intp))
+        return Sample(self.columns).take(rows)
+
     def read(self, rules: Rules) -> Sample:
         """Each column as labels or a quantity, without the rows that `missing=` leaves out."""
         sample = self.take(complete_rows(self.columns)) if rules.missing == "drop" else self
@@ -79,6 +100,16 @@ class Sample:
     def without_dropped(self, rules: Rules) -> Sample:
         """The rows that `missing=` keeps, of columns that have been read."""
         return self.take(complete_rows([c for c in self.columns if rules.drops_gaps_of(c)]))
+
+    def with_bins(self, rules: Rules) -> Sample:
+        """With the quantities that have `bins=` cut, and the others left as they are."""
+        columns = [
+            self._cut(column, bins)
+            if isinstance(column, Numbers) and (bins := rules.bins_for(column)) is not None
+            else column
+            for column in self.columns
+        ]
+        return Sample(columns, self.weights)
 
     def binned(self, rules: Rules) -> list[Labels]:
         """The columns that `read` gave, with the quantities cut as `bins=` says."""
@@ -91,6 +122,7 @@ class Sample:
         if bins is None:
             raise InputError(
                 f"{column.name!r} is continuous ({describe_spread(column)}), so the answer depends "
-                "on how it is cut. Pass bins=10, or pass discrete=True to count each value."
+                "on how it is cut. Pass bins=10, use differential_entropy or "
+                'estimator="knn" where a measure has it, or pass discrete=True to count each value.'
             )
         return cut(column, bins, self.weights)

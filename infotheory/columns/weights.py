@@ -24,6 +24,8 @@ class Weights:
             raise InputError(f"weights must be numbers, but {column.name!r} holds times.")
         values = to_floats(column, "weights")
         check_amounts(values, "weights")
+        if values.max() < 1e-100:  # Their squares would underflow.
+            return cls(values / values.max(), whole=False)
         return cls(values, is_whole(values))
 
     def take(self, rows: Array) -> Weights:
@@ -34,8 +36,11 @@ class Weights:
         """n: the sum of repeat counts, or Kish's (Σw)² / Σw² for survey weights."""
         if self.whole or len(self.values) == 0:
             return float(self.values.sum())
-        relative = self.values / self.values.max()
-        return float(relative.sum() ** 2 / np.square(relative).sum())
+        return kish_size(self.values, np.square(self.values))
+
+
+def kish_size(totals: Array, squares: Array) -> float:
+    return float(totals.sum() ** 2 / squares.sum())
 
 
 def is_whole(values: Array) -> bool:

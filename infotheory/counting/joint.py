@@ -40,6 +40,13 @@ def renumber(keys: Array) -> tuple[Array, int]:
     return codes, len(distinct)
 
 
+def examples_of(codes: Array, size: int) -> Array:
+    """A row that has each code."""
+    examples = np.zeros(size, dtype=np.intp)
+    examples[codes] = np.arange(len(codes))
+    return examples
+
+
 def joint_codes(columns: Sequence[Labels]) -> tuple[Array, int]:
     """A code for each row's combination of values, and a bound that is small enough to count."""
     keys, size = combine([(column.codes, column.size) for column in columns])
@@ -62,8 +69,7 @@ def tabulate(
         keys, counts = np.unique(keys.astype(code_type(cells)), return_counts=True)
         return _decode(keys.astype(np.int64), columns), counts
     codes, size = renumber(keys)
-    example = np.empty(size, dtype=np.intp)
-    example[codes] = np.arange(rows)
+    example = examples_of(codes, size)
     return [column.take(example) for column in columns], np.bincount(codes, weights)
 
 

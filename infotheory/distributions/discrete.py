@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,7 +14,6 @@ from infotheory.columns.encoding import to_labels
 from infotheory.columns.sample import Sample
 from infotheory.columns.tables import read_cells
 from infotheory.columns.weights import is_whole
-from infotheory.counting.joint import tabulate
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
 
@@ -31,7 +29,7 @@ class Discrete:
 
     def _read(self, table: Any, names: Sequence[Hashable] | None, what: str) -> None:
         axes, values, self._row_axes = read_cells(table, names, what)
-        self.table = Table(*tabulate(axes, values), None)
+        self.table = Table.from_cells(axes, values, counted=False)
 
     @property
     def names(self) -> list[Hashable]:
@@ -67,16 +65,9 @@ class Counts(Discrete):
     {'a': 3, 'b': 2, 'c': 2}
     """
 
-    # Σw² of the rows behind the counts, in which a repeat count is that many rows of weight 1.
-    # Unlike Kish's n, it adds. It is None for fractional counts of unknown origin.
-    _squares: float | None
-
     def __init__(self, table: Any, names: Sequence[Hashable] | None = None) -> None:
         self._read(table, names, "counts")
-        if is_whole(self.table.counts):
-            self.table.n = self._squares = float(self.table.counts.sum())
-        else:
-            self._squares = None
+        self.table.counted = is_whole(self.table.counts)
 
     @classmethod
     def from_data(cls, df: Any, columns: Any = None, weights: Any = None) -> Counts:
@@ -90,12 +81,12 @@ class Counts(Discrete):
         """
         sample = Sample.of_table(df, columns, weights)
         table = Table.from_rows([to_labels(column) for column in sample.columns], sample.weights)
-        return cls._of(table.tidy(), float(table.counts.sum()) ** 2 / sample.size)
+        return cls.of_table(table.tidy())
 
     @classmethod
-    def _of(cls, table: Table, squares: float | None) -> Counts:
+    def of_table(cls, table: Table) -> Counts:
         counts = cls.__new__(cls)
-        counts.table, counts._squares = table, squares
+        counts.table = table
         return counts
 
     @property
@@ -118,14 +109,8 @@ class Counts(Discrete):
                 f"Counts of {listing(self.names)} cannot be added to counts of "
                 f"{listing(other.names)}. Give the variables the same names."
             )
-        counts = np.concatenate([self.table.counts, other.table.counts], dtype=np.float64)
-        table = Table(*tabulate(self.table.stacked(other.table), counts), None)
-        table = replace(table, axes=[axis.sorted() for axis in table.axes])
-        squares = None
-        if self._squares is not None and other._squares is not None:
-            squares, total = self._squares + other._squares, float(counts.sum())
-            table.n = total if math.isclose(total, squares, rel_tol=1e-14) else total**2 / squares
-        merged = self._of(table, squares)
+        table = self.table.plus(other.table)
+        merged = self.of_table(replace(table, axes=[axis.sorted() for axis in table.axes]))
         merged._row_axes = self._row_axes
         return merged
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array
+from infotheory.columns.column import Array, Column, Numbers
 from infotheory.columns.containers import check_unique
 from infotheory.columns.dtypes import to_floats
 from infotheory.columns.reading import complete_rows
@@ -85,10 +85,7 @@ def moments(sample: Sample) -> tuple[Array, Array]:
     n = sample.size
     if n < 1 + 1e-9:
         raise InputError("A covariance needs at least two rows that have every value.")
-    values = np.stack([to_floats(column, "A Gaussian's data") for column in sample.columns])
-    for column, row in zip(sample.columns, values, strict=True):
-        if np.isinf(row).any():
-            raise InputError(f"{column.name!r} has infinite values. Drop or replace them.")
+    values = np.stack([_real_values(column) for column in sample.columns])
     weights = None if sample.weights is None else sample.weights.values
     # Starting from a value of its own leaves a constant column with a variance of exactly 0.
     origin = values[:, 0].copy()
@@ -97,6 +94,13 @@ def moments(sample: Sample) -> tuple[Array, Array]:
     values -= mean[:, None]
     values *= np.sqrt(1 / n if weights is None else weights / weights.sum())
     return origin + mean, values @ values.T * (n / (n - 1))
+
+
+def _real_values(column: Column) -> Array:
+    if not isinstance(column, Numbers):
+        return to_floats(column, "A Gaussian's data")
+    column.check_finite()
+    return column.floats()
 
 
 def _in_order(labelled: Any, names: list[Hashable]) -> Any:

@@ -11,43 +11,69 @@ import pandas as pd
 from infotheory.columns.column import Array, Labels
 from infotheory.columns.encoding import concatenate_labels
 from infotheory.columns.sample import Axes
-from infotheory.columns.weights import Weights
-from infotheory.counting.joint import joint_codes, tabulate
+from infotheory.columns.weights import Weights, kish_size
+from infotheory.counting.joint import examples_of, joint_codes, tabulate
 from infotheory.errors import InputError
 from infotheory.estimators import plugin
-from infotheory.estimators.chance import Margins, expected_information
+from infotheory.estimators.chance import Margins, Shuffled
+
+# Keeps a cell whose square underflows in step with its count.
+_TINY = np.finfo(np.float64).tiny
 
 
 @dataclass(slots=True)
 class Table:
     """The cells that occur: their label on each axis, and their counts.
 
-    `n` is the sample size, or None if there is none, as for probabilities.
+    `counted` says that there is a sample size, which probabilities lack. `squares` is each cell's
+    Σw² if its rows had survey weights. Unlike Kish's n, that adds.
     """
 
     axes: list[Labels]
     counts: Array
-    n: float | None
+    counted: bool = True
+    squares: Array | None = None
+
+    @classmethod
+    def from_cells(
+        cls,
+        axes: Sequence[Labels],
+        counts: Array | None,
+        counted: bool = True,
+        squares: Array | None = None,
+        n_jobs: int | None = None,
+    ) -> Table:
+        """From cells that may repeat. Without `counts`, each occurs once."""
+        merged = None if squares is None else tabulate(axes, squares + _TINY, n_jobs)[1]
+        return Table(*tabulate(axes, counts, n_jobs), counted, merged)
 
     @classmethod
     def from_rows(
         cls, columns: Sequence[Labels], weights: Weights | None, n_jobs: int | None = None
     ) -> Table:
         if weights is None:
-            return cls(*tabulate(columns, None, n_jobs), len(columns[0]))
-        return cls(*tabulate(columns, weights.values, n_jobs), weights.size)
+            return cls.from_cells(columns, None, n_jobs=n_jobs)
+        squares = None if weights.whole else np.square(weights.values)
+        return cls.from_cells(columns, weights.values, True, squares, n_jobs)
 
     @property
     def names(self) -> list[Hashable]:
         return [axis.name for axis in self.axes]
 
+    @property
+    def n(self) -> float | None:
+        return self.require_n("") if self.counted else None
+
     def require_n(self, purpose: str) -> float:
-        if self.n is None:
+        """The total, or Kish's effective size."""
+        if not self.counted:
             raise InputError(
                 f"{purpose} needs a sample size, which probabilities and fractional counts do not "
-                'have. Pass whole counts or the observations, or use estimator="plugin".'
+                "have. Pass whole counts, or the observations with their weights."
             )
-        return self.n
+        if self.squares is None:
+            return float(self.counts.sum())
+        return kish_size(self.counts, self.squares)
 
     def margin(self, axes: Axes) -> Array:
         """The counts of the combinations of some axes, in no set order, perhaps with zeros."""
@@ -55,7 +81,7 @@ class Table:
             return np.bincount(self.axes[axes[0]].codes, self.counts)
         if len(set(axes)) == len(self.axes):
             return self.counts
-        return np.bincount(self._codes(axes), self.counts)
+        return np.bincount(self.codes(axes), self.counts)
 
     def entropy(self, y: Axes, given: Axes = ()) -> float:
         """H(Y|X) = H(X,Y) - H(X)."""
@@ -69,38 +95,61 @@ class Table:
     def chance(self, x: Axes, y: Axes, given: Axes = ()) -> float:
         """E[I(X;Y|Z)] when X is shuffled among the rows that share a value of Z."""
         n = self.require_n('estimator="adjusted"')
-        stratum = self._codes(given)
-        shares = np.bincount(stratum, self.counts) / self.counts.sum()
-        margins = self.margins_within(x, given, stratum), self.margins_within(y, given, stratum)
-        return float(shares @ expected_information(*margins, shares * n))
+        sizes, shuffled = self.shuffled(x, y, given)
+        return float(sizes @ shuffled.mean()) / n
 
-    def margins_within(self, axes: Axes, given: Axes, stratum: Array) -> Margins:
-        """The counts of some axes in each stratum, given each cell's stratum."""
-        level = self._codes(axes + given)
+    def shuffled(self, x: Axes, y: Axes, given: Axes) -> tuple[Array, Shuffled]:
+        """The n of each value of Z, and what shuffling within it gives."""
+        stratum = self.codes(given)
+        sizes = np.bincount(stratum, self.counts) * (self.require_n("") / self.counts.sum())
+        x_margins, y_margins = (self.margins(axes + given, stratum) for axes in (x, y))
+        return sizes, Shuffled(x_margins, y_margins, sizes)
+
+    def margins(self, axes: Axes, stratum: Array) -> Margins:
+        """The counts of the combinations of some axes, and the stratum that each lies in."""
+        level = self.codes(axes)
         counts = np.bincount(level, self.counts)
-        table = np.zeros(len(counts), dtype=np.intp)
-        table[level] = stratum
-        return Margins(counts, table)
+        squares = None if self.squares is None else np.bincount(level, self.squares)
+        return Margins(counts, stratum[examples_of(level, len(counts))], squares)
+
+    def totals(self, axes: Axes) -> Array:
+        """For each cell, the count of its combination of some axes."""
+        level = self.codes(axes)
+        totals: Array = np.bincount(level, self.counts)[level]
+        return totals
 
     def _entropy(self, axes: Axes) -> float:
         return float(plugin.entropy(self.margin(axes))) if axes else 0.0
 
-    def _codes(self, axes: Axes) -> Array:
+    def codes(self, axes: Axes) -> Array:
+        """A code for each cell's combination of some axes."""
         if not axes:
             return np.zeros(len(self.counts), dtype=np.intp)
         return joint_codes([self.axes[axis] for axis in axes])[0]
 
     def select(self, axes: Axes) -> Table:
         """The table of some axes, summed over the others."""
-        return Table(*tabulate([self.axes[axis] for axis in axes], self.counts), self.n)
+        chosen = [self.axes[axis] for axis in axes]
+        return Table.from_cells(chosen, self.counts, self.counted, self.squares)
 
     def take(self, cells: Array | None) -> Table:
         """Only some of the cells."""
         if cells is None:
             return self
-        counts = self.counts[cells]
-        n = None if self.n is None else self.n * float(counts.sum() / self.counts.sum())
-        return Table([axis.take(cells) for axis in self.axes], counts, n)
+        axes = [axis.take(cells) for axis in self.axes]
+        squares = None if self.squares is None else self.squares[cells]
+        return Table(axes, self.counts[cells], self.counted, squares)
+
+    def plus(self, other: Table) -> Table:
+        """The sum of two tables, by label."""
+        counts = np.concatenate([self.counts, other.counts], dtype=np.float64)
+        squares = None
+        if self.squares is not None or other.squares is not None:
+            parts = [t.counts if t.squares is None else t.squares for t in (self, other)]
+            squares = np.concatenate(parts)
+        return Table.from_cells(
+            self.stacked(other), counts, self.counted and other.counted, squares
+        )
 
     def tidy(self) -> Table:
         """With only the labels that occur, sorted."""

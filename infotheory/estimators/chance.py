@@ -1,33 +1,39 @@
-"""The mutual information that chance alone gives: its expectation when one side is shuffled.
+"""The mutual information that chance alone gives, when one side of a table is shuffled.
 
-It depends only on the margins (Vinh, Epps and Bailey, 2010). Size-biasing the hypergeometric count
-of each cell turns their sum into E[I] = Σ p_i q_j φ(a_i, b_j, n), with p and q the margins' shares,
-a and b their counts, and φ = E[ln(1 + X)] - ln(ab/n) for X hypergeometric on a - 1, b - 1, n - 1.
-Equal margins have equal terms, so each is computed once.
+Its mean depends only on the margins (Vinh, Epps and Bailey, 2010). Size-biasing the hypergeometric
+count of each cell turns their sum into E[I] = Σ p_i q_j φ(a_i, b_j, n), with p and q the margins'
+shares, a and b their counts, and φ = E[ln(1 + X)] - ln(ab/n) for X hypergeometric on a - 1, b - 1
+and n - 1. Equal margins have equal terms, so each is computed once.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from infotheory.columns.column import Array
-from infotheory.counting.joint import combine, renumber
+from infotheory.counting.joint import combine, examples_of, renumber
+from infotheory.counting.terms import ranges
 from infotheory.counting.threads import run, spans
-from infotheory.estimators.hypergeometric import mean_log1p
+from infotheory.estimators.hypergeometric import deviance_moments, mean_log1p
 
 _CELLS_A_TASK = 1 << 16
 _STEPS_A_CELL = 100
+_FEW_ROWS = 10
 
 
 class Margins(NamedTuple):
-    """The counts of the levels of many tables, and the table that each level belongs to."""
+    """The counts of the levels of many tables, and the table that each level belongs to.
+
+    `squares` is each level's Σw², if the rows have survey weights.
+    """
 
     counts: Array
     table: Array
+    squares: Array | None = None
 
     @classmethod
     def of_batch(cls, counts: Array) -> Margins:
@@ -35,34 +41,84 @@ class Margins(NamedTuple):
         return cls(counts.ravel(), np.tile(np.arange(counts.shape[1]), len(counts)))
 
 
-def expected_information(x: Margins, y: Margins, sizes: Array) -> Array:
-    """E[I] of each table, from its two margins and its n."""
-    n = _whole(sizes)
-    x_table, a, p = _merge_equal(x, n)
-    y_table, b, q = _merge_equal(y, n)
-    # Pair each margin of x with each margin of y in the same table.
-    y_counts = np.bincount(y_table, minlength=len(n))
-    partners = y_counts[x_table]
-    left = np.repeat(np.arange(len(a)), partners)
-    offsets = (np.cumsum(y_counts) - y_counts)[x_table] - (np.cumsum(partners) - partners)
-    right = np.arange(len(left)) + offsets[left]
-    table = x_table[left]
-    cells = ((a, left), (b, right), (n, table))
-    coded = [(renumber(values), index) for values, index in cells]
-    kind, kinds = renumber(combine([(codes[index], size) for (codes, size), index in coded])[0])
-    example = np.empty(kinds, dtype=np.intp)
-    example[kind] = np.arange(len(kind))
-    terms = _cell_term(*(values[index[example]] for values, index in cells))
-    return np.bincount(table, p[left] * q[right] * terms[kind], len(n))
+class _Levels(NamedTuple):
+    """Each distinct count in each table, in order of table, with its levels' share of the table."""
+
+    table: Array
+    size: Array
+    share: Array
+
+    @classmethod
+    def of(cls, margins: Margins, n: Array) -> _Levels:
+        occurs = margins.counts > 0
+        counts, table = margins.counts[occurs], margins.table[occurs]
+        shares = counts / np.bincount(table, counts)[table]
+        sizes = shares * n[table]
+        if margins.squares is not None:
+            # However heavy they are, a few rows vary no less than their own Kish size says.
+            kish = counts**2 / np.maximum(margins.squares[occurs], np.finfo(np.float64).tiny)
+            sizes = np.where(kish < _FEW_ROWS, np.minimum(kish, n[table]), sizes)
+        kind, distinct = pd.factorize(_whole(sizes))
+        codes, keys = pd.factorize(table.astype(np.int64) * len(distinct) + kind, sort=True)
+        return cls(
+            keys // len(distinct), distinct[keys % len(distinct)], np.bincount(codes, shares)
+        )
+
+
+class Shuffled:
+    """The distribution of the information in each of many tables, from its margins and its n."""
+
+    def __init__(self, x: Margins, y: Margins, sizes: Array) -> None:
+        self._n = n = _whole(sizes)
+        self._x, self._y = _Levels.of(x, n), _Levels.of(y, n)
+        # A cell pairs a count of x with a count of y in the same table.
+        y_counts = np.bincount(self._y.table, minlength=len(n))
+        partners = y_counts[self._x.table]
+        self._left = np.repeat(np.arange(len(partners)), partners)
+        self._right = ranges((np.cumsum(y_counts) - y_counts)[self._x.table], partners)
+        self._table = self._x.table[self._left]
+        self._shares = self._x.share[self._left] * self._y.share[self._right]
+        cells = ((self._x.size, self._left), (self._y.size, self._right), (n, self._table))
+        coded = [(renumber(values), index) for values, index in cells]
+        keys, _ = combine([(codes[index], size) for (codes, size), index in coded])
+        self._kind, kinds = renumber(keys)
+        examples = examples_of(self._kind, kinds)
+        self._distinct = [values[index[examples]] for values, index in cells]
+
+    def mean(self) -> Array:
+        """E[I], exactly."""
+        return self._total(self._by_cell(_cell_term))
+
+    def variance_of_g(self) -> Array:
+        """The variance of G = 2nI. It is exact for large cells and close for sparse ones.
+
+        Each cell's deviance is a line in its count plus a remainder. The margins fix all of the
+        lines' sum but the interaction in their slopes, and the remainders are nearly uncorrelated.
+        """
+        slopes, remainders = self._by_cell(deviance_moments)
+        n, a, b = self._n[self._table], self._x.size[self._left], self._y.size[self._right]
+        free = np.maximum((n - a) * (n - b), 1) / n**2
+        for index, others in (
+            (self._left, self._y.share[self._right]),
+            (self._right, self._x.share[self._left]),
+        ):
+            slopes = slopes - np.bincount(index, others * slopes)[index]
+        return self._total(n * n * (remainders / (a * b * free) + slopes**2 / np.maximum(n - 1, 1)))
+
+    def _by_cell(self, function: Callable[[Array, Array, Array], Array]) -> Array:
+        return function(*self._distinct)[..., self._kind]
+
+    def _total(self, terms: Array) -> Array:
+        return np.bincount(self._table, self._shares * terms, len(self._n))
 
 
 def expected_information_matrix(
-    xs: Sequence[Array], ys: Sequence[Array], size: float, n_jobs: int | None = None
+    xs: Margins, ys: Margins, size: float, n_jobs: int | None = None
 ) -> Array:
     """E[I] of every x with every y, from the margins of columns that share their n rows."""
     n = _whole(np.array([size]))
-    a, p = _shares_by_count(xs, n)
-    b, q = (a, p) if ys is xs else _shares_by_count(ys, n)
+    a, p = _by_count(xs, n)
+    b, q = (a, p) if ys is xs else _by_count(ys, n)
 
     def against_ys(span: slice) -> Array:
         terms = np.zeros((len(b), len(a[span])))
@@ -88,17 +144,16 @@ class _Shares(NamedTuple):
     starts: Array
 
 
-def _shares_by_count(margins: Sequence[Array], n: Array) -> tuple[Array, _Shares]:
-    column = np.repeat(np.arange(len(margins)), [len(counts) for counts in margins])
-    merged = _merge_equal(Margins(np.concatenate(margins), column), np.repeat(n, len(margins)))
-    kind, distinct = pd.factorize(merged[1])
-    return distinct, _Shares(kind, merged[2], np.flatnonzero(np.diff(merged[0], prepend=-1)))
+def _by_count(margins: Margins, n: Array) -> tuple[Array, _Shares]:
+    levels = _Levels.of(margins, np.repeat(n, margins.table.max() + 1))
+    kind, distinct = pd.factorize(levels.size)
+    return distinct, _Shares(kind, levels.share, np.flatnonzero(np.diff(levels.table, prepend=-1)))
 
 
 def _weigh(terms: Array, shares: _Shares) -> Array:
     """For each column, the mean over its levels of the rows of `terms`."""
     weighed = np.empty((len(shares.starts), terms.shape[1]))
-    for span in spans(terms.shape[1], max(8 * _CELLS_A_TASK // len(shares.kind), 1)):
+    for span in spans(terms.shape[1], max(4 * _CELLS_A_TASK // len(shares.kind), 1)):
         weighted = terms[shares.kind, span] * shares.share[:, None]
         weighed[:, span] = np.add.reduceat(weighted, shares.starts)
     return weighed
@@ -108,16 +163,6 @@ def _whole(sizes: Array) -> Array:
     """Survey weights give fractional counts. They are rounded, and what occurs counts as 1."""
     whole: Array = np.maximum(np.rint(sizes + 1e-9), 1)
     return whole
-
-
-def _merge_equal(margins: Margins, n: Array) -> tuple[Array, Array, Array]:
-    """The table, count and total share of each distinct count in each table, by table."""
-    occurs = margins.counts > 0
-    counts, table = margins.counts[occurs], margins.table[occurs]
-    shares = counts / np.bincount(table, counts)[table]
-    kind, distinct = pd.factorize(_whole(shares * n[table]))
-    codes, keys = pd.factorize(table.astype(np.int64) * len(distinct) + kind, sort=True)
-    return keys // len(distinct), distinct[keys % len(distinct)], np.bincount(codes, shares)
 
 
 def _cell_term(a: Array, b: Array, n: Array) -> Array:

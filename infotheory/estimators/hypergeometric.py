@@ -1,4 +1,4 @@
-"""E[ln(1 + X)] for hypergeometric X, the one hard step in the expectation of information."""
+"""Sums over the count X of a cell whose table is shuffled, which is hypergeometric."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ _SERIES_ORDERS = np.array([0, 16, 10, 6])
 _BINOMIALS = np.array([[math.comb(k, j) for j in range(16)] for k in range(16)], dtype=float)
 _CACHED_TERMS = 1 << 16
 _WIDE_BATCH = 200
+_FISHER_TERMS = 48
 
 
 def mean_log1p(marked: Array, drawn: Array, total: Array) -> Array:
@@ -25,8 +26,52 @@ def mean_log1p(marked: Array, drawn: Array, total: Array) -> Array:
     orders = _SERIES_ORDERS[sum((mean >= least).view(np.uint8) for least in _SERIES_MEANS)]
     for order, cells in _batches(orders):
         urn = marked[cells], drawn[cells], total[cells]
-        result[cells] = _series(*urn, order) if order else _near_mean(*urn)
+        if order:
+            result[cells] = _series(*urn, order)
+            continue
+        for part, x, chances in _windows(*urn):
+            result[cells[part]] = np.einsum("ij,ij->j", chances, np.log1p(x, out=x))
     return result
+
+
+def deviance_moments(marked: Array, drawn: Array, total: Array) -> Array:
+    """The slope of the best line through 2(X ln(X/mean) - X + mean), and the variance it leaves."""
+    mean = marked * drawn / total
+    # For a large cell, the deviance is a multiple of a χ² with one degree of freedom.
+    free = (1 - marked / total) * (1 - drawn / total)
+    moments = np.array([np.zeros(len(mean)), 2 * free**2])
+    small = np.flatnonzero(mean < _SERIES_MEANS[0])
+    for part, x, chances in _windows(marked[small], drawn[small], total[small]):
+        cells = small[part]
+        offset = x - mean[cells]
+        deviance = 2 * (x * np.log(np.maximum(x, 1) / mean[cells]) - offset)
+        deviance -= (chances * deviance).sum(axis=0)
+        slope = (chances * deviance * offset).sum(axis=0)
+        slope /= np.maximum((chances * offset**2).sum(axis=0), 1e-300)
+        moments[:, cells] = slope, (chances * (deviance - slope * offset) ** 2).sum(axis=0)
+    return moments
+
+
+def fisher_pvalues(observed: Array, marked: Array, drawn: Array, total: Array) -> Array:
+    """The chance of an X no likelier than that observed, for means up to about 10."""
+    from scipy.special import betaln
+
+    def log_choose(n: Array, k: Array) -> Array:
+        logs: Array = -np.log1p(n) - betaln(n - k + 1, k + 1)
+        return logs
+
+    urn = marked, drawn, total
+    _, chances = _chances(*urn, np.zeros(len(total)), _FISHER_TERMS)
+    far = np.maximum(observed, np.minimum(np.minimum(marked, drawn), _FISHER_TERMS))
+    first = log_choose(marked, far) + log_choose(total - marked, drawn - far)
+    first = np.exp(first - log_choose(total, drawn))
+    is_near = observed < _FISHER_TERMS
+    own = np.where(
+        is_near, chances[np.where(is_near, observed, 0).astype(int), np.arange(len(far))], first
+    )
+    beyond = np.where(far >= _FISHER_TERMS, first / _chances(*urn, far, _FISHER_TERMS)[1][0], 0)
+    pvalues: Array = np.minimum((chances * (chances <= own * (1 + 1e-9))).sum(axis=0) + beyond, 1)
+    return pvalues
 
 
 def _batches(terms: Array) -> Iterator[tuple[int, Array]]:
@@ -37,25 +82,25 @@ def _batches(terms: Array) -> Iterator[tuple[int, Array]]:
             yield count, group[span]
 
 
-def _near_mean(marked: Array, drawn: Array, total: Array) -> Array:
+def _windows(marked: Array, drawn: Array, total: Array) -> Iterator[tuple[Array, Array, Array]]:
+    """Batches of cells, each with the values[term, cell] near its mean and their chances."""
     population = np.maximum(total, 1)
     mean = marked * drawn / population
     variance = mean * (total - marked) * (total - drawn) / (population * np.maximum(total - 1, 1))
     reach = 7 * np.sqrt(variance) + np.minimum(9, 3 + 20 * variance**0.25)
     low = np.maximum(np.maximum(marked + drawn - total, 0), np.floor(mean - reach))
     high = np.minimum(np.minimum(marked, drawn), np.ceil(mean + reach))
-    result = np.empty(len(mean))
     for terms, cells in _batches((high - low).astype(np.intp) // 8 * 8 + 8):
-        result[cells] = _sum(marked[cells], drawn[cells], total[cells], low[cells], terms)
-    return result
+        yield cells, *_chances(marked[cells], drawn[cells], total[cells], low[cells], terms)
 
 
-def _sum(marked: Array, drawn: Array, total: Array, low: Array, terms: int) -> Array:
+def _chances(
+    marked: Array, drawn: Array, total: Array, low: Array, terms: int
+) -> tuple[Array, Array]:
     """Each probability follows from the one before, so no factorials appear."""
     x = low + np.arange(terms)[:, None]
     ratio = (marked - x) * (drawn - x)
-    x += 1
-    ratio /= x * (total - marked - drawn + x)
+    ratio /= (x + 1) * (total - marked - drawn + 1 + x)
     # The ratio is exactly 0 at the end of the support, so the terms past it vanish.
     weight = np.empty_like(ratio)
     weight[0] = 1
@@ -64,8 +109,8 @@ def _sum(marked: Array, drawn: Array, total: Array, low: Array, terms: int) -> A
     else:
         for k in range(1, terms):  # Unlike cumprod, this vectorises across the cells.
             np.multiply(weight[k - 1], ratio[k - 1], out=weight[k])
-    result: Array = np.einsum("ij,ij->j", weight, np.log(x, out=x)) / weight.sum(axis=0)
-    return result
+    weight /= weight.sum(axis=0)
+    return x, weight
 
 
 def _series(marked: Array, drawn: Array, total: Array, order: int) -> Array:

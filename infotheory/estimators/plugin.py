@@ -73,9 +73,15 @@ def pointwise_information(
     return pmi, np.minimum(pmi / np.where(surprise > 0, surprise, np.inf), 1)
 
 
+def pearson_terms(observed: Array, expected: Array) -> Array:
+    """Terms that sum to Pearson's χ² = Σ (O - E)² / E, and that are 0 for an empty cell."""
+    terms: Array = observed * (observed - expected) / (expected + _TINY)
+    return terms
+
+
 def chi_square(tables: Array) -> Array:
-    """Pearson's χ² = Σ (observed - expected)² / expected of each of `tables[x, y, pair]`."""
+    """Pearson's χ² of each of `tables[x, y, pair]`."""
     rows, columns = tables.sum(axis=1, dtype=np.float64), tables.sum(axis=0, dtype=np.float64)
     expected = rows[:, None] * columns[None] / (rows.sum(axis=0) + _TINY)
-    statistic: Array = (np.square(tables - expected) / (expected + _TINY)).sum(axis=(0, 1))
+    statistic: Array = np.maximum(pearson_terms(tables, expected).sum(axis=(0, 1)), 0)
     return statistic

@@ -10,15 +10,22 @@ import numpy as np
 
 from infotheory.arguments import Distribution, Reading, Request, Source, unit
 from infotheory.columns.column import Array, Column, Labels
-from infotheory.columns.encoding import concatenate
+from infotheory.columns.encoding import concatenate, to_labels
 from infotheory.columns.reading import complete_rows
 from infotheory.columns.sample import Sample
 from infotheory.columns.weights import Weights
-from infotheory.counting.joint import joint_codes
+from infotheory.counting.joint import joint_codes, renumber
 from infotheory.distributions.gaussian import Covariance
+from infotheory.distributions.points import Points
+from infotheory.distributions.small_sample import alphabet_of
 from infotheory.distributions.table import Table, match_names
 from infotheory.errors import InputError
 from infotheory.estimators import gaussian, plugin
+from infotheory.estimators.small_sample import shrunk_shares
+from infotheory.measures.entropy import labelled_table
+
+_BY_SHARES = ("auto", "plugin", "shrinkage")
+_ESTIMATORS = (*_BY_SHARES, "knn", "gaussian")
 
 
 def kl_divergence(
@@ -35,10 +42,16 @@ def kl_divergence(
     Each side is a sample or a distribution, and they are aligned by label. Two samples may differ
     in length, `bins=` cuts both at the same edges, and `weights=` may be a pair, one for each.
 
+    Continuous samples use "knn" (Wang, Kulkarni and Verdú, 2009). For a small sample of labels,
+    "shrinkage" gives every label a share, so the result is finite. The other small-sample
+    estimators correct an entropy, which a divergence is not, so they do not apply.
+
     >>> round(kl_divergence(list("aaab"), list("bbba")), 4)
     0.5493
     """
-    return _compare(p, q, data, Request.of(reading, estimator)).kl_divergence() / unit(base)
+    return _compare(p, q, data, Request.of(reading, estimator, _ESTIMATORS)).kl_divergence() / unit(
+        base
+    )
 
 
 def cross_entropy(
@@ -55,7 +68,7 @@ def cross_entropy(
     >>> cross_entropy(["a", "a"], ["a", "b", "c", "d"], base=2)
     2.0
     """
-    pair = _compare(p, q, data, Request.of(reading, estimator))
+    pair = _compare(p, q, data, Request.of(reading, estimator, _ESTIMATORS))
     divergence = pair.kl_divergence()
     return divergence if divergence == math.inf else (pair.entropy() + divergence) / unit(base)
 
@@ -76,24 +89,28 @@ def jensen_shannon_divergence(
     >>> jensen_shannon_divergence(["a"], ["b"], base=2)
     1.0
     """
-    pair = _compare(p, q, data, Request.of(reading, estimator))
-    if isinstance(pair, _Gaussians):
+    pair = _compare(p, q, data, Request.of(reading, estimator, _BY_SHARES))
+    if not isinstance(pair, _Aligned):
         raise InputError(
             "The Jensen-Shannon divergence of Gaussians has no closed form. Use kl_divergence, or "
             "pass samples with bins=."
         )
     middle = (pair.p + pair.q) / 2
-    return sum(_Aligned(side, middle).kl_divergence() for side in pair) / 2 / unit(base)
+    return sum(_Aligned(side, middle).kl_divergence() for side in (pair.p, pair.q)) / 2 / unit(base)
 
 
 class _Aligned(NamedTuple):
-    """The probabilities of the same cells under two distributions."""
+    """The probabilities of the same cells under two distributions.
+
+    The last stands for `last_cells` equally likely ones.
+    """
 
     p: Array
     q: Array
+    last_cells: float = 1
 
     def entropy(self) -> float:
-        return float(plugin.entropy(self.p))
+        return float(plugin.entropy(self.p) + self.p[-1] * math.log(self.last_cells))
 
     def kl_divergence(self) -> float:
         p, q = self.p[self.p > 0], self.q[self.p > 0]
@@ -113,7 +130,21 @@ class _Gaussians(NamedTuple):
         return gaussian.kl_divergence(p.mean, p.cov, q.mean, q.cov)
 
 
-def _compare(p: Any, q: Any, data: Any, request: Request) -> _Aligned | _Gaussians:
+class _Samples(NamedTuple):
+    """Two continuous samples as one, whose last column says which side a row is from."""
+
+    pooled: Points
+
+    def entropy(self) -> float:
+        *columns, side = self.pooled.columns
+        own = Sample(columns).take(to_labels(side).codes == 0)
+        return Points(own, self.pooled.k, self.pooled.n_jobs).entropy(tuple(range(len(columns))))
+
+    def kl_divergence(self) -> float:
+        return self.pooled.kl_divergence()
+
+
+def _compare(p: Any, q: Any, data: Any, request: Request) -> _Aligned | _Gaussians | _Samples:
     weights = request.weights
     is_pair = isinstance(weights, tuple) and len(weights) == 2
     is_sample = [not isinstance(side, Distribution) for side in (p, q)]
@@ -125,29 +156,31 @@ def _compare(p: Any, q: Any, data: Any, request: Request) -> _Aligned | _Gaussia
         for argument, side, own, sampled in zip("pq", (p, q), weights, is_sample, strict=True)
     )
     request.check_names([side for side in (first, second) if isinstance(side, Sample)], data)
+    if request.estimator == "gaussian":
+        first, second = request.source(first), request.source(second)
     if isinstance(first, Sample) and isinstance(second, Sample):
-        return _align_samples(first, second, request)
+        return _compare_samples(first, second, request)
     if isinstance(first, Covariance) and isinstance(second, Covariance):
         return _Gaussians(first, second)
     ours, theirs = _against_labels(first, request), _against_labels(second, request)
     side = np.repeat([0, 1], [len(ours.counts), len(theirs.counts)])
-    return _align(ours.stacked(theirs), side, np.concatenate([ours.counts, theirs.counts]))
+    counts = np.concatenate([ours.counts, theirs.counts])
+    return _align(ours.stacked(theirs), side, counts, [ours.n, theirs.n], request)
 
 
 def _against_labels(found: Sample | Source, request: Request) -> Table:
     """Beside a table of labels, a sample's values can only be labels too."""
     if isinstance(found, Covariance):
         raise InputError(
-            "A Gaussian can be compared only with another. Build one with Gaussian.from_data."
+            'A Gaussian can be compared only with another. Pass estimator="gaussian" to fit one.'
         )
     if request.rules.discrete is None:
         request = replace(request, rules=replace(request.rules, discrete=True))
-    table = request.source(found)
-    assert isinstance(table, Table)
-    return table
+    counting = replace(request, estimator="plugin", counts_only=True)
+    return labelled_table(found, counting, "A divergence from a table")
 
 
-def _align_samples(first: Sample, second: Sample, request: Request) -> _Aligned:
+def _compare_samples(first: Sample, second: Sample, request: Request) -> _Aligned | _Samples:
     """Read both as one sample, so that they get the same labels and the same bins."""
     order = match_names(*([column.name for column in side.columns] for side in (first, second)))
     columns: list[Column] = [
@@ -166,8 +199,16 @@ def _align_samples(first: Sample, second: Sample, request: Request) -> _Aligned:
         pooled, side = pooled.take(rows), side[rows]
     read = [*rules.read(pooled.columns, pooled.weights), Labels("side", side, range(2))]
     pooled = Sample(read, pooled.weights).without_dropped(rules)
-    table = Table.from_rows(pooled.binned(rules), pooled.weights, request.n_jobs)
-    return _align(table.axes[:-1], table.axes[-1].codes, table.counts)
+    side = to_labels(pooled.columns[-1]).codes
+    for argument, rows_left in zip("pq", np.bincount(side, minlength=2), strict=True):
+        if not rows_left:
+            raise InputError(f"{argument} has no rows left once missing values are dropped.")
+    if replace(request, rules=rules).uses_neighbors(pooled):
+        return _Samples(Points(pooled.with_bins(rules), request.neighbors, request.n_jobs))
+    table = Table.from_rows(pooled.binned(rules), pooled.weights, request.n_jobs).tidy()
+    *axes, sides = table.axes
+    sizes = [table.take(sides.codes == which).n for which in (0, 1)]
+    return _align(axes, sides.codes, table.counts, sizes, request)
 
 
 def _pool_weights(*samples: Sample) -> Weights | None:
@@ -179,10 +220,19 @@ def _pool_weights(*samples: Sample) -> Weights | None:
     return Weights(np.concatenate(values), all(part.whole for part in parts))
 
 
-def _align(axes: list[Labels], side: Array, counts: Array) -> _Aligned:
-    cell, size = joint_codes(axes)
-    sides = [np.bincount(cell, counts * (side == which), size) for which in (0, 1)]
-    for argument, own in zip("pq", sides, strict=True):
-        if not own.any():
-            raise InputError(f"{argument} has no rows left once missing values are dropped.")
-    return _Aligned(*(own / own.sum() for own in sides))
+def _align(
+    axes: list[Labels], side: Array, counts: Array, sizes: list[float | None], request: Request
+) -> _Aligned:
+    cell, cells = renumber(joint_codes(axes)[0])
+    shares = [np.bincount(cell, counts * (side == which), cells) for which in (0, 1)]
+    shares = [own / own.sum() for own in shares]
+    if request.estimator != "shrinkage":
+        return _Aligned(shares[0], shares[1])
+    # One more cell stands for all those that neither side has. A Pmf is exact, and stays so.
+    alphabet = alphabet_of(axes, request.alphabet_size, cells, is_whole_table=True)
+    for which, n in enumerate(sizes):
+        own, empty = (
+            (shares[which], 0.0) if n is None else shrunk_shares(shares[which] * n, alphabet)
+        )
+        shares[which] = np.append(own, empty * (alphabet - cells))
+    return _Aligned(shares[0], shares[1], max(alphabet - cells, 1))

@@ -7,11 +7,22 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from infotheory.arguments import Distribution, Reading, Request, as_table, spread_out, unit
+from infotheory.arguments import (
+    ANY_DATA,
+    COUNTING,
+    Distribution,
+    Reading,
+    Request,
+    Source,
+    as_table,
+    spread_out,
+    unit,
+)
+from infotheory.columns.column import Labels
 from infotheory.columns.containers import is_several
-from infotheory.columns.sample import Sample
+from infotheory.columns.sample import Axes, Sample
 from infotheory.distributions.table import Table
-from infotheory.errors import InputError
+from infotheory.errors import InputError, listing
 
 
 def entropy(
@@ -27,10 +38,13 @@ def entropy(
     `x` holds observations, or is a `Counts`, `Pmf` or `Gaussian`. Several columns give a Series
     with the entropy of each; `joint_entropy` takes them together.
 
+    The default estimator is "plugin", which is biased low. For a small sample there are
+    "miller_madow", "chao_shen", "shrinkage" and "nsb".
+
     >>> entropy(["a", "a", "b", "c"], base=2)
     1.5
     """
-    request, nats = Request.of(reading, estimator, many_whole="labels"), unit(base)
+    request, nats = Request.of(reading, estimator, COUNTING, "labels"), unit(base)
     found, (axes,) = request.locate({"x": x}, data)
     if isinstance(x, Distribution) or not (len(axes) > 1 or is_several(x, data is not None)):
         return request.source(found).entropy(axes) / nats
@@ -47,7 +61,7 @@ def _entropy_of_each(sample: Sample, request: Request) -> pd.Series:
     rules, values = request.rules, []
     for column in rules.read(sample.columns, sample.weights):
         own = Sample([column], sample.weights).without_dropped(rules)
-        values.append(Table.from_rows(own.binned(rules), own.weights, request.n_jobs).entropy((0,)))
+        values.append(request.estimate_from(own).entropy((0,)))
     return pd.Series(values, [column.name for column in sample.columns], name="entropy")
 
 
@@ -63,7 +77,7 @@ def joint_entropy(
     >>> joint_entropy([0, 0, 1, 1], [0, 1, 0, 1], base=2)
     2.0
     """
-    request = Request.of(reading, estimator, many_whole="labels")
+    request = Request.of(reading, estimator, COUNTING, "labels")
     source, groups = request.resolve(numbered(xs), data)
     return source.entropy(sum(groups, ())) / unit(base)
 
@@ -79,7 +93,8 @@ def conditional_entropy(
 ) -> float:
     """H(Y|X) = H(X,Y) - H(X): what is left to know about `y` once `given` is known.
 
-    A distribution of two variables may stand for both: its first is `y`.
+    For a continuous `y` it is the conditional differential entropy. A distribution of two variables
+    may stand for both: its first is `y`.
 
     >>> conditional_entropy([0, 1, 2, 3], given=["a", "a", "b", "b"], base=2)
     1.0
@@ -87,8 +102,55 @@ def conditional_entropy(
     variables, data = spread_out(("y", "given"), (y, given), data)
     if isinstance(given, list) and not given:
         del variables["given"]
-    source, groups = Request.of(reading, estimator).resolve(variables, data)
+    source, groups = Request.of(reading, estimator, ANY_DATA).resolve(variables, data)
     return source.entropy(*groups) / unit(base)
+
+
+def differential_entropy(
+    x: Any,
+    *,
+    data: Any = None,
+    base: float | None = None,
+    estimator: str = "auto",
+    **reading: Unpack[Reading],
+) -> float:
+    """h(X) = -∫ f log f, of one or several continuous columns together.
+
+    It depends on the units: scaling by a adds log|a|. Times are taken in seconds. It is -inf if
+    there is no density, as for a point mass or for columns that determine each other.
+
+    "knn" is the estimator of Kozachenko and Leonenko (1987) for each column, less the information
+    that the columns share. "gaussian" is an upper bound, reached by a normal distribution.
+
+    >>> sample = np.random.default_rng(0).uniform(0, 4, size=10_000)
+    >>> round(differential_entropy(sample, base=2), 1)
+    2.0
+    """
+    source, (axes,) = continuous_source({"x": x}, data, reading, estimator, "differential_entropy")
+    return source.entropy(axes) / unit(base)
+
+
+def continuous_request(reading: Reading, estimator: str, measure: str) -> Request:
+    """For a measure that reads every number as a quantity."""
+    if reading.get("bins") is not None or reading.get("discrete"):
+        raise InputError(f"{measure} is for continuous columns, so bins and discrete do not apply.")
+    request = Request.of(reading, estimator, ("auto", "knn", "gaussian"))
+    request.rules.all_numbers = True
+    return request
+
+
+def continuous_source(
+    variables: dict[str, Any], data: Any, reading: Reading, estimator: str, measure: str
+) -> tuple[Source, list[Axes]]:
+    request = continuous_request(reading, estimator, measure)
+    found, groups = request.locate(variables, data)
+    columns = found.columns if isinstance(found, Sample) else getattr(found, "axes", [])
+    if labels := [column.name for column in columns if isinstance(column, Labels)]:
+        raise InputError(
+            f"{measure} is for continuous columns, but {listing(labels)} holds labels. Use entropy "
+            "or mutual_information, or convert it to numbers."
+        )
+    return request.source(found), groups
 
 
 def self_information(

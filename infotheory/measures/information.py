@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from infotheory.arguments import (
+    ANY_DATA,
     Reading,
     Request,
     Source,
@@ -19,9 +21,9 @@ from infotheory.arguments import (
 from infotheory.columns.sample import Axes
 from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin
-from infotheory.measures.entropy import labelled_table, numbered
+from infotheory.measures.entropy import continuous_source, labelled_table, numbered
 
-INFORMATION_ESTIMATORS = ("auto", "plugin", "adjusted")
+INFORMATION_ESTIMATORS = (*ANY_DATA, "adjusted")
 
 _MOST_PMI_CELLS = 200_000_000
 
@@ -39,7 +41,9 @@ def mutual_information(
 ) -> float:
     """I(X;Y) = H(X) + H(Y) - H(X,Y), or I(X;Y|Z) with `given`.
 
-    A distribution of two variables may stand for both `x` and `y`.
+    A distribution of two variables may stand for both `x` and `y`. By default, labels are counted
+    ("plugin"), and once a column is continuous the estimator is "knn" (Kraskov, Stögbauer and
+    Grassberger, 2004), which gives inf where columns determine each other.
 
     `estimator="adjusted"` subtracts the exact expectation under permutation (Vinh, Epps and
     Bailey, 2010), so unrelated columns score about 0 however many labels they have.
@@ -63,13 +67,33 @@ def estimate_information(
     source: Source, estimator: str, normalize: str | None, x: Axes, y: Axes, given: Axes = ()
 ) -> float:
     """I(X;Y|Z) in nats, or as a share."""
-    mutual = source.information(x, y, given)
-    chance = as_table(source, "Chance").chance(x, y, given) if estimator == "adjusted" else 0.0
+    if normalize is None and estimator != "adjusted":
+        return source.information(x, y, given)
+    table = as_table(source, "normalize")
+    mutual = table.information(x, y, given)
+    chance = table.chance(x, y, given) if estimator == "adjusted" else 0.0
     if normalize is None:
         return float(plugin.adjusted(mutual, chance))
-    table = as_table(source, "normalize")
     h_x, h_y = table.entropy(x, given), table.entropy(y, given)
     return float(plugin.normalized(normalize, mutual, h_x, h_y, chance))
+
+
+def information_correlation(
+    x: Any, y: Any = None, *, data: Any = None, estimator: str = "auto", **reading: Unpack[Reading]
+) -> float:
+    """√(1 - exp(-2I)), for continuous variables (Linfoot, 1957).
+
+    It equals |ρ| for a Gaussian, and also sees dependence that is not linear. Near independence it
+    magnifies noise: 0.01 nats already gives 0.14.
+
+    >>> x = np.linspace(-1, 1, 1001)
+    >>> round(information_correlation(x, x**2), 2)
+    1.0
+    """
+    variables, data = spread_out(("x", "y"), (x, y), data)
+    measure = "information_correlation"
+    source, (x_axes, y_axes) = continuous_source(variables, data, reading, estimator, measure)
+    return math.sqrt(-math.expm1(-2 * source.information(x_axes, y_axes))) + 0.0
 
 
 def total_correlation(
@@ -86,7 +110,7 @@ def total_correlation(
     >>> total_correlation([0, 1], [0, 1], [0, 1], base=2)
     2.0
     """
-    source, groups = Request.of(reading, estimator).resolve(numbered(xs), data)
+    source, groups = Request.of(reading, estimator, ANY_DATA).resolve(numbered(xs), data)
     if len(groups) == 1:
         groups = [(axis,) for axis in groups[0]]
     chain = (source.information(groups[k], sum(groups[:k], ())) for k in range(1, len(groups)))
@@ -111,7 +135,10 @@ def interaction_information(
     request = Request.of(reading, estimator, INFORMATION_ESTIMATORS)
     source, groups = request.resolve(*spread_out(("x", "y", "z"), (x, y, z), data))
     with_z = estimate_information(source, estimator, None, *groups)
-    return (with_z - estimate_information(source, estimator, None, *groups[:2])) / unit(base)
+    without_z = estimate_information(source, estimator, None, *groups[:2])
+    if with_z == without_z == math.inf:
+        raise InputError("x and y determine each other, so this is inf - inf. Pass bins= to count.")
+    return (with_z - without_z) / unit(base)
 
 
 def pointwise_mutual_information(

@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from infotheory.arguments import Distribution, Reading, Request, unit
-from infotheory.columns.column import Array
+from infotheory.columns.column import Array, Labels
 from infotheory.columns.encoding import to_labels
 from infotheory.columns.sample import Sample
 from infotheory.columns.weights import Weights
 from infotheory.counting.joint import fits_densely
-from infotheory.counting.pairs import Block, count_pairs, group_by_size, uses_bitsets
+from infotheory.counting.pairs import Block, count_pairs, group_by_size
 from infotheory.counting.threads import is_large, run, spans
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin
 from infotheory.estimators.chance import (
     Margins,
-    expected_information,
+    Shuffled,
     expected_information_matrix,
 )
+from infotheory.estimators.small_sample import ESTIMATORS
 from infotheory.measures.information import INFORMATION_ESTIMATORS, estimate_information
-from infotheory.selection.features import Feature, read_features
+from infotheory.selection.features import Feature, margins_of, read_features, to_feature
 
 MOST_COLUMNS = 20_000
 
@@ -49,7 +52,8 @@ def mi_matrix(
 
     The default estimator subtracts what chance alone gives, so an identifier scores 0. With
     "plugin" the diagonal holds the entropies. `normalize` is as in `mutual_information`; with
-    "y", an entry is the share of its column's entropy that its row explains.
+    "y", an entry is the share of its column's entropy that its row explains. With "knn", "auto"
+    or "gaussian", quantities are not binned, and their entries on the diagonal are inf.
 
     >>> df = pd.DataFrame({"a": [0, 0, 1, 1], "b": list("uuvv"), "c": [0, 1, 0, 1]})
     >>> mi_matrix(df, estimator="plugin", base=2)
@@ -72,9 +76,12 @@ def mi_matrix(
                 "square result. Pass fewer columns."
             )
         request.check_names([sample], df)
-        features = read_features(sample, request)
-        values = _Matrix(features, sample.weights, request, normalize).fill()
-        treated_as = {feature.labels.name: feature.treated_as for feature in features}
+        if estimator in ("plugin", "adjusted"):
+            features = read_features(sample, request)
+            values = _Matrix(features, sample.weights, request, normalize).fill()
+            treated_as = {feature.labels.name: feature.treated_as for feature in features}
+        else:
+            values, treated_as = _pair_by_pair(sample, request, normalize)
     if normalize is None:
         values /= nats
     names = pd.Index(list(treated_as))
@@ -91,6 +98,40 @@ def _of_distribution(df: Distribution, request: Request, normalize: str | None) 
         return estimate_information(source, request.estimator, normalize, *groups)
 
     return np.array([[between(x, y) for y in df.names] for x in df.names])
+
+
+def _pair_by_pair(
+    sample: Sample, request: Request, normalize: str | None
+) -> tuple[Array, dict[Hashable, str]]:
+    """For the estimators that have no form for a batch of tables."""
+    rules = request.rules
+    columns = rules.read(sample.columns, sample.weights)
+    treated_as = {c.name: "labels" if isinstance(c, Labels) else "continuous" for c in columns}
+    drops = [rules.drops_gaps_of(column) for column in columns]
+    for position, column in enumerate(columns):
+        if rules.bins_for(column) is not None or request.estimator in ESTIMATORS:
+            feature = to_feature(column, sample, rules)
+            columns[position], treated_as[column.name] = feature.labels, feature.treated_as
+    values, alone = np.empty((len(columns), len(columns))), replace(request, n_jobs=1)
+
+    def fill(pair: tuple[int, int]) -> None:
+        gaps = [g for p in pair if drops[p] and (g := columns[p].gaps) is not None]
+        kept = Sample([columns[p] for p in pair], sample.weights)
+        kept = kept.take(~np.logical_or.reduce(gaps) if gaps else None)
+        if kept.size < min(alone.fewest_rows(kept), sample.size):
+            values[pair] = values[pair[::-1]] = np.nan
+            return
+        source = alone.estimate_from(kept)
+        values[pair] = estimate_information(source, request.estimator, normalize, (0,), (1,))
+        values[pair[::-1]] = (
+            estimate_information(source, request.estimator, normalize, (1,), (0,))
+            if normalize == "y"
+            else values[pair]
+        )
+
+    pairs = list(itertools.combinations_with_replacement(range(len(columns)), 2))
+    run(fill, pairs, request.n_jobs, 100 * len(pairs) * len(columns[0]))
+    return values, treated_as
 
 
 class _Task(NamedTuple):
@@ -123,6 +164,7 @@ class _Matrix:
         self.columns = [feature.labels for feature in features]
         self.weights = weights
         self.row_weights = None if weights is None else weights.values
+        self.is_survey = weights is not None and not weights.whole
         self.n_jobs = request.n_jobs
         self.adjusts = request.estimator == "adjusted"
         self.normalize = normalize
@@ -135,22 +177,12 @@ class _Matrix:
 
     def fill(self) -> Array:
         blocks = group_by_size(self.columns)
-        margins = [np.empty(0)] * len(self.columns)
-        for (positions, _), counts in zip(
-            blocks, run(self._margins, [b for _, b in blocks], self.n_jobs, self.work), strict=True
-        ):
-            for position, margin in zip(positions, counts, strict=True):
-                margins[position] = margin
         if self.adjusts:
             # Each entry holds its pair's chance level until its score replaces it.
+            margins = margins_of(blocks, self.weights, self.n_jobs, self.work)
             self.values = expected_information_matrix(margins, margins, self.n, self.n_jobs)
         run(self._score, list(self._tasks(blocks)), self.n_jobs, self.work)
         return self.values
-
-    def _margins(self, block: Block) -> Any:
-        if is_large(self.work) and uses_bitsets(block, block, self.row_weights):
-            return block.bitsets[1]
-        return [np.bincount(codes, self.row_weights) for codes in block.columns]
 
     def _tasks(self, blocks: list[tuple[Array, Block]]) -> Iterator[_Task]:
         for start, (x_positions, x) in enumerate(blocks):
@@ -163,7 +195,9 @@ class _Matrix:
     def _score(self, task: _Task) -> None:
         first, second = task.members()
         x, y = task.x_positions[first], task.y_positions[second]
-        if fits_densely(task.x.size * task.y.size, self.rows):
+        # Dropping rows changes Kish's n, which a batch of tables does not show.
+        needs_rows = self.is_survey and (self.dropped[np.append(x, y)] >= 0).any()
+        if fits_densely(task.x.size * task.y.size, self.rows) and not needs_rows:
             tables = count_pairs(
                 task.x, task.y, first, second, self.row_weights, is_large(self.work)
             )
@@ -186,17 +220,10 @@ class _Matrix:
         if len(partial := np.union1d(in_x, in_y)):
             kept = tables[:, :, partial]
             x_counts, y_counts = kept.sum(axis=1), kept.sum(axis=0)
-            n = totals = x_counts.sum(axis=0)
+            totals = x_counts.sum(axis=0)
             if self.adjusts:
-                if self.weights is not None and not self.weights.whole:
-                    n = np.array(
-                        [
-                            self._kept(*pair).size
-                            for pair in zip(x[partial], y[partial], strict=True)
-                        ]
-                    )
                 margins = Margins.of_batch(x_counts), Margins.of_batch(y_counts)
-                chance[partial] = expected_information(*margins, n)
+                chance[partial] = Shuffled(*margins, totals).mean()
             chance[partial[totals == 0]] = np.nan
         return (*plugin.entropies(tables), chance)
 

@@ -69,6 +69,8 @@ def test_many_whole_numbers_are_codes_or_a_quantity(dtype):
     assert it.mutual_information(x, y, discrete=True) == near(it.entropy(y))
     assert it.mutual_information(x, y, estimator="plugin") == near(it.entropy(y))
     assert it.mutual_information(x, y, bins=4) < 0.01
+    assert it.mutual_information(x, y, discrete={"x": False}) < 0.03
+    assert it.mutual_information(x, y, discrete=False) < 0.03
 
 
 @pytest.mark.parametrize(("rows", "most"), [(50, 10), (400, 20), (40_000, 200)])

@@ -47,6 +47,16 @@ def test_each_entry_is_mutual_information(either_path, estimator, normalize, mis
     assert it.mi_matrix(df, **options).to_numpy() == near(np.array(expected), 1e-10)
 
 
+@pytest.mark.parametrize("estimator", ["auto", "knn", "gaussian", "miller_madow", "nsb"])
+def test_the_other_estimators(estimator):
+    df = raw_table()[["small", "flag", "real"]].assign(noise=np.random.default_rng(1).random(ROWS))
+    options = {"estimator": estimator}
+    if estimator in ("miller_madow", "nsb"):
+        options["bins"] = {"real": [-9, 0, 1, 9], "noise": [0, 0.5, 1]}
+    expected = [[it.mutual_information(x, y, data=df, **options) for y in df] for x in df]
+    assert it.mi_matrix(df, **options).to_numpy() == near(np.array(expected))
+
+
 def test_defaults_on_a_raw_table():
     df = raw_table().assign(when=pd.date_range("2020", periods=ROWS), empty=np.nan)
     matrix = it.mi_matrix(df)

@@ -1,0 +1,86 @@
+"""Entropy from counts, corrected for a small sample.
+
+Each takes the counts of the cells that occur, scaled to sum to n, and the size of the alphabet.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from infotheory.columns.column import Array
+from infotheory.estimators import plugin
+
+
+def miller_madow(counts: Array, alphabet: float) -> float:
+    """The plug-in entropy plus (occupied cells - 1) / 2n (Miller, 1955)."""
+    return float(plugin.entropy(counts) + (len(counts) - 1) / (2 * counts.sum()))
+
+
+def chao_shen(counts: Array, alphabet: float) -> float:
+    """Shares cut to the coverage, each over its chance of being seen (Chao and Shen, 2003)."""
+    n = counts.sum()
+    singletons = min(np.count_nonzero(counts < 1.5), n - 1)
+    shares = counts / n * (1 - singletons / n)
+    if shares[0] >= 1:
+        return 0.0
+    seen = -np.expm1(n * np.log1p(-shares))
+    return float(-np.sum(shares * np.log(shares) / seen))
+
+
+def shrunk_shares(counts: Array, alphabet: float) -> tuple[Array, float]:
+    """Shares shrunk toward uniform, and an empty cell's share (Hausser and Strimmer, 2009)."""
+    n = counts.sum()
+    shares = counts / n
+    squares = float(shares @ shares)
+    distance = (n - 1) * (squares - 1 / alphabet)
+    pull = min((1 - squares) / distance, 1.0) if distance > 0 else 1.0
+    return pull / alphabet + (1 - pull) * shares, pull / alphabet
+
+
+def shrinkage(counts: Array, alphabet: float) -> float:
+    """The entropy of `shrunk_shares`."""
+    shares, empty = shrunk_shares(counts, alphabet)
+    unseen = (alphabet - len(counts)) * empty
+    # The empty cells count as one, plus the entropy of the even split within it.
+    within = unseen * math.log(alphabet - len(counts)) if unseen > 0 else 0.0
+    return float(plugin.entropy(np.append(shares, unseen))) + within
+
+
+def nsb(counts: Array, alphabet: float) -> float:
+    """The posterior mean under a prior flat in entropy (Nemenman, Shafee and Bialek, 2002).
+
+    It mixes symmetric Dirichlet priors, so it is an integral over their concentration β.
+    """
+    from scipy.special import betaln, digamma, polygamma
+
+    if alphabet == 1:
+        return 0.0
+    n = counts.sum()
+    distinct, repeats = np.unique(counts, return_counts=True)
+    low, high = -math.log(alphabet) - 40, math.log(n) + 30
+    for _ in range(4):  # Each round closes in on where the posterior is.
+        log_beta = np.linspace(low, high, 401)
+        beta = np.exp(log_beta)
+        total = alphabet * beta
+        prior = total * polygamma(1, total + 1) - beta * polygamma(1, beta + 1)
+        log_posterior = betaln(total, n) - repeats @ betaln(beta, distinct[:, None])
+        log_posterior += np.log(np.maximum(prior, 1e-300))
+        kept = np.flatnonzero(log_posterior > log_posterior.max() - 36)
+        low, high = log_beta[max(kept[0] - 1, 0)], log_beta[min(kept[-1] + 1, 400)]
+    occupied = distinct[:, None] + beta
+    sums = repeats @ (occupied * digamma(occupied + 1))
+    sums += (alphabet - len(counts)) * beta * digamma(beta + 1)
+    entropies = digamma(n + total + 1) - sums / (n + total)
+    return float(np.average(entropies, weights=np.exp(log_posterior - log_posterior.max())))
+
+
+ESTIMATORS: dict[str, Callable[[Array, float], float]] = {
+    "miller_madow": miller_madow,
+    "chao_shen": chao_shen,
+    "shrinkage": shrinkage,
+    "nsb": nsb,
+}
+USE_ALPHABET = ("shrinkage", "nsb")

@@ -1,0 +1,164 @@
+"""Tests of independence, also conditional."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from infotheory.arguments import Reading, Request, spread_out, with_given
+from infotheory.columns.column import Array, Labels
+from infotheory.columns.sample import MOST_REPEATED_ROWS, Axes, Sample
+from infotheory.counting.joint import fits_densely, renumber
+from infotheory.counting.threads import spans
+from infotheory.distributions.table import Table
+from infotheory.errors import InputError, check_choice, check_count
+from infotheory.estimators import plugin, significance
+from infotheory.measures.strata import to_table
+
+_VALUES_AT_ONCE = 1 << 20
+_X, _Y, _Z = (0,), (1,), (2,)
+
+
+@dataclass(frozen=True)
+class IndependenceResult:
+    """`statistic` is Pearson's χ² if `method` is "chi2", and otherwise G = 2n·I.
+
+    `dof` is Σ (r - 1)(c - 1) over the values of `given`, counting the labels that occur.
+    """
+
+    statistic: float
+    dof: int
+    pvalue: float
+    method: str
+
+
+def independence_test(
+    x: Any,
+    y: Any = None,
+    given: Any = None,
+    method: str = "auto",
+    *,
+    data: Any = None,
+    permutations: int = 9999,
+    rng: Any = None,
+    **reading: Unpack[Reading],
+) -> IndependenceResult:
+    """Test whether `x` and `y` are independent, or independent given `given`.
+
+    "chi2" (without Yates's correction) and "g" compare their statistic with χ², which fails on
+    sparse tables. "permutation" shuffles `x` within the values of `given`, from a fixed seed unless
+    `rng` is passed. "auto" is fast and stays calibrated: it is Fisher's "exact" test for a thin 2×2
+    table, and otherwise "g_matched", which gives χ² the mean and variance that G has under
+    shuffling. "auto" and "permutation" cut continuous columns for you.
+
+    >>> independence_test([1] * 16 + [0] * 4, [1] * 10 + [0] * 10, method="chi2")
+    IndependenceResult(statistic=5.0, dof=1, pvalue=0.0253..., method='chi2')
+    """
+    check_choice("method", method, ("auto", "chi2", "g", "permutation"))
+    check_count("permutations", permutations)
+    request = Request.of(reading)
+    variables, data = spread_out(("x", "y"), (x, y), data)
+    found, (x_axes, y_axes, *others) = request.locate(with_given(variables, given), data)
+    if isinstance(found, Sample) and method in ("auto", "permutation"):
+        sample = found.read(request.rules).with_bins(request.rules)
+        source: Any = to_table(sample, x_axes, y_axes, sum(others, ()), request.n_jobs)
+    else:
+        source = request.source(found)
+    if not isinstance(source, Table):
+        raise InputError("A test needs a sample size, which a Gaussian lacks. Pass observations.")
+    n = source.require_n("A test")
+    table = _three_way(source, x_axes, y_axes)
+    g, dof = 2 * n * table.information(_X, _Y, _Z), _degrees_of_freedom(table)
+    if method == "permutation":
+        pvalue = _permutation_pvalue(source, x_axes, y_axes, permutations, rng) if dof else 1.0
+        return IndependenceResult(g, dof, pvalue, method)
+    if method == "auto":
+        return IndependenceResult(g, dof, *_calibrated(table, g, dof))
+    statistic = g if method == "g" else _chi_square(table) * n / float(table.counts.sum())
+    pvalue = float(significance.chi_square_pvalues(np.array(statistic), np.array(dof)))
+    return IndependenceResult(statistic, dof, pvalue, method)
+
+
+def _three_way(table: Table, x: Axes, y: Axes) -> Table:
+    """With one axis each for x, y and the rest, and only the combinations that occur."""
+    rest = tuple(range(len(x + y), len(table.axes)))
+    coded = (renumber(table.codes(axes)) for axes in (x, y, rest))
+    axes = [Labels(None, codes, range(size)) for codes, size in coded]
+    return Table(axes, table.counts, table.counted, table.squares)
+
+
+def _degrees_of_freedom(table: Table) -> int:
+    margins = (table.margins(axes + _Z, table.codes(_Z)) for axes in (_X, _Y))
+    rows, columns = (np.bincount(margin.table[margin.counts > 0]) for margin in margins)
+    return int((rows - 1) @ (columns - 1))
+
+
+def _chi_square(table: Table) -> float:
+    expected = table.totals(_X + _Z) * table.totals(_Y + _Z) / table.totals(_Z)
+    return max(float(plugin.pearson_terms(table.counts, expected).sum()), 0.0)
+
+
+def _calibrated(table: Table, g: float, dof: int) -> tuple[float, str]:
+    if [axis.size for axis in table.axes] == [2, 2, 1]:
+        square = np.zeros((2, 2, 1))
+        square[tuple(axis.codes for axis in table.axes)] = table.counts
+        square *= table.require_n("") / table.counts.sum()
+        if significance.is_for_exact_test(square)[0]:
+            return float(significance.exact_pvalues(square)[0]), "exact"
+    sizes, shuffled = table.shuffled(_X, _Y, _Z)
+    moments = 2 * sizes @ shuffled.mean(), shuffled.variance_of_g().sum()
+    return float(significance.matched_pvalues(*map(np.array, (g, *moments, dof)))), "g_matched"
+
+
+def _permutation_pvalue(source: Table, x: Axes, y: Axes, permutations: int, rng: Any) -> float:
+    """(1 + the shuffles with as large a G) / (1 + the shuffles)."""
+    if source.squares is not None:
+        raise InputError('method="permutation" cannot honour survey weights. Use "auto".')
+    generator = np.random.default_rng(0 if rng is None else rng)
+    table = _three_way(source, x, y)
+    # The margins are fixed, so G rises exactly as the joint entropy falls.
+    n, observed, shuffled = table.counts.sum(), 0.0, np.zeros(permutations)
+    order = np.argsort(table.axes[2].codes, kind="stable")
+    strata = np.split(order, np.cumsum(np.bincount(table.axes[2].codes))[:-1])
+    margins = []
+    for cells in strata:
+        counts = table.counts[cells]
+        rows, columns = (np.bincount(renumber(a.codes[cells])[0], counts) for a in table.axes[:2])
+        if min(len(rows), len(columns)) > 1:
+            observed += counts.sum() / n * plugin.entropy(counts)
+            margins.append(sorted(np.sort(own).astype(int).tolist() for own in (rows, columns)))
+    # Sorted margins make the draws independent of the order of rows, labels and arguments.
+    for first, second in sorted(margins):
+        drawn = np.concatenate(list(_shuffled_entropies(first, second, permutations, generator)))
+        shuffled += sum(first) / n * drawn
+    return (1 + int((shuffled <= observed * (1 + 1e-13)).sum())) / (1 + permutations)
+
+
+def _shuffled_entropies(
+    rows: list[int], columns: list[int], count: int, generator: np.random.Generator
+) -> Iterator[Array]:
+    """The joint entropies of random tables with these margins, in batches."""
+    from scipy.stats import random_table
+
+    cells, n = len(rows) * len(columns), sum(rows)
+    if fits_densely(cells, n):
+        for span in spans(count, _VALUES_AT_ONCE // cells):
+            tables = random_table.rvs(
+                rows, columns, size=span.stop - span.start, random_state=generator
+            )
+            yield plugin.entropy(tables.reshape(-1, cells).T)
+        return
+    if n > MOST_REPEATED_ROWS:
+        raise InputError(f'Shuffling is limited to {MOST_REPEATED_ROWS:,} rows. Use method="auto".')
+    x, y = (np.repeat(np.arange(len(margin)), margin) for margin in (rows, columns))
+    for span in spans(count, _VALUES_AT_ONCE // n):
+        keys = generator.permuted(np.tile(y, (span.stop - span.start, 1)), axis=1) + x * len(
+            columns
+        )
+        keys.sort(axis=1)
+        cell = np.cumsum(np.diff(keys, axis=1, prepend=keys[:, :1]) > 0, axis=1)
+        cell += np.arange(len(keys))[:, None] * n
+        yield plugin.entropy(np.bincount(cell.ravel(), minlength=cell.size).reshape(-1, n).T)

@@ -1,0 +1,207 @@
+"""Confidence intervals for entropies and mutual information.
+
+No rows are resampled. A bootstrap inherits the bias of the estimate, so it almost never covers 0,
+and its duplicates break neighbour estimators.
+"""
+
+from __future__ import annotations
+
+import inspect
+import math
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infotheory.arguments import ANY_DATA, Request, spread_out, unit, with_given
+from infotheory.columns.column import Array, Labels, Numbers
+from infotheory.columns.sample import Axes, Sample
+from infotheory.distributions.points import Points
+from infotheory.distributions.table import Table
+from infotheory.errors import InputError
+from infotheory.estimators import plugin
+from infotheory.estimators.ranks import canonical_order, dense_ranks, uniforms
+from infotheory.estimators.small_sample import chao_shen
+from infotheory.measures.entropy import (
+    conditional_entropy,
+    continuous_request,
+    differential_entropy,
+    entropy,
+    joint_entropy,
+    numbered,
+)
+from infotheory.measures.information import mutual_information
+
+_MEASURES = (entropy, joint_entropy, conditional_entropy, differential_entropy, mutual_information)
+_PARTS, _SPLITS = 8, 8
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A measure's value, and the ends of a confidence interval for its true value."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+def confidence_interval(
+    measure: Callable[..., Any], *args: Any, level: float = 0.95, **options: Any
+) -> Interval:
+    """An interval for `measure(*args, **options)`: an entropy, or `mutual_information`.
+
+    For labels it spans estimators whose biases point opposite ways, plus the jackknife's error.
+    For continuous columns, the spread and drift of the estimate over disjoint parts of the rows
+    give its error and its bias (Holmes and Nemenman, 2019). The interval always holds the estimate.
+
+    >>> interval = confidence_interval(entropy, [0, 1, 1, 1] * 250, base=2)
+    >>> print(f"{interval.low:.2f} < {interval.estimate:.2f} < {interval.high:.2f}")
+    0.76 < 0.81 < 0.86
+    """
+    if not any(measure is known for known in _MEASURES):
+        names = ", ".join(f"it.{known.__name__}" for known in _MEASURES)
+        raise InputError(f"measure must be one of the functions {names}, not {measure!r}.")
+    if not isinstance(level, numbers.Real) or not 0 < level < 1:
+        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    call = inspect.signature(measure).bind(*args, **options)
+    call.apply_defaults()
+    if call.arguments.get("normalize") is not None:
+        raise InputError("normalize has no interval. Leave it out.")
+    estimate = measure(*args, **options)
+    if not isinstance(estimate, float):
+        raise InputError("x must be one column. Use joint_entropy for several together.")
+    request, found, quantity = _restate(measure, call.arguments)
+    if isinstance(found, Sample):
+        found = found.read(request.rules)
+    nats = unit(call.arguments["base"])
+    if math.isinf(estimate) and isinstance(found, Sample):
+        return Interval(estimate, estimate, estimate)
+    if isinstance(found, Sample) and (
+        request.estimator == "gaussian" or request.uses_neighbors(found)
+    ):
+        low, high = _from_parts(found, request, quantity, float(level))
+    else:
+        source = (
+            request.estimate_from(found) if isinstance(found, Sample) else request.source(found)
+        )
+        if not isinstance(source, Table):
+            raise InputError("An interval needs a sample size, which a Gaussian lacks.")
+        low, high = _from_counts(source, quantity, float(level))
+    return Interval(estimate, min(low / nats, estimate), max(high / nats, estimate))
+
+
+@dataclass
+class _Quantity:
+    """I(X;Y|Z) or, without `x`, H(Y|Z)."""
+
+    y: Axes
+    given: Axes = ()
+    x: Axes = ()
+
+    def terms(self) -> list[tuple[int, Axes]]:
+        """As a sum of entropies with signs."""
+        x, y, z = self.x, self.y, self.given
+        terms = [(1, y + z), (-1, z)] + ([(1, x + z), (-1, x + y + z)] if x else [])
+        return [(sign, axes) for sign, axes in terms if axes]
+
+
+def _restate(measure: Any, arguments: dict[str, Any]) -> tuple[Request, Any, _Quantity]:
+    """The measure's request, its variables as they were passed, and what it asks of them."""
+    reading, estimator, data = (arguments[name] for name in ("reading", "estimator", "data"))
+    if measure is mutual_information:
+        request = Request.of(reading, estimator, (*ANY_DATA, "adjusted"))
+        variables, data = spread_out(("x", "y"), (arguments["x"], arguments["y"]), data)
+        found, (x, y, *given) = request.locate(with_given(variables, arguments["given"]), data)
+        return request, found, _Quantity(y, sum(given, ()), x)
+    if measure is conditional_entropy:
+        request = Request.of(reading, estimator, ANY_DATA)
+        variables, data = spread_out(("y", "given"), (arguments["y"], arguments["given"]), data)
+        found, groups = request.locate(with_given({"y": variables["y"]}, variables["given"]), data)
+        return request, found, _Quantity(*groups)
+    if measure is differential_entropy:
+        request = continuous_request(reading, estimator, "differential_entropy")
+    else:
+        request = Request.of(reading, estimator, (estimator,), "labels")
+    found, groups = request.locate(numbered(arguments.get("xs") or (arguments["x"],)), data)
+    return request, found, _Quantity(sum(groups, ()))
+
+
+def _from_counts(source: Table, quantity: _Quantity, level: float) -> tuple[float, float]:
+    from scipy.special import ndtri, xlogy
+
+    n = source.require_n("An interval")
+    scale = n / float(source.counts.sum())
+    table = Table(source.axes, source.counts, True, source.squares)
+    counts = table.counts * scale
+    # What each cell's rows add: n·H less (n - 1) times H without that row.
+    pseudo_values, counted, covered = np.zeros(len(counts)), 0.0, 0.0
+    for sign, axes in quantity.terms():
+        margin = table.margin(axes) * scale
+        counted += sign * float(plugin.entropy(margin))
+        covered += sign * chao_shen(margin[margin > 0], 0)
+        for direction, total in ((sign, np.array(n)), (-sign, table.totals(axes) * scale)):
+            fewer = np.maximum(total - 1, 0)
+            pseudo_values += direction * (xlogy(total, np.maximum(total, 1)) - xlogy(fewer, fewer))
+    jackknife = float(counts @ pseudo_values) / n
+    squares = counts if table.squares is None else table.squares * scale**2
+    variance = float(squares @ (pseudo_values - jackknife) ** 2) / (n * max(n - 1, 1))
+    # Where labels go unseen, the jackknife removes only part of the bias, so it is taken twice.
+    candidates = [counted, 2 * jackknife - counted, covered]
+    if quantity.x:
+        candidates.append(counted - table.chance(quantity.x, quantity.y, quantity.given))
+    elif quantity.given:
+        candidates.append(counted + table.chance(quantity.given, quantity.y))
+    # A label of probability about 1/n may well be absent, and then no variance shows it.
+    z = float(ndtri((1 + level) / 2))
+    unseen = z * z / 2 * math.log(n + 1) / n
+    margin_of_error = math.sqrt(z * z * variance + unseen**2)
+    return max(min(candidates) - margin_of_error, 0.0), max(candidates) + margin_of_error
+
+
+def _from_parts(
+    sample: Sample, request: Request, quantity: _Quantity, level: float
+) -> tuple[float, float]:
+    from scipy.special import stdtrit
+
+    sample = sample.with_bins(request.rules)
+    if sample.weights is not None and sample.weights.whole:
+        sample = sample.repeated("An interval for continuous columns")
+    rows = len(sample.columns[0])
+    needed = _PARTS * (request.fewest_rows(sample) + len(sample.columns))
+    if rows < needed:
+        raise InputError(f"An interval for these columns needs {needed} rows, not {rows}.")
+
+    def estimate(part: Sample) -> float:
+        source = request.estimate_from(part)
+        if not quantity.x:
+            return source.entropy(quantity.y, quantity.given)
+        if isinstance(source, Points):
+            return source.information(quantity.x, quantity.y, quantity.given, floor=False)
+        return source.information(quantity.x, quantity.y, quantity.given)
+
+    whole, order = estimate(sample), _canonical(sample)
+    splits = (
+        np.array_split(order[np.argsort(uniforms(rows, 99 + s))], _PARTS) for s in range(_SPLITS)
+    )
+    parts = np.array([[estimate(sample.take(own)) for own in split] for split in splits])
+    if not np.isfinite(parts).all():
+        raise InputError("These rows are too few or too tied for an interval. Pass bins= to count.")
+    error = math.sqrt(parts.var(axis=1, ddof=1).mean() / _PARTS)
+    margin = float(stdtrit((_PARTS - 1) * _SPLITS, (1 + level) / 2)) * error
+    # The estimate moved this far as the rows grew eightfold, and may have as far again to go.
+    drift = whole - float(parts.mean())
+    low, high = whole + min(drift, 0) - margin, whole + max(drift, 0) + margin
+    is_differential = not quantity.x and any(
+        isinstance(sample.columns[a], Numbers) for a in quantity.y
+    )
+    return low if is_differential else max(low, 0.0), high if is_differential else max(high, margin)
+
+
+def _canonical(sample: Sample) -> Array:
+    ranks = [dense_ranks(c.filled()) for c in sample.columns if isinstance(c, Numbers)]
+    labels = [column.codes for column in sample.columns if isinstance(column, Labels)]
+    if sample.weights is not None:
+        ranks.append(dense_ranks(sample.weights.values))
+    return canonical_order(ranks or [np.zeros(len(labels[0]), dtype=np.int64)], labels)[0]
