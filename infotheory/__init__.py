@@ -1,5 +1,7 @@
 """Entropy and mutual information on DataFrames, and the ranking of text terms."""
 
+from typing import TYPE_CHECKING, Any
+
 from infotheory.distributions.discrete import Counts, Pmf
 from infotheory.distributions.gaussian import Gaussian
 from infotheory.errors import InputError
@@ -21,15 +23,21 @@ from infotheory.measures.information import (
     total_correlation,
 )
 from infotheory.measures.intervals import Interval, confidence_interval
+from infotheory.selection.greedy import select_features
 from infotheory.selection.matrix import mi_matrix
+from infotheory.selection.ranking import rank_features
 from infotheory.text.ranking import rank_terms
 from infotheory.text.tokens import tokenize
+
+if TYPE_CHECKING:
+    from infotheory.selection.selector import InformationSelector
 
 __all__ = [
     "Counts",
     "Gaussian",
     "HuffmanCode",
     "IndependenceResult",
+    "InformationSelector",
     "InputError",
     "Interval",
     "Pmf",
@@ -48,8 +56,19 @@ __all__ = [
     "mi_matrix",
     "mutual_information",
     "pointwise_mutual_information",
+    "rank_features",
     "rank_terms",
+    "select_features",
     "self_information",
     "tokenize",
     "total_correlation",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Load scikit-learn only for those who use the estimator."""
+    if name == "InformationSelector":
+        from infotheory.selection.selector import InformationSelector
+
+        return InformationSelector
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

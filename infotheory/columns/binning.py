@@ -59,40 +59,58 @@ def _by_quantiles(column: Numbers, bins: int, weights: Weights | None) -> tuple[
         distinct, inverse = np.unique(values, return_inverse=True)
         present = weights.values if column.gaps is None else weights.values[~column.gaps]
         mass = np.bincount(inverse, present)
-    bin_of = _share_out(mass, bins)
+    bin_of = share_out(mass[None], bins)[0]
     # A run is a stretch of values in one bin. A value with its own bin can split another in two.
-    starts = np.flatnonzero(np.diff(bin_of, prepend=-1))
-    run_codes, used = pd.factorize(bin_of[starts])
-    lows, highs = np.empty((2, len(used)), dtype=distinct.dtype)
+    starts = np.append(0, np.flatnonzero(bin_of[1:] != bin_of[:-1]) + 1)
+    run_codes = bin_of[starts]
+    lows, highs = np.empty((2, run_codes.max() + 1), dtype=distinct.dtype)
     lows[run_codes[::-1]] = distinct[starts[::-1]]
     highs[run_codes] = distinct[np.append(starts[1:], len(distinct)) - 1]
     codes = _locate(values, distinct[starts[1:]])
-    if len(used) < len(starts):
+    if not np.array_equal(run_codes, np.arange(len(starts))):
         codes = run_codes.astype(codes.dtype)[codes]
     return codes, _Intervals(column, lows, highs, "both")
 
 
-def _share_out(mass: Array, bins: int) -> Array:
-    """The bin of each distinct value. One that fills a bin gets its own; the rest share evenly."""
-    if len(mass) <= bins:
-        return np.arange(len(mass))
-    shared = mass.astype(np.float64)
-    own: list[int] = []
-    while len(own) < bins - 1:
-        # The margin keeps survey weights from deciding an exact tie by their rounding.
-        full = np.flatnonzero(shared >= shared.sum() / (bins - len(own)) * (1 - 1e-12))
-        if len(full) == 0:
-            break
-        full = full[: bins - 1 - len(own)]
-        own.extend(full)
-        shared[full] = 0
-    left = bins - len(own)
-    middles = np.cumsum(shared)
-    total = middles[-1]
-    middles -= shared / 2
-    bin_of: Array = np.minimum((middles * (left / total) + 1e-9).astype(np.intp), left - 1)
-    bin_of[own] = left + np.arange(len(own))
-    return bin_of
+def share_out(mass: Array, bins: int) -> Array:
+    """The bin of each distinct value, from mass[column, value]. Trailing zeros are padding.
+
+    A value that fills a bin gets its own, and the rest share the other bins evenly. Bins are
+    numbered in order of their least value.
+    """
+    shared, is_own = mass.astype(np.float64), np.zeros(mass.shape, dtype=bool)
+    is_few = np.count_nonzero(mass, axis=1)[:, None] <= bins
+    left = np.full((len(mass), 1), bins)
+    # The margin keeps survey weights from deciding an exact tie by their rounding.
+    while (is_full := shared >= _fill(shared, left) * (1 - 1e-12)).any():
+        is_full &= np.cumsum(is_full, axis=1) < left
+        is_own |= is_full
+        shared[is_full] = 0
+        left -= is_full.sum(axis=1, keepdims=True)
+    middles = np.cumsum(shared, axis=1)
+    scale = left / np.maximum(middles[:, -1:], np.finfo(np.float64).tiny * bins)
+    shared /= 2
+    middles -= shared
+    middles *= scale
+    middles += 1e-9
+    slot = np.minimum(middles.astype(np.int32), left - 1, dtype=np.int32)
+    is_own |= is_few & (mass > 0)
+    is_shared = ~is_own & (mass > 0)
+    slot[~is_shared] = -1
+    if is_own.any() or not is_shared.all():
+        slot = np.maximum.accumulate(slot, axis=1)
+    opens = is_shared
+    opens[:, 1:] &= slot[:, 1:] != slot[:, :-1]
+    numbers: Array = np.cumsum(opens | is_own, axis=1, dtype=np.int32) - 1
+    if not is_own.any():
+        return numbers
+    return np.where(is_own, numbers, np.maximum.accumulate(np.where(opens, numbers, 0), axis=1))
+
+
+def _fill(shared: Array, left: Array) -> Array:
+    """The mass that fills a bin. The last bin is always shared."""
+    total = shared.sum(axis=1, keepdims=True)
+    return np.where((left > 1) & (total > 0), total / left, np.inf)
 
 
 def _by_edges(column: Numbers, bins: Any) -> tuple[Array, Any]:

@@ -14,6 +14,8 @@ from infotheory.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
 
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+
 
 def code_type(size: int) -> type[np.integer[Any]]:
     """The narrowest type that holds the codes 0 to size - 1."""
@@ -43,8 +45,8 @@ class Labels:
         cls, name: Hashable, codes: Array, levels: Any, ordered: bool = False
     ) -> Labels:
         """From pandas' convention, in which the code -1 is a missing value."""
-        unsigned = codes.view(f"u{codes.itemsize}")
-        has_gaps = len(codes) > 0 and bool(codes.min() < 0)
+        unsigned = codes.view(_UNSIGNED[codes.itemsize])
+        has_gaps = len(codes) > 0 and codes.item(codes.argmin()) < 0
         if has_gaps:
             unsigned = np.minimum(unsigned, unsigned.dtype.type(len(levels)))
         narrow = unsigned.astype(code_type(len(levels) + has_gaps), copy=False)

@@ -36,6 +36,17 @@ def is_several(variable: object, by_name: bool) -> bool:
     return is_frame(variable) or (by_name and isinstance(variable, list | pd.Index))
 
 
+def by_position(vector: Any) -> Any:
+    """A vector without its index, so that it pairs with any rows of the same length."""
+    if isinstance(vector, pd.DataFrame) and vector.shape[1] == 1:
+        vector = vector.iloc[:, 0]
+    if isinstance(vector, pd.Series):
+        return vector.array
+    if vector is None or is_vector(vector) or isinstance(vector, list):
+        return vector
+    return list(vector) if isinstance(vector, tuple) else np.asarray(vector)
+
+
 def position_of(name: Any, names: Sequence[Hashable], argument: str) -> int:
     """Where `name` is among `names`, in which it must occur once."""
     if not isinstance(name, Hashable):
@@ -92,6 +103,9 @@ class Rows:
         """The columns of a variable. Those without a name are called after the argument."""
         if self.is_names(variable):
             found = [self._named(name, argument) for name in names_in(variable, self._data.columns)]
+        elif isinstance(variable, pd.DataFrame):
+            found = [to_column(part, name) for name, part in _split(variable, argument)]
+            self.pair_up(variable, len(variable), argument)
         else:
             found = [self.vector(part, argument, name) for name, part in _split(variable, argument)]
         if not found:
@@ -158,7 +172,13 @@ def _split(variable: Any, argument: str) -> Iterable[tuple[Hashable, Any]]:
     if isinstance(variable, pd.Series):
         return [(argument if variable.name is None else variable.name, variable)]
     if isinstance(variable, pd.DataFrame):
-        return list(variable.items())
+        # Building a Series for each column would cost more than counting a short one.
+        arrays = getattr(variable, "_iter_column_arrays", None)
+        return (
+            variable.items()
+            if arrays is None
+            else zip(variable.columns.tolist(), arrays(), strict=True)
+        )
     if isinstance(variable, np.ndarray) and variable.ndim != 1:
         if variable.ndim != 2:
             raise InputError(

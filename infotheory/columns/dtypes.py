@@ -16,6 +16,7 @@ from infotheory.columns.column import Array, Column, Labels, Numbers, any_or_non
 from infotheory.errors import InputError
 
 _EXACT_IN_FLOAT = 2**53
+_PANDAS_CONTAINERS = (pd.Series, pd.Index)
 
 
 def is_polars(value: object, kind: str) -> bool:
@@ -26,7 +27,9 @@ def is_polars(value: object, kind: str) -> bool:
 
 def to_column(vector: Any, name: Hashable) -> Column:
     """Read a one-dimensional list, array or Series. The result may share its memory."""
-    if isinstance(vector, pd.Series | pd.Index):
+    if type(vector) is pd.Categorical:
+        return _from_extension(vector, name)
+    if isinstance(vector, _PANDAS_CONTAINERS):
         plain = isinstance(vector.dtype, np.dtype)
         vector = vector.to_numpy() if plain else vector.array
     if isinstance(vector, np.ma.MaskedArray):
@@ -67,9 +70,11 @@ def _from_times(times: pd.Index, name: Hashable) -> Numbers:
 
 def _from_extension(array: Any, name: Hashable) -> Column:
     dtype = array.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
+    if isinstance(array, pd.Categorical):
         return Labels.from_signed(name, array.codes, dtype.categories, bool(dtype.ordered))
-    if isinstance(dtype, pd.SparseDtype) or isinstance(array, pd.arrays.NumpyExtensionArray):
+    if isinstance(dtype, np.dtype | pd.SparseDtype) or isinstance(
+        array, pd.arrays.NumpyExtensionArray
+    ):
         return _from_numpy(np.asarray(array), name)
     if dtype.kind in "iuf":
         filled = array.to_numpy(dtype=dtype.numpy_dtype, na_value=0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -18,7 +17,7 @@ from infotheory.errors import InputError, check_choice, listing
 
 ManyWhole: TypeAlias = Literal["labels", "quantity", "raise"]
 
-_FEW = 10
+FEW = 10
 
 
 @dataclass(slots=True)
@@ -74,7 +73,7 @@ class Rules:
 
     def read(self, columns: Sequence[Column], weights: Weights | None) -> list[Column]:
         """Each column as `Labels` if it is counted as it is, or `Numbers` if it is a quantity."""
-        read = [self._read(column, weights, alone=len(columns) == 1) for column in columns]
+        read = [self.read_one(column, weights, alone=len(columns) == 1) for column in columns]
         if self.bins is None or isinstance(self.bins, Mapping):
             return read
         if any(isinstance(column, Numbers) for column in read):
@@ -94,7 +93,8 @@ class Rules:
         by_column = isinstance(self.discrete, Mapping)
         return self.discrete.get(column.name) if by_column else self.discrete
 
-    def _read(self, column: Column, weights: Weights | None, alone: bool) -> Column:
+    def read_one(self, column: Column, weights: Weights | None, alone: bool = False) -> Column:
+        """`alone` says that the call has no other column for which a setting could be meant."""
         if self.missing == "raise" and (gaps := any_or_none(column.gaps)) is not None:
             raise InputError(
                 f"{column.name!r} is missing in {gaps.sum():,} of {len(gaps):,} rows. Pass "
@@ -128,12 +128,12 @@ class Rules:
     def _read_by_values(self, column: Numbers, weights: Weights | None, has_bins: bool) -> Column:
         values, n = column.observed(), _size(column, weights)
         if not (is_whole(values[:64]) and is_whole(values)):
-            return _labels_if_at_most(column, min(_FEW, n / 2)) or column
+            return _labels_if_at_most(column, most_labels(False, n)) or column
         if has_bins:
-            return _labels_if_at_most(column, _FEW) or column
+            return _labels_if_at_most(column, FEW) or column
         if self.many_whole == "labels":
             return to_labels(column)
-        labels = _labels_if_at_most(column, max(_FEW, math.sqrt(n)))
+        labels = _labels_if_at_most(column, most_labels(True, n))
         if labels is None and self.many_whole == "raise":
             kind = "whole numbers" if column.time_type is None else "times"
             raise InputError(
@@ -142,6 +142,12 @@ class Rules:
                 "value, or bins=10 or discrete=False for a quantity."
             )
         return labels or column
+
+
+def most_labels(is_whole: Any, n: Any) -> Any:
+    """The most distinct numbers that are still labels, for one column or an array of them."""
+    limits = (n**0.5 - FEW) * (n > FEW**2), (n / 2 - FEW) * (n < 2 * FEW)
+    return FEW + limits[0] * is_whole + limits[1] * (1 - is_whole)
 
 
 def _settings(setting: Any) -> list[Any]:

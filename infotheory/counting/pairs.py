@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from infotheory.columns.column import Array, Labels, code_type
+from infotheory.columns.column import Array, code_type
 from infotheory.counting.threads import spans
 
 # A bitset costs a pass over n/64 words a cell, and a direct count one pass over n rows a table.
@@ -56,22 +56,23 @@ class Block:
         return codes
 
 
-def group_by_size(columns: Sequence[Labels]) -> list[tuple[Array, Block]]:
-    """Blocks that together hold the columns, each with the positions of its members."""
-    groups: list[list[int]] = []
-    for position in sorted(range(len(columns)), key=lambda position: columns[position].size):
-        size = columns[position].size
-        fits = groups and (
-            size <= 1.3 * columns[groups[-1][0]].size
-            and size * (len(groups[-1]) + 1) <= _BLOCK_LEVELS
-        )
-        if fits:
-            groups[-1].append(position)
-        else:
-            groups.append([position])
+def group_sizes(sizes: Array) -> list[Array]:
+    """The positions of the columns that have about the same number of levels."""
+    order = np.argsort(sizes, kind="stable")
+    groups, start = [], 0
+    while start < len(order):
+        end = int(np.searchsorted(sizes[order], 1.3 * sizes[order[start]], side="right"))
+        groups.append(order[start:end])
+        start = end
+    return groups
+
+
+def blocks_of(columns: Sequence[Array], sizes: Array) -> list[tuple[Array, Block]]:
+    """Blocks small enough to pair with each other, each with the positions of its members."""
     return [
-        (np.array(group), Block([columns[p].codes for p in group], columns[group[-1]].size))
-        for group in groups
+        (group[span], Block([columns[p] for p in group[span]], int(sizes[group[span]].max())))
+        for group in group_sizes(sizes)
+        for span in spans(len(group), max(_BLOCK_LEVELS // int(sizes[group[-1]]), 1))
     ]
 
 
@@ -82,7 +83,13 @@ def uses_bitsets(x: Block, y: Block, weights: Array | None) -> bool:
 
 
 def count_pairs(
-    x: Block, y: Block, first: Array, second: Array, weights: Array | None, compiled: bool
+    x: Block,
+    y: Block,
+    first: Array,
+    second: Array,
+    weights: Array | None,
+    compiled: bool,
+    by_bits: bool = False,
 ) -> Array:
     """counts[x level, y level, pair], of column `first[pair]` of x and `second[pair]` of y."""
     shape = (x.size, y.size, len(first))
@@ -95,7 +102,7 @@ def count_pairs(
     from infotheory.counting import kernels
 
     out = np.zeros(shape, dtype=np.int64 if weights is None else np.float64)
-    if uses_bitsets(x, y, weights):
+    if by_bits:
         (x_bits, x_margins), (y_bits, y_margins) = x.bitsets, y.bitsets
         kernels.count_bits(x_bits, y_bits, x_margins, y_margins, first, second, out)
     else:

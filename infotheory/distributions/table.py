@@ -12,10 +12,10 @@ from infotheory.columns.column import Array, Labels
 from infotheory.columns.encoding import concatenate_labels
 from infotheory.columns.sample import Axes
 from infotheory.columns.weights import Weights, kish_size
-from infotheory.counting.joint import examples_of, joint_codes, tabulate
+from infotheory.counting.joint import joint_codes, tabulate
 from infotheory.errors import InputError
 from infotheory.estimators import plugin
-from infotheory.estimators.chance import Margins, Shuffled
+from infotheory.estimators.two_way import TwoWay
 
 # Keeps a cell whose square underflows in step with its count.
 _TINY = np.finfo(np.float64).tiny
@@ -95,22 +95,16 @@ class Table:
     def chance(self, x: Axes, y: Axes, given: Axes = ()) -> float:
         """E[I(X;Y|Z)] when X is shuffled among the rows that share a value of Z."""
         n = self.require_n('estimator="adjusted"')
-        sizes, shuffled = self.shuffled(x, y, given)
-        return float(sizes @ shuffled.mean()) / n
+        return float(self.two_way(x, y, given).mean_g.sum()) / (2 * n)
 
-    def shuffled(self, x: Axes, y: Axes, given: Axes) -> tuple[Array, Shuffled]:
-        """The n of each value of Z, and what shuffling within it gives."""
-        stratum = self.codes(given)
-        sizes = np.bincount(stratum, self.counts) * (self.require_n("") / self.counts.sum())
-        x_margins, y_margins = (self.margins(axes + given, stratum) for axes in (x, y))
-        return sizes, Shuffled(x_margins, y_margins, sizes)
-
-    def margins(self, axes: Axes, stratum: Array) -> Margins:
-        """The counts of the combinations of some axes, and the stratum that each lies in."""
-        level = self.codes(axes)
-        counts = np.bincount(level, self.counts)
-        squares = None if self.squares is None else np.bincount(level, self.squares)
-        return Margins(counts, stratum[examples_of(level, len(counts))], squares)
+    def two_way(self, x: Axes, y: Axes, given: Axes) -> TwoWay:
+        """The table of X against Y for each value of Z."""
+        axes, scale = x + y + given, self.require_n("A test") / float(self.counts.sum())
+        if len(set(axes)) < len(self.axes):
+            ends = np.cumsum([0, len(x), len(y), len(given)])
+            return self.select(axes).two_way(*(tuple(range(*ends[k : k + 2])) for k in range(3)))
+        row, column, stratum = (self.codes(own) for own in (x + given, y + given, given))
+        return TwoWay(row, column, stratum, self.counts, scale, self.squares)
 
     def totals(self, axes: Axes) -> Array:
         """For each cell, the count of its combination of some axes."""

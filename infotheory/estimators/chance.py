@@ -23,6 +23,7 @@ from infotheory.estimators.hypergeometric import deviance_moments, mean_log1p
 _CELLS_A_TASK = 1 << 16
 _STEPS_A_CELL = 100
 _FEW_ROWS = 10
+_TINY = np.finfo(np.float64).tiny
 
 
 class Margins(NamedTuple):
@@ -53,16 +54,49 @@ class _Levels(NamedTuple):
         occurs = margins.counts > 0
         counts, table = margins.counts[occurs], margins.table[occurs]
         shares = counts / np.bincount(table, counts)[table]
-        sizes = shares * n[table]
-        if margins.squares is not None:
-            # However heavy they are, a few rows vary no less than their own Kish size says.
-            kish = counts**2 / np.maximum(margins.squares[occurs], np.finfo(np.float64).tiny)
-            sizes = np.where(kish < _FEW_ROWS, np.minimum(kish, n[table]), sizes)
-        kind, distinct = pd.factorize(_whole(sizes))
+        kind, distinct = pd.factorize(_level_sizes(margins, n / _totals(margins, n), n)[occurs])
         codes, keys = pd.factorize(table.astype(np.int64) * len(distinct) + kind, sort=True)
         return cls(
             keys // len(distinct), distinct[keys % len(distinct)], np.bincount(codes, shares)
         )
+
+
+def _totals(margins: Margins, n: Array) -> Array:
+    totals: Array = np.maximum(np.bincount(margins.table, margins.counts, len(n)), _TINY * n)
+    return totals
+
+
+def _level_sizes(margins: Margins, scale: Array, n: Array) -> Array:
+    """How many of its table's n rows each level stands for."""
+    sizes = margins.counts * scale[margins.table]
+    if margins.squares is not None:
+        # However heavy they are, a few rows vary no less than their own Kish size says.
+        kish = margins.counts**2 / np.maximum(margins.squares, _TINY)
+        sizes = np.where(kish < _FEW_ROWS, np.minimum(kish, n[margins.table]), sizes)
+    return _whole(sizes)
+
+
+def _pair_up(tables: Array, y: _Levels, count: int) -> tuple[Array, Array]:
+    """Each entry of `tables` with each of y's levels in that table."""
+    y_counts = np.bincount(y.table, minlength=count)
+    partners = y_counts[tables]
+    left = np.repeat(np.arange(len(partners)), partners)
+    return left, ranges((np.cumsum(y_counts) - y_counts)[tables], partners)
+
+
+def chance_by_level(x: Margins, y: Margins, sizes: Array) -> Array:
+    """Σ_j q_j φ(a, b_j, n) for each level of x, so that E[I] is its mean over a column's rows.
+
+    Here x has the levels of many columns, all of which are shuffled against the same y.
+    """
+    n = _whole(sizes)
+    levels, a = _Levels.of(y, n), _level_sizes(x, n / _totals(y, n), n)
+    kind, keys = pd.factorize(a.astype(np.int64) * len(n) + x.table)
+    distinct, table = np.divmod(keys, len(n))
+    left, right = _pair_up(table, levels, len(n))
+    terms = _cell_term(distinct[left].astype(np.float64), levels.size[right], n[table[left]])
+    by_level: Array = np.bincount(left, levels.share[right] * terms, len(keys))[kind]
+    return by_level
 
 
 class Shuffled:
@@ -72,10 +106,7 @@ class Shuffled:
         self._n = n = _whole(sizes)
         self._x, self._y = _Levels.of(x, n), _Levels.of(y, n)
         # A cell pairs a count of x with a count of y in the same table.
-        y_counts = np.bincount(self._y.table, minlength=len(n))
-        partners = y_counts[self._x.table]
-        self._left = np.repeat(np.arange(len(partners)), partners)
-        self._right = ranges((np.cumsum(y_counts) - y_counts)[self._x.table], partners)
+        self._left, self._right = _pair_up(self._x.table, self._y, len(n))
         self._table = self._x.table[self._left]
         self._shares = self._x.share[self._left] * self._y.share[self._right]
         cells = ((self._x.size, self._left), (self._y.size, self._right), (n, self._table))

@@ -73,6 +73,18 @@ def pointwise_information(
     return pmi, np.minimum(pmi / np.where(surprise > 0, surprise, np.inf), 1)
 
 
+def comparable(scores: Array) -> Array:
+    """Rounded to ten digits. Tables that mirror each other tie, but round differently."""
+    mantissa, exponent = np.frexp(scores)
+    rounded: Array = np.ldexp(np.round(mantissa, 10), exponent)
+    return rounded
+
+
+def best_first(scores: Array) -> Array:
+    """Positions by falling score, with ties in their order."""
+    return np.argsort(-comparable(scores), kind="stable")
+
+
 def pearson_terms(observed: Array, expected: Array) -> Array:
     """Terms that sum to Pearson's χ² = Σ (O - E)² / E, and that are 0 for an empty cell."""
     terms: Array = observed * (observed - expected) / (expected + _TINY)

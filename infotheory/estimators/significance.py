@@ -19,6 +19,29 @@ def chi_square_pvalues(statistic: Array, dof: Array) -> Array:
     return np.where(dof > 0, chdtrc(np.where(dof > 0, dof, 1), np.maximum(statistic, 0)), 1.0)
 
 
+def surprise(statistic: Array, dof: Array) -> Array:
+    """-ln of `chi_square_pvalues`, which stays finite where they underflow."""
+    from scipy.special import gammaln
+
+    pvalues = chi_square_pvalues(statistic, dof)
+    result: Array = 0.0 - np.log(np.maximum(pvalues, 1e-300))
+    far = pvalues < 1e-300
+    a, x = dof[far] / 2, statistic[far] / 2
+    # The first two terms of the continued fraction for the incomplete gamma function.
+    result[far] = x + gammaln(a) - a * np.log(x) + np.log(x - a + 1 + (a - 1) / (x - a + 3))
+    return result
+
+
+def qvalues(pvalues: Array) -> Array:
+    """The least false discovery rate at which each would be rejected."""
+    order = np.argsort(-pvalues)
+    result = np.empty(len(order))
+    result[order] = np.minimum.accumulate(
+        pvalues[order] * len(order) / np.arange(len(order), 0, -1)
+    )
+    return result
+
+
 def matched_pvalues(g: Array, mean: Array, variance: Array, dof: Array) -> Array:
     """P(G ≥ g) from a χ² distribution, shifted to have G's mean and variance under shuffling.
 

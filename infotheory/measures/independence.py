@@ -9,17 +9,17 @@ from typing import Any, Unpack
 import numpy as np
 
 from infotheory.arguments import Reading, Request, spread_out, with_given
-from infotheory.columns.column import Array, Labels
-from infotheory.columns.sample import MOST_REPEATED_ROWS, Axes, Sample
+from infotheory.columns.column import Array
+from infotheory.columns.sample import MOST_REPEATED_ROWS, Sample
 from infotheory.counting.joint import fits_densely, renumber
 from infotheory.counting.threads import spans
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice, check_count
 from infotheory.estimators import plugin, significance
+from infotheory.estimators.two_way import TwoWay
 from infotheory.measures.strata import to_table
 
 _VALUES_AT_ONCE = 1 << 20
-_X, _Y, _Z = (0,), (1,), (2,)
 
 
 @dataclass(frozen=True)
@@ -69,67 +69,36 @@ def independence_test(
         source = request.source(found)
     if not isinstance(source, Table):
         raise InputError("A test needs a sample size, which a Gaussian lacks. Pass observations.")
-    n = source.require_n("A test")
-    table = _three_way(source, x_axes, y_axes)
-    g, dof = 2 * n * table.information(_X, _Y, _Z), _degrees_of_freedom(table)
-    if method == "permutation":
-        pvalue = _permutation_pvalue(source, x_axes, y_axes, permutations, rng) if dof else 1.0
-        return IndependenceResult(g, dof, pvalue, method)
+    rest = tuple(range(len(x_axes + y_axes), len(source.axes)))
+    tables = source.two_way(x_axes, y_axes, rest)
+    statistic = float((tables.chi_square if method == "chi2" else tables.g).sum())
+    dof = int(tables.dof.sum())
     if method == "auto":
-        return IndependenceResult(g, dof, *_calibrated(table, g, dof))
-    statistic = g if method == "g" else _chi_square(table) * n / float(table.counts.sum())
-    pvalue = float(significance.chi_square_pvalues(np.array(statistic), np.array(dof)))
+        pvalue, is_exact = tables.pooled_pvalue()
+        method = "exact" if is_exact else "g_matched"
+    elif method == "permutation":
+        pvalue = _permutation_pvalue(tables, permutations, rng)
+    else:
+        pvalue = float(significance.chi_square_pvalues(np.array(statistic), np.array(dof)))
     return IndependenceResult(statistic, dof, pvalue, method)
 
 
-def _three_way(table: Table, x: Axes, y: Axes) -> Table:
-    """With one axis each for x, y and the rest, and only the combinations that occur."""
-    rest = tuple(range(len(x + y), len(table.axes)))
-    coded = (renumber(table.codes(axes)) for axes in (x, y, rest))
-    axes = [Labels(None, codes, range(size)) for codes, size in coded]
-    return Table(axes, table.counts, table.counted, table.squares)
-
-
-def _degrees_of_freedom(table: Table) -> int:
-    margins = (table.margins(axes + _Z, table.codes(_Z)) for axes in (_X, _Y))
-    rows, columns = (np.bincount(margin.table[margin.counts > 0]) for margin in margins)
-    return int((rows - 1) @ (columns - 1))
-
-
-def _chi_square(table: Table) -> float:
-    expected = table.totals(_X + _Z) * table.totals(_Y + _Z) / table.totals(_Z)
-    return max(float(plugin.pearson_terms(table.counts, expected).sum()), 0.0)
-
-
-def _calibrated(table: Table, g: float, dof: int) -> tuple[float, str]:
-    if [axis.size for axis in table.axes] == [2, 2, 1]:
-        square = np.zeros((2, 2, 1))
-        square[tuple(axis.codes for axis in table.axes)] = table.counts
-        square *= table.require_n("") / table.counts.sum()
-        if significance.is_for_exact_test(square)[0]:
-            return float(significance.exact_pvalues(square)[0]), "exact"
-    sizes, shuffled = table.shuffled(_X, _Y, _Z)
-    moments = 2 * sizes @ shuffled.mean(), shuffled.variance_of_g().sum()
-    return float(significance.matched_pvalues(*map(np.array, (g, *moments, dof)))), "g_matched"
-
-
-def _permutation_pvalue(source: Table, x: Axes, y: Axes, permutations: int, rng: Any) -> float:
+def _permutation_pvalue(tables: TwoWay, permutations: int, rng: Any) -> float:
     """(1 + the shuffles with as large a G) / (1 + the shuffles)."""
-    if source.squares is not None:
+    if tables.squares is not None:
         raise InputError('method="permutation" cannot honour survey weights. Use "auto".')
     generator = np.random.default_rng(0 if rng is None else rng)
-    table = _three_way(source, x, y)
     # The margins are fixed, so G rises exactly as the joint entropy falls.
-    n, observed, shuffled = table.counts.sum(), 0.0, np.zeros(permutations)
-    order = np.argsort(table.axes[2].codes, kind="stable")
-    strata = np.split(order, np.cumsum(np.bincount(table.axes[2].codes))[:-1])
+    n, observed, shuffled = tables.counts.sum(), 0.0, np.zeros(permutations)
+    strata = np.split(np.argsort(tables.table), np.cumsum(np.bincount(tables.table))[:-1])
     margins = []
-    for cells in strata:
-        counts = table.counts[cells]
-        rows, columns = (np.bincount(renumber(a.codes[cells])[0], counts) for a in table.axes[:2])
-        if min(len(rows), len(columns)) > 1:
-            observed += counts.sum() / n * plugin.entropy(counts)
-            margins.append(sorted(np.sort(own).astype(int).tolist() for own in (rows, columns)))
+    for cells in (strata[stratum] for stratum in np.flatnonzero(tables.dof)):
+        counts = tables.counts[cells]
+        observed += counts.sum() / n * plugin.entropy(counts)
+        sides = (
+            np.bincount(renumber(own[cells])[0], counts) for own in (tables.row, tables.column)
+        )
+        margins.append(sorted(np.sort(side).astype(int).tolist() for side in sides))
     # Sorted margins make the draws independent of the order of rows, labels and arguments.
     for first, second in sorted(margins):
         drawn = np.concatenate(list(_shuffled_entropies(first, second, permutations, generator)))

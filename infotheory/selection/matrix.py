@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from infotheory.arguments import Distribution, Reading, Request, unit
-from infotheory.columns.column import Array, Labels
+from infotheory.columns.column import Array, Labels, Numbers
 from infotheory.columns.encoding import to_labels
 from infotheory.columns.sample import Sample
 from infotheory.columns.weights import Weights
 from infotheory.counting.joint import fits_densely
-from infotheory.counting.pairs import Block, count_pairs, group_by_size
+from infotheory.counting.pairs import Block, blocks_of, count_pairs, uses_bitsets
 from infotheory.counting.threads import is_large, run, spans
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice
@@ -28,7 +28,7 @@ from infotheory.estimators.chance import (
 )
 from infotheory.estimators.small_sample import ESTIMATORS
 from infotheory.measures.information import INFORMATION_ESTIMATORS, estimate_information
-from infotheory.selection.features import Feature, margins_of, read_features, to_feature
+from infotheory.selection.features import Features, binned, read_features
 
 MOST_COLUMNS = 20_000
 
@@ -79,7 +79,7 @@ def mi_matrix(
         if estimator in ("plugin", "adjusted"):
             features = read_features(sample, request)
             values = _Matrix(features, sample.weights, request, normalize).fill()
-            treated_as = {feature.labels.name: feature.treated_as for feature in features}
+            treated_as = dict(zip(features.names, features.treated_as(), strict=True))
         else:
             values, treated_as = _pair_by_pair(sample, request, normalize)
     if normalize is None:
@@ -109,9 +109,10 @@ def _pair_by_pair(
     treated_as = {c.name: "labels" if isinstance(c, Labels) else "continuous" for c in columns}
     drops = [rules.drops_gaps_of(column) for column in columns]
     for position, column in enumerate(columns):
-        if rules.bins_for(column) is not None or request.estimator in ESTIMATORS:
-            feature = to_feature(column, sample, rules)
-            columns[position], treated_as[column.name] = feature.labels, feature.treated_as
+        needs_labels = rules.bins_for(column) is not None or request.estimator in ESTIMATORS
+        if needs_labels and isinstance(column, Numbers):
+            columns[position] = labels = binned(column, sample, rules)
+            treated_as[column.name] = f"{len(labels.levels)} bins"
     values, alone = np.empty((len(columns), len(columns))), replace(request, n_jobs=1)
 
     def fill(pair: tuple[int, int]) -> None:
@@ -156,33 +157,52 @@ class _Matrix:
 
     def __init__(
         self,
-        features: list[Feature],
+        features: Features,
         weights: Weights | None,
         request: Request,
         normalize: str | None,
     ) -> None:
-        self.columns = [feature.labels for feature in features]
+        self.features = features
         self.weights = weights
         self.row_weights = None if weights is None else weights.values
         self.is_survey = weights is not None and not weights.whole
         self.n_jobs = request.n_jobs
         self.adjusts = request.estimator == "adjusted"
         self.normalize = normalize
-        self.rows = len(self.columns[0])
+        self.rows = len(features.codes[0])
         self.n = self.rows if weights is None else weights.size
-        self.work = self.rows * len(features) * (len(features) + 1) // 2
-        # The code whose rows are left out, or -1.
-        self.dropped = np.array([len(f.labels.levels) if f.drops_gaps else -1 for f in features])
-        self.values = np.zeros((len(features), len(features)))
+        count, missing = len(features.names), request.rules.missing
+        self.work = self.rows * count * (count + 1) // 2
+        drops = features.has_gaps & ((missing == "drop") | (missing == "auto") & features.is_binned)
+        self.dropped = np.where(drops, features.levels, -1)  # The code whose rows are left out.
+        self.values = np.zeros((count, count))
 
     def fill(self) -> Array:
-        blocks = group_by_size(self.columns)
+        blocks = blocks_of(self.features.codes, self.features.sizes)
         if self.adjusts:
             # Each entry holds its pair's chance level until its score replaces it.
-            margins = margins_of(blocks, self.weights, self.n_jobs, self.work)
+            margins = self._margins(blocks)
             self.values = expected_information_matrix(margins, margins, self.n, self.n_jobs)
         run(self._score, list(self._tasks(blocks)), self.n_jobs, self.work)
         return self.values
+
+    def _margins(self, blocks: list[tuple[Array, Block]]) -> Margins:
+        """The counts of every column's levels. Each column's table is its position."""
+
+        def totals(amounts: Array | None) -> Array:
+            def count(block: Block) -> Array:
+                if is_large(self.work) and uses_bitsets(block, block, amounts):
+                    return block.bitsets[1].ravel()
+                return np.ravel(
+                    [np.bincount(codes, amounts, block.size) for codes in block.columns]
+                )
+
+            return np.concatenate(run(count, [b for _, b in blocks], self.n_jobs, self.work))
+
+        table = np.concatenate([np.repeat(positions, block.size) for positions, block in blocks])
+        weights = self.row_weights
+        squares = totals(np.square(weights)) if weights is not None and self.is_survey else None
+        return Margins(totals(weights), table, squares)
 
     def _tasks(self, blocks: list[tuple[Array, Block]]) -> Iterator[_Task]:
         for start, (x_positions, x) in enumerate(blocks):
@@ -198,9 +218,8 @@ class _Matrix:
         # Dropping rows changes Kish's n, which a batch of tables does not show.
         needs_rows = self.is_survey and (self.dropped[np.append(x, y)] >= 0).any()
         if fits_densely(task.x.size * task.y.size, self.rows) and not needs_rows:
-            tables = count_pairs(
-                task.x, task.y, first, second, self.row_weights, is_large(self.work)
-            )
+            how = is_large(self.work), uses_bitsets(task.x, task.y, self.row_weights)
+            tables = count_pairs(task.x, task.y, first, second, self.row_weights, *how)
             h_x, h_y, h_xy, chance = self._of_dense(tables, x, y)
         else:
             h_x, h_y, h_xy, chance = np.transpose(list(map(self._of_sparse, x, y)))
@@ -240,6 +259,8 @@ class _Matrix:
 
     def _kept(self, x: int, y: int) -> Sample:
         """The rows of a pair that are not left out."""
-        sample = Sample([self.columns[x], self.columns[y]], self.weights)
-        present = [self.columns[p].codes != self.dropped[p] for p in (x, y) if self.dropped[p] >= 0]
+        sample = Sample([self.features.column(x), self.features.column(y)], self.weights)
+        present = [
+            self.features.codes[p] != self.dropped[p] for p in (x, y) if self.dropped[p] >= 0
+        ]
         return sample.take(np.logical_and.reduce(present) if present else None)

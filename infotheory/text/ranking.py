@@ -162,9 +162,7 @@ class _Ranker:
         return np.array([[count_in, count_out], [size - count_in, self.n - size - count_out]])
 
     def _best_first(self, scores: Array, chosen: Array) -> Array:
-        # Tables that mirror each other tie exactly, but their sums round differently.
-        mantissa, exponent = np.frexp(scores)
-        scores = np.ldexp(np.round(mantissa, 10), exponent)
+        scores = plugin.comparable(scores)
         kept = np.arange(len(scores))
         if self.top is not None and len(scores) > self.top:
             kept = np.flatnonzero(scores >= np.partition(scores, -self.top)[-self.top])

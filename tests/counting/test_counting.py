@@ -34,7 +34,9 @@ def test_pairs(compiled, seed, rows, height, width, weighted):
     for pair in range(5):
         np.add.at(expected, (xs[first[pair]], ys[second[pair]], pair), weights if weighted else 1)
     blocks = Block(list(xs), height), Block(list(ys), width)
-    np.testing.assert_allclose(count_pairs(*blocks, first, second, weights, compiled), expected)
+    for by_bits in {False, not weighted}:
+        counted = count_pairs(*blocks, first, second, weights, compiled, by_bits)
+        np.testing.assert_allclose(counted, expected)
 
 
 @given(

@@ -1,0 +1,107 @@
+"""Ranking and selecting features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_selection import mutual_info_classif
+
+import infotheory as it
+from benchmarks.harness import Comparison, Data, close, measure, row
+from benchmarks.praznik import praznik
+from benchmarks.tables import categories, twice
+
+
+def _labelled(rows: int, columns: int, levels: int, classes: int = 2) -> list[np.ndarray]:
+    """Features, the first fifty of which lean on the class, and then the class."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(classes, size=rows)
+    leans = np.append(rng.uniform(0.02, 0.2, min(50, columns)), np.zeros(columns))[:columns]
+    return [
+        np.where(rng.random(rows) < s, y % levels, rng.integers(levels, size=rows)) for s in leans
+    ] + [y]
+
+
+def _ranking(job: str, df: pd.DataFrame, target: float) -> Comparison:
+    return Comparison(
+        f"`rank_features`, {job}",
+        "praznik",
+        target,
+        lambda: it.rank_features(df, df.columns[-1]),
+        praznik("miScores(X, Y)", df),
+        lambda ours, theirs: close(1e-12)(ours["mi"][df.columns[:-1]], theirs),
+        twice(df),
+    )
+
+
+@row("5")
+def ranking(data: Data) -> Iterator[Comparison]:
+    codes = _labelled(500_000, 100, 8)
+    yield _ranking("500,000 × 100 categories, 8 levels", categories(codes), 3)
+    df = pd.DataFrame(dict(enumerate(codes)))
+    yield Comparison(
+        "`rank_features`, the same as integers",
+        "`mutual_info_classif`",
+        50,
+        lambda: it.rank_features(df, 100),
+        lambda: mutual_info_classif(df.iloc[:, :-1], df[100], discrete_features=True),
+        lambda ours, theirs: close(1e-12)(ours["mi"].sort_index(), theirs),
+        twice(df),
+    )
+
+
+def _same_picks(df: pd.DataFrame) -> Any:
+    return lambda ours, theirs: close(0)(df.columns.get_indexer(ours.index) + 1, theirs)
+
+
+@row("6")
+def selection(data: Data) -> Iterator[Comparison]:
+    df = categories(_labelled(10_000, 2000, 3))
+    y = df.columns[-1]
+    for method, target in [("mrmr", 5), ("jmi", 10), ("cmim", 1)]:
+        job = f"`select_features`, {method}, 30 of 10,000 × 2,000"
+        plain = measure(lambda m=method: it.select_features(df, y, 30, m, "plugin"))
+        peer = praznik(f"{method.upper()}(X, Y, 30)$selection", df)
+        yield Comparison(
+            f"{job}, plug-in", "praznik", target, plain, peer, _same_picks(df), twice(df)
+        )
+        yield Comparison(
+            f"{job}, default",
+            "our plug-in",
+            0.5,
+            lambda m=method: it.select_features(df, y, 30, m),
+            plain,
+            lambda ours, theirs: np.testing.assert_equal(ours.index[0], theirs.index[0]),
+            twice(df),
+        )
+
+
+@row("picks")
+def picks_on_real_data(data: Data) -> Iterator[Comparison]:
+    for name, y in [("dna.csv.gz", "Class"), ("colon.csv.gz", "y")]:
+        df = data.read(name)
+        df = df[[*df.columns.drop(y), y]].astype("category")
+        for method in ("mim", "mrmr", "jmi", "jmim", "cmim", "cmi"):
+            peer = praznik(f"{method.upper()}(X, Y, 10)$selection", df)
+            k = len(peer.answer)  # It stops early once nothing is left to gain.
+            yield Comparison(
+                f"`select_features`, {method}, {k} from {name.split('.')[0]}",
+                "praznik",
+                0,
+                lambda df=df, y=y, k=k, m=method: it.select_features(df, y, k, m, "plugin"),
+                peer,
+                _same_picks(df),
+            )
+
+
+@row("shapes")
+def other_shapes(data: Data) -> Iterator[Comparison]:
+    yield _ranking(
+        "100 × 50,000 integers", pd.DataFrame(np.transpose(_labelled(100, 50_000, 3))), 1
+    )
+    yield _ranking("10,000,000 × 10 categories", categories(_labelled(10_000_000, 10, 8)), 2)
+    flights = data.read("flights.csv.gz")[["carrier", "tailnum", "dest", "time_hour", "origin"]]
+    yield _ranking("the text columns of flights (praznik gets factors)", flights.fillna(""), 0)

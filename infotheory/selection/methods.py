@@ -1,0 +1,189 @@
+"""The selection criteria. Each keeps a running score for every feature X, given the picks S."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from infotheory.columns.column import Array, Labels
+from infotheory.counting.candidates import Candidates
+from infotheory.estimators import plugin, significance
+from infotheory.selection.problem import Problem
+
+TIE = 1e-12
+
+_FIRST_CONTENDERS = 128
+
+
+class Evidence:
+    """Measures the features, and remembers what that showed about each.
+
+    `pvalues` is the least so far, of `tests` in all. `repeats` marks those that a pick determines.
+    """
+
+    def __init__(self, problem: Problem, adjusts: bool, tests: bool) -> None:
+        self.problem, self.adjusts, self._needs_chance = problem, adjusts, adjusts or tests
+        self.count = len(problem.candidates)
+        self.pvalues, self.tests = np.ones(self.count), 0
+        self.repeats = np.zeros(self.count, dtype=bool)
+        self.relevance = self.about_target(None)
+
+    def about_target(self, given: Labels | None) -> Array:
+        """I(X;Y|given). It also tests each feature, by its G with 2n·E[I] degrees of freedom."""
+        problem = self.problem
+        mutual, chance, left, _ = problem.information(problem.target, given, self._needs_chance)
+        if given is not None:
+            self.repeats |= left <= TIE
+        if self._needs_chance:
+            self.tests += self.count
+            g, dof = 2 * problem.n * mutual, 2 * problem.n * chance
+            open_ = np.flatnonzero((g > dof * (1 + 1e-9)) & (self.pvalues > 1e-30))
+            # A rare feature's G is the log-likelihood of a few rows, whose tail is that of 2 dof.
+            found = significance.chi_square_pvalues(g[open_], np.where(dof < 1, 2, dof)[open_])
+            self.pvalues[open_] = np.minimum(self.pvalues[open_], found)
+        return self._score(mutual, chance)
+
+    def about_target_untested(self, given: Labels, among: Candidates | None = None) -> Array:
+        """I(X;Y|given), and H(X|given)."""
+        mutual, chance, left, _ = self.problem.information(
+            self.problem.target, given, self.adjusts, among
+        )
+        return np.array([self._score(mutual, chance), left])
+
+    def about_pick(self, pick: Labels) -> Array:
+        """I(X;S)."""
+        mutual, chance, _, left = self.problem.information(pick, None, self.adjusts)
+        self.repeats |= left <= TIE
+        return self._score(mutual, chance)
+
+    def _score(self, mutual: Array, chance: Array) -> Array:
+        return plugin.adjusted(mutual, chance) if self.adjusts else mutual
+
+
+class Mim:
+    """I(X;Y)."""
+
+    passes_a_pick = 0
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence, self.picks = evidence, 0
+        self.scores = evidence.relevance.copy()
+
+    def add(self, pick: int) -> None:
+        """Take a pick into account."""
+        self.picks += 1
+        self._update(self.evidence.problem.candidates.column(pick), pick)
+
+    def _update(self, column: Labels, pick: int) -> None:
+        pass
+
+    def refine(self, eligible: Array) -> bool:
+        """Make the best eligible score exact, if some are only bounds. True if anything changed."""
+        return False
+
+
+class Chi2(Mim):
+    """-ln p of Pearson's χ² against Y."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        super().__init__(evidence)
+        found = evidence.problem.statistics()
+        self.scores = significance.surprise(found["chi2"], found["dof"])
+
+
+class Mrmr(Mim):
+    """I(X;Y) - mean of I(X;S) (Peng, Long and Ding, 2005)."""
+
+    passes_a_pick = 1
+    _redundancy: Array | float = 0.0
+
+    def _update(self, column: Labels, pick: int) -> None:
+        self._redundancy = self._redundancy + self.evidence.about_pick(column)
+        self.scores = self.evidence.relevance - self._redundancy / self.picks
+
+
+class Jmi(Mim):
+    """Σ I(X,S;Y) (Yang and Moody, 1999)."""
+
+    passes_a_pick = 1
+    _combine: np.ufunc = np.add
+
+    def _update(self, column: Labels, pick: int) -> None:
+        joint = self.evidence.relevance[pick] + self.evidence.about_target(column)
+        self.scores = joint if self.picks == 1 else self._combine(self.scores, joint)
+
+
+class Jmim(Jmi):
+    """The least I(X,S;Y) (Bennasar, Hicks and Setchi, 2015)."""
+
+    _combine = np.minimum
+
+
+class Cmim(Mim):
+    """The least of I(X;Y) and I(X;Y|S) (Fleuret, 2004).
+
+    Scores only fall, so just the contenders are kept exact. The rest wait until they could win.
+    """
+
+    passes_a_pick = 1
+
+    def __init__(self, evidence: Evidence) -> None:
+        super().__init__(evidence)
+        self._columns: list[Labels] = []
+        self._is_exact = np.zeros(evidence.count, dtype=bool)
+        self._contenders: Candidates | None = None
+
+    def _update(self, column: Labels, pick: int) -> None:
+        self._columns.append(column)
+        if self._contenders is not None:
+            self._lower(np.flatnonzero(self._is_exact), self._contenders, column)
+
+    def refine(self, eligible: Array) -> bool:
+        waiting = np.flatnonzero(eligible & ~self._is_exact)
+        best = self.scores[eligible & self._is_exact].max(initial=-np.inf)
+        if (
+            not self._columns
+            or self.scores[waiting].max(initial=-np.inf) < best - TIE
+            or not len(waiting)
+        ):
+            return False
+        count = max(_FIRST_CONTENDERS, 3 * int(self._is_exact.sum()))
+        joining = waiting[np.argsort(-self.scores[waiting])[:count]]
+        candidates = self.evidence.problem.candidates
+        newcomers = candidates.subset(joining)
+        for column in self._columns:
+            self._lower(joining, newcomers, column)
+        self._is_exact[joining] = True
+        self._contenders = candidates.subset(np.flatnonzero(self._is_exact))
+        return True
+
+    def _lower(self, positions: Array, among: Candidates, column: Labels) -> None:
+        scores, left = self.evidence.about_target_untested(column, among)
+        self.scores[positions] = np.minimum(self.scores[positions], scores)
+        self.evidence.repeats[positions] |= left <= TIE
+
+
+class Cmi(Mim):
+    """I(X;Y|all picks)."""
+
+    passes_a_pick = 1
+    _strata: Labels | None = None
+
+    def _update(self, column: Labels, pick: int) -> None:
+        evidence = self.evidence
+        if evidence.tests:
+            evidence.about_target(column)
+        self._strata = evidence.problem.condition_on(
+            [column] + ([self._strata] if self._strata else [])
+        )
+        self.scores = evidence.about_target_untested(self._strata)[0]
+
+
+METHODS = {
+    "mim": Mim,
+    "chi2": Chi2,
+    "mrmr": Mrmr,
+    "jmi": Jmi,
+    "jmim": Jmim,
+    "cmim": Cmim,
+    "cmi": Cmi,
+}
