@@ -31,7 +31,7 @@ class Measured:
 
 @dataclass
 class Comparison:
-    """One job. `target` is the least ratio of the peer's time to ours.
+    """One job. `target` is the least ratio of the peer's time to ours, or 0 for none.
 
     `peer` is a call to time, or one that was measured elsewhere. `agree` takes our answer and the
     peer's, and raises if they differ. We may use `memory_limit` bytes or, without it, as many as
@@ -111,8 +111,8 @@ def report(name: str, comparison: Comparison) -> tuple[str, bool]:
         _duration(ours.seconds),
         _duration(peer.seconds),
         f"{_figure(ratio)}×",
-        f"{_figure(comparison.target)}×",
-        *("" if math.isnan(size) else _figure(size / 1e6) for size in (ours.peak_bytes, limit)),
+        f"{_figure(comparison.target)}×" if comparison.target else "none",
+        *(_figure(size / 1e6) if math.isfinite(size) else "" for size in (ours.peak_bytes, limit)),
         f"no: {' and '.join(misses)}" if misses else "yes",
     ]
     return f"| {' | '.join(cells)} |", not misses

@@ -1,4 +1,4 @@
-"""Ranking terms."""
+"""Terms, collocations and new words."""
 
 from __future__ import annotations
 
@@ -86,3 +86,51 @@ def raw_text(data: Data) -> Iterator[Comparison]:
         lambda: chi2(CountVectorizer(binary=True).fit_transform(texts), labels),
         agree,
     )
+
+
+@row("10")
+def new_words(data: Data) -> Iterator[Comparison]:
+    from smoothnlp.algorithm.phrase import extract_phrase
+
+    texts, gold = (
+        data.read(f"zh_gsd_{kind}.txt", sep="\t", names=["text"], quoting=3)["text"].tolist()
+        for kind in ("text", "gold")
+    )
+    words = set(" ".join(gold).split())
+
+    def agree(ours: pd.DataFrame, theirs: list[str]) -> None:
+        # The rankings differ by design, so both are held to the gold segmentation.
+        shares = [np.mean([word in words for word in top[:1000]]) for top in (ours.index, theirs)]
+        print(f"(words among the top 1,000: ours {shares[0]:.1%}, SmoothNLP's {shares[1]:.1%})")
+        assert shares[0] >= 0.95
+
+    yield Comparison(
+        "`discover_words`, Chinese GSD",
+        "SmoothNLP",
+        3,
+        lambda: it.discover_words(texts),
+        lambda: extract_phrase(texts, top_k=1000, min_freq=3),
+        agree,
+    )
+
+
+@row("pairs")
+def pairs(data: Data) -> Iterator[Comparison]:
+    from nltk.collocations import BigramAssocMeasures, BigramCollocationFinder
+
+    lines = data.read("moby_dick.txt.gz", sep="\t", names=["line"], quoting=3)["line"]
+    tokens = it.tokenize(" ".join(lines))
+
+    def theirs() -> Any:
+        finder = BigramCollocationFinder.from_words(tokens)
+        finder.apply_freq_filter(3)
+        return finder.score_ngrams(BigramAssocMeasures.likelihood_ratio)
+
+    def agree(ours: pd.DataFrame, scored: Any) -> None:
+        # NLTK takes its margins from the words, one more than the pairs, so G differs a little.
+        g = ours.set_index(["first", "second"])["g"]
+        np.testing.assert_allclose(g, pd.Series(dict(scored))[g.index], rtol=0.01, atol=0.01)
+        assert len(g) == len(scored)
+
+    job = "`collocations`, the tokens of Moby-Dick"
+    yield Comparison(job, "NLTK", 5, lambda: it.collocations([tokens]), theirs, agree)

@@ -26,8 +26,10 @@ from infotheory.measures.intervals import Interval, confidence_interval
 from infotheory.selection.greedy import select_features
 from infotheory.selection.matrix import mi_matrix
 from infotheory.selection.ranking import rank_features
+from infotheory.text.collocations import collocations
 from infotheory.text.ranking import rank_terms
 from infotheory.text.tokens import tokenize
+from infotheory.text.words import discover_words
 
 if TYPE_CHECKING:
     from infotheory.selection.selector import InformationSelector
@@ -41,10 +43,12 @@ __all__ = [
     "InputError",
     "Interval",
     "Pmf",
+    "collocations",
     "conditional_entropy",
     "confidence_interval",
     "cross_entropy",
     "differential_entropy",
+    "discover_words",
     "entropy",
     "huffman_code",
     "independence_test",

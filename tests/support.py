@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import strategies as st
@@ -47,3 +48,24 @@ def weighted_frames(draw, max_rows=40):
     if weights is not None and not any(weights):
         weights[0] = 1
     return df, weights
+
+
+ROWS = 400
+
+
+def raw_table():
+    rng = np.random.default_rng(0)
+    base = rng.integers(4, size=ROWS)
+    gaps = rng.random((3, ROWS)) < 0.2
+    return pd.DataFrame(
+        {
+            "small": base,
+            "flag": base + rng.normal(size=ROWS) > 2,
+            "text": pd.Series(rng.choice(list("abcdefghijklmn"), ROWS)).mask(gaps[0]),
+            "five": (base + rng.integers(2, size=ROWS)).astype(str),
+            "real": pd.Series(base + rng.normal(size=ROWS)).mask(gaps[1]),
+            "wide": pd.Series(rng.integers(300, size=ROWS).astype(str)).mask(gaps[2]),
+            "id": [f"row {k}" for k in range(ROWS)],
+            "constant": 1,
+        }
+    )

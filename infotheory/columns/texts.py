@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from infotheory.columns.column import Array
-from infotheory.columns.containers import is_frame, is_sparse
+from infotheory.columns.containers import Rows, is_frame, is_sparse
 from infotheory.columns.dtypes import is_polars
+from infotheory.columns.label_sets import COLLECTIONS
+from infotheory.columns.weights import Weights, is_whole
 from infotheory.errors import InputError
 
 _TEXTS_AT_ONCE = 1024
@@ -33,18 +35,24 @@ class Texts:
             texts = pd.arrays.ArrowExtensionArray(texts)
         elif not (hasattr(texts, "__array__") or isinstance(texts, list)):
             texts = list(texts)
+        if len(texts) == 0:
+            raise InputError("texts is empty. Pass at least one text.")
         self._texts = texts
 
     def __len__(self) -> int:
         return len(self._texts)
 
-    def __iter__(self) -> Iterator[str]:
+    def __iter__(self) -> Iterator[str | list[Any]]:
+        """Each text as a string, or as a list if it came as tokens."""
         for start in range(0, len(self), _TEXTS_AT_ONCE):
             part = self._texts[start : start + _TEXTS_AT_ONCE]
             if is_polars(part, "Series"):
                 part = part.to_list()
             for text in part if isinstance(part, list) else np.asarray(part, dtype=object):
-                yield text if type(text) is str else as_text(text)
+                if type(text) is str or type(text) is list:
+                    yield text
+                else:
+                    yield list(text) if isinstance(text, COLLECTIONS) else as_text(text)
 
 
 def as_text(cell: Any) -> str:
@@ -59,23 +67,33 @@ def as_text(cell: Any) -> str:
     raise InputError(f"texts must be strings, but one is of type {type(cell).__name__}.{way_out}")
 
 
+def read_text_weights(texts: Any, count: int, weights: Any) -> Weights | None:
+    rows = Rows()
+    rows.pair_up(texts, count, "texts")
+    return None if weights is None else Weights.read(rows.column(weights, "weights"))
+
+
 def is_matrix(texts: Any) -> bool:
     return is_sparse(texts) or is_frame(texts) or getattr(texts, "ndim", 1) == 2
 
 
 class TermRows(NamedTuple):
-    """The terms of document d are `terms[codes[starts[d]:starts[d + 1]]]`. They may repeat."""
+    """The terms of document d are `terms[codes[starts[d]:starts[d + 1]]]`. They may repeat.
+
+    `repeats`, if given, says how many times each entry occurs.
+    """
 
     codes: Array
     starts: Array
-    terms: Array
+    terms: Any
+    repeats: Array | None = None
 
     @property
     def documents(self) -> int:
         return len(self.starts) - 1
 
 
-def read_matrix(matrix: Any, terms: Any) -> TermRows:
+def read_matrix(matrix: Any, terms: Any, with_counts: bool = False) -> TermRows:
     """A document-term matrix, without copying one that is CSR and stores no zeros."""
     from scipy import sparse
 
@@ -91,11 +109,16 @@ def read_matrix(matrix: Any, terms: Any) -> TermRows:
     lowest = rows.data.min(initial=1)
     if np.isnan(lowest):
         raise InputError("texts has NaN entries. If those terms are absent, replace them with 0.")
+    if with_counts and (lowest < 0 or not is_whole(rows.data) or np.isinf(rows.data).any()):
+        raise InputError(
+            'event="token" needs a matrix of whole counts. For tf-idf, use event="document".'
+        )
     if lowest <= 0:
         rows = rows.copy()
         rows.sum_duplicates()
         rows.eliminate_zeros()
-    return TermRows(rows.indices, rows.indptr, _read_terms(terms, rows.shape[-1]))
+    repeats = rows.data.astype(np.float64, copy=False) if with_counts else None
+    return TermRows(rows.indices, rows.indptr, _read_terms(terms, rows.shape[-1]), repeats)
 
 
 def _dense_numbers(matrix: Any) -> Array:

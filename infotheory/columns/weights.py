@@ -32,6 +32,11 @@ class Weights:
         return Weights(self.values[rows], self.whole)
 
     @property
+    def amounts(self) -> list[Array | None]:
+        """What to sum over a cell's rows: the weights and, for survey weights, their squares."""
+        return [self.values] if self.whole else [self.values, np.square(self.values)]
+
+    @property
     def size(self) -> float:
         """n: the sum of repeat counts, or Kish's (Σw)² / Σw² for survey weights."""
         if self.whole or len(self.values) == 0:

@@ -43,7 +43,8 @@ class Plan:
 
     def packs(self, block: Block, target: Block, weights: Array | None) -> bool:
         is_small = (block.size - 1) * (target.size - 1) <= _BITSET_CELLS
-        return self.repeated and weights is None and block.suits_bitsets and is_small
+        pays = self.repeated and target.size <= 4 * len(block.columns)  # The target is packed too.
+        return pays and is_small and weights is None and block.suits_bitsets and block.size > 1
 
 
 class DenseGroup(Block):
@@ -78,7 +79,7 @@ class SparseGroup:
         cells = (columns.codes[entries] * np.int64(target.size) + codes[rows]) * len(chosen)
         cells += np.repeat(np.arange(len(chosen)), lengths)
         own = None if weights is None else weights[rows]
-        tables = np.bincount(cells, own, np.prod(shape)).reshape(shape)
+        tables = np.bincount(cells, own, np.prod(shape)).reshape(shape).astype(np.float64)
         totals = np.bincount(codes, weights, target.size)[:, None]
         rest = totals - tables.sum(axis=0)
         # Subtracting weights leaves rounding where there should be nothing.

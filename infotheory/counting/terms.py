@@ -1,4 +1,4 @@
-"""Splits text into pieces, and counts the documents that terms occur in."""
+"""Splits text into pieces, and counts terms."""
 
 from __future__ import annotations
 
@@ -42,15 +42,26 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return positions
 
 
-def count_documents(rows: TermRows, documents: Array, compiled: bool) -> Array:
-    """In how many of these documents each term occurs."""
+def count_terms(
+    rows: TermRows, documents: Array, weights: Array | None, by_token: bool, compiled: bool
+) -> tuple[Array, Array]:
+    """The terms of these documents, and the weight of the documents or tokens that have each."""
     size = len(rows.terms)
     if compiled:
         from infotheory.counting import text_kernels
 
-        return text_kernels.count_documents(rows.codes, rows.starts, documents, size)
+        is_plain = weights is None and rows.repeats is None and len(rows.codes) < 2**31
+        state = np.zeros((size, 2), dtype=np.int32 if is_plain else np.float64)
+        entries = rows.codes, rows.starts, rows.repeats
+        terms = text_kernels.count_terms(*entries, documents, weights, by_token, state)
+        return terms, state[terms, 0].astype(np.float64)
     lengths = rows.starts[documents + 1] - rows.starts[documents]
-    codes = rows.codes[ranges(rows.starts[documents], lengths)]
-    keys = np.sort(np.repeat(np.arange(len(documents)) * size, lengths) + codes)
-    firsts = keys[np.diff(keys, prepend=-1) != 0]
-    return np.bincount(firsts % size, minlength=size).astype(np.float64)
+    entries, owners = ranges(rows.starts[documents], lengths), np.repeat(documents, lengths)
+    if not by_token:
+        _, firsts = np.unique(owners * size + rows.codes[entries], return_index=True)
+        entries, owners = entries[firsts], owners[firsts]
+    amounts = np.ones(len(entries)) if weights is None else weights[owners]
+    if rows.repeats is not None:
+        amounts = amounts * rows.repeats[entries]
+    terms, term = np.unique(rows.codes[entries], return_inverse=True)
+    return terms, np.bincount(term, amounts, len(terms)).astype(np.float64)

@@ -71,14 +71,38 @@ def _is_at(distinct: Array, offset: int, text: Array, start: int, length: int) -
 
 
 @kernel
-def count_documents(codes: Array, starts: Array, documents: Array, size: int) -> Array:
-    """In how many of these documents each term occurs."""
-    # Each term's count is beside the last document it was seen in, so one cache line holds both.
-    state = np.zeros((size, 2), dtype=np.int32)
-    for visit in range(len(documents)):
-        document = documents[visit]
+def count_terms(
+    codes: Array,
+    starts: Array,
+    repeats: Array | None,
+    documents: Array,
+    weights: Array | None,
+    by_token: bool,
+    state: Array,
+) -> Array:
+    """Add the weight of the documents or tokens that have each term, and give those terms.
+
+    `state[term]` starts at zero. It has the count beside the last document that the term was seen
+    in, so that one cache line holds both.
+    """
+    entries = 0
+    for document in documents:
+        weight = 1 if weights is None else weights[document]
+        entries += starts[document + 1] - starts[document]
         for at in range(starts[document], starts[document + 1]):
             term = np.uint64(codes[np.uint64(at)])
-            state[term, 0] += state[term, 1] != visit + 1
-            state[term, 1] = visit + 1
-    return state[:, 0].astype(np.float64)
+            is_new = by_token | (state[term, 1] != document + 1)
+            state[term, 0] += weight * is_new * (1 if repeats is None else repeats[at])
+            state[term, 1] = document + 1
+    found, count = np.empty(min(entries, len(state)) + 1, dtype=np.int64), 0
+    if 8 * entries > len(state):
+        for code in range(len(state)):
+            found[count] = code
+            count += state[code, 1] != 0
+        return found[:count]
+    for document in documents:
+        for code in codes[starts[document] : starts[document + 1]]:
+            found[count] = code
+            count += state[code, 1] != 0
+            state[code, 1] = 0
+    return found[:count]

@@ -37,9 +37,10 @@ class Margins(NamedTuple):
     squares: Array | None = None
 
     @classmethod
-    def of_batch(cls, counts: Array) -> Margins:
+    def of_batch(cls, counts: Array, squares: Array | None = None) -> Margins:
         """From `counts[level, table]`."""
-        return cls(counts.ravel(), np.tile(np.arange(counts.shape[1]), len(counts)))
+        table = np.tile(np.arange(counts.shape[1]), len(counts))
+        return cls(counts.ravel(), table, None if squares is None else squares.ravel())
 
 
 class _Levels(NamedTuple):

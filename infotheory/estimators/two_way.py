@@ -132,5 +132,11 @@ class TwoWay:
         example = examples_of(table, len(chosen))[table]
         x, y = ((codes != codes[example]) * 1 for codes in (self.row[cells], self.column[cells]))
         tables = np.zeros((2, 2, len(chosen)))
-        tables[x, y, table] = self.counts[cells] * self.scale
+        counts = self.counts[cells] * self.scale
+        for margins, level in ((self.rows, self.row), (self.columns, self.column)):
+            if margins.squares is not None:
+                # A few heavy rows are still only a few rows.
+                own = level[cells]
+                counts *= np.minimum(margins.counts[own] / margins.squares[own] / self.scale, 1)
+        tables[x, y, table] = counts
         return tables

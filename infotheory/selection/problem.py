@@ -76,9 +76,7 @@ class Problem:
         weights, rows = self.weights, len(self.target)
         self.n = rows if weights is None else weights.size
         self._scale = 1.0 if weights is None else self.n / float(weights.values.sum())
-        self._amounts: list[Array | None] = [None if weights is None else weights.values]
-        if weights is not None and not weights.whole:
-            self._amounts.append(np.square(weights.values))
+        self._amounts: list[Array | None] = [None] if weights is None else weights.amounts
 
     def statistics(self) -> dict[str, Array]:
         """Everything about each feature's own table against the target."""

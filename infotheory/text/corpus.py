@@ -6,23 +6,61 @@ piece only once.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import contextlib
+import itertools
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from infotheory.columns.column import Array
 from infotheory.columns.dtypes import factorize
 from infotheory.columns.texts import TermRows, Texts
 from infotheory.counting.terms import Pieces, ranges, split_pieces
 from infotheory.counting.threads import is_large
-from infotheory.text.tokens import tokenize_lines
+from infotheory.errors import InputError
+from infotheory.text.tokens import tokenize, tokenize_lines
 
 _BYTES_AT_ONCE = 1 << 19
 _STEPS_A_BYTE = 10
 
 
-def tokenize_all(texts: Texts) -> TermRows:
-    """The tokens of every text, in order."""
+class _HasTokens(Exception):
+    """A text came as a list of tokens."""
+
+
+def tokenize_all(texts: Texts, tokenizer: Callable[[str], Iterable[Any]] | None = None) -> TermRows:
+    """The tokens of every text, in order. A list of tokens is taken as it is."""
+    if tokenizer is not None and not callable(tokenizer):
+        raise InputError(f"tokenizer must be a function of one text, not {tokenizer!r}.")
+    if tokenizer is None:
+        with contextlib.suppress(_HasTokens):
+            return _by_pieces(texts)
+    return _by_texts(texts, tokenizer or tokenize)
+
+
+def _by_texts(texts: Texts, tokenizer: Callable[[str], Iterable[Any]]) -> TermRows:
+    code_of: dict[Any, int] = defaultdict(itertools.count().__next__)
+    codes, starts = array("i"), [0]
+    for text in texts:
+        tokens = text if isinstance(text, list) else tokenizer(text) if text else []
+        if isinstance(tokens, str) or not isinstance(tokens, Iterable):
+            raise InputError(f"tokenizer must return a list of tokens, not {tokens!r:.40}.")
+        try:
+            codes.extend(map(code_of.__getitem__, tokens))
+        except TypeError as error:
+            raise InputError(f"texts has tokens that cannot be terms ({error}).") from None
+        starts.append(len(codes))
+    terms = np.fromiter(code_of, dtype=object)
+    if any(isinstance(term, bytes) for term in terms) or pd.isna(terms).any():
+        raise InputError("texts has tokens that are bytes or missing. Decode or drop them.")
+    return TermRows(np.array(codes, dtype=np.int32), np.array(starts), terms)
+
+
+def _by_pieces(texts: Texts) -> TermRows:
     chunks: list[Pieces] = []
     compiled = False
     for documents in _encoded(texts):
@@ -50,6 +88,8 @@ def starts_of(lengths: Array) -> Array:
 def _encoded(texts: Texts) -> Iterator[list[bytes]]:
     documents, size = [], 0
     for text in texts:
+        if isinstance(text, list):
+            raise _HasTokens
         documents.append(text.encode(errors="replace"))
         size += len(documents[-1]) + 1
         if size >= _BYTES_AT_ONCE:

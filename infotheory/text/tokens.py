@@ -70,7 +70,9 @@ def fold(text: str) -> str:
     text = text.replace("™", " ").replace("’", "'").replace("´", "'")
     folded = unicodedata.normalize("NFKC", text).casefold()
     # The Turkish İ folds to an i with a second dot.
-    return unicodedata.normalize("NFKC", folded.replace("i\u0307", "i"))
+    folded = unicodedata.normalize("NFKC", folded.replace("i\u0307", "i"))
+    # NFKC splits the Thai and Lao vowel "am" in two, which is not how anyone writes it.
+    return folded.replace("\u0e4d\u0e32", "\u0e33").replace("\u0ecd\u0eb2", "\u0eb3")
 
 
 def _as_pairs(match: regex.Match[str]) -> str:

@@ -11,7 +11,7 @@ from infotheory.columns.column import Labels, code_type
 from infotheory.columns.texts import TermRows
 from infotheory.counting.joint import tabulate
 from infotheory.counting.pairs import Block, count_pairs
-from infotheory.counting.terms import count_documents, split_pieces
+from infotheory.counting.terms import count_terms, split_pieces
 from tests.support import near
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -67,11 +67,15 @@ def test_splitting(compiled, documents):
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-@given(st.lists(st.tuples(st.lists(st.integers(0, 5)), st.booleans()), min_size=1))
-def test_document_counts(compiled, documents):
+@pytest.mark.parametrize("size", [6, 10_000])
+@pytest.mark.parametrize("by_token", [False, True])
+@given(st.lists(st.tuples(st.lists(st.integers(0, 5)), st.integers(0, 3)), min_size=1))
+def test_term_counts(compiled, by_token, size, documents):
     codes = np.array([term for terms, _ in documents for term in terms], dtype=np.int32)
     starts = np.cumsum([0] + [len(terms) for terms, _ in documents])
-    chosen = np.flatnonzero([wanted for _, wanted in documents])
-    expected = [sum(term in terms for terms, wanted in documents if wanted) for term in range(6)]
-    rows = TermRows(codes, starts, np.arange(6))
-    assert count_documents(rows, chosen, compiled).tolist() == expected
+    weights, expected = np.array([weight for _, weight in documents], dtype=float), Counter()
+    for terms, weight in documents:
+        expected.update((terms if by_token else list(set(terms))) * weight)
+    rows = TermRows(codes, starts, np.arange(size))
+    terms, counts = count_terms(rows, np.flatnonzero(weights), weights, by_token, compiled)
+    assert sorted(zip(terms, counts, strict=True)) == sorted(expected.items())

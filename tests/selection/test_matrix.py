@@ -6,27 +6,7 @@ import polars as pl
 import pytest
 
 import infotheory as it
-from tests.support import near
-
-ROWS = 400
-
-
-def raw_table():
-    rng = np.random.default_rng(0)
-    base = rng.integers(4, size=ROWS)
-    gaps = rng.random((3, ROWS)) < 0.2
-    return pd.DataFrame(
-        {
-            "small": base,
-            "flag": base + rng.normal(size=ROWS) > 2,
-            "text": pd.Series(rng.choice(list("abcdefghijklmn"), ROWS)).mask(gaps[0]),
-            "five": (base + rng.integers(2, size=ROWS)).astype(str),
-            "real": pd.Series(base + rng.normal(size=ROWS)).mask(gaps[1]),
-            "wide": pd.Series(rng.integers(300, size=ROWS).astype(str)).mask(gaps[2]),
-            "id": [f"row {k}" for k in range(ROWS)],
-            "constant": 1,
-        }
-    )
+from tests.support import ROWS, near, raw_table
 
 
 @pytest.mark.parametrize("estimator", ["plugin", "adjusted"])

@@ -135,6 +135,17 @@ def test_one_class_has_no_terms_that_point_to_it():
         (["a"], [1], {"terms": ["a"]}, "terms names the columns of a matrix"),
         (["a"], [1], {"by": "g"}, "by='g'"),
         (["a"], [1], {"top": 0}, "top must be"),
+        (b"a b", [1], {}, "bytes. Decode"),
+        ([[b"a"]], [1], {}, "bytes or missing"),
+        (["the"], [1], {"stop_words": "english"}, "texts has no terms"),
+        (["a"], [1], {"stop_words": "the"}, "stop_words"),
+        (["a"], [1], {"min_count": 2}, "reach min_count=2"),
+        (["a"], [1], {"ngram_range": (2, 1)}, r"ngram_range\[1\]"),
+        (["a"], [1], {"ngram_range": (2, 3)}, "texts has no terms"),
+        (["a"], [1], {"tokenizer": str.lower}, "must return a list"),
+        (["a"], [1], {"weights": [-1]}, "negative"),
+        (np.eye(2), [1, 2], {"ngram_range": (1, 2)}, "not to a matrix"),
+        (np.eye(2) / 2, [1, 2], {"event": "token"}, "whole counts"),
     ],
 )
 def test_bad_input(texts, labels, options, message):

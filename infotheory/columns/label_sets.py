@@ -1,0 +1,66 @@
+"""Reads the labels of documents: one each, or a list each."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from infotheory.columns.column import Array, Column, Labels
+from infotheory.columns.containers import Rows
+from infotheory.columns.dtypes import is_polars, to_column
+from infotheory.columns.reading import Rules, describe_spread
+from infotheory.errors import InputError
+
+COLLECTIONS = (list, tuple, Set, np.ndarray)
+
+
+class LabelSets(NamedTuple):
+    """Document `documents[k]` has the label `labels.codes[k]`.
+
+    `is_labelled` is false where a document's label is missing. An empty list is not missing.
+    """
+
+    documents: Array
+    labels: Labels
+    is_labelled: Array
+
+
+def read_label_sets(labels: Any, rows: Rows) -> LabelSets:
+    cells = _cells_if_nested(labels)
+    if cells is None:
+        column = _as_labels(rows.column(labels, "labels"))
+        documents = np.flatnonzero(column.codes < len(column.levels))
+        return LabelSets(documents, column.take(documents), column.codes < len(column.levels))
+    rows.pair_up(labels, len(cells), "labels")
+    is_labelled = np.array([isinstance(cell, COLLECTIONS) or not pd.isna(cell) for cell in cells])
+    lists = [list(cell) if isinstance(cell, COLLECTIONS) else [cell] for cell in cells]
+    column = _as_labels(to_column(list(chain.from_iterable(lists)), "labels"))
+    owners = np.repeat(np.arange(len(cells)), [len(own) for own in lists])
+    keys = np.unique((owners * column.size + column.codes)[column.codes < len(column.levels)])
+    documents, codes = np.divmod(keys, max(column.size, 1))
+    return LabelSets(documents, column.with_codes(codes), is_labelled)
+
+
+def _cells_if_nested(labels: Any) -> list[Any] | None:
+    if is_polars(labels, "Series"):
+        return list(labels.to_list()) if labels.dtype.is_nested() else None
+    dtype = getattr(labels, "dtype", None)
+    may_nest = dtype == np.dtype(object) or "list" in str(dtype) or isinstance(labels, list | tuple)
+    if not may_nest or getattr(labels, "ndim", 1) != 1:
+        return None
+    cells = list(labels)
+    return cells if any(issubclass(kind, COLLECTIONS) for kind in set(map(type, cells))) else None
+
+
+def _as_labels(column: Column) -> Labels:
+    read = Rules(many_whole="labels").read_one(column, None)
+    if not isinstance(read, Labels):
+        raise InputError(
+            f"labels is continuous ({describe_spread(read)}). Cut it into classes first, as with "
+            "pd.qcut."
+        )
+    return read

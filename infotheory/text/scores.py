@@ -1,0 +1,217 @@
+"""Scores terms against one class at a time, so nothing is ever as large as classes × terms."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from infotheory.columns.column import Array
+from infotheory.counting.threads import run, spans
+from infotheory.estimators import plugin, significance
+from infotheory.estimators.chance import Margins, Shuffled
+from infotheory.estimators.two_way import TwoWay
+from infotheory.text.counts import Tally, TermCounts
+
+_TABLES_AT_ONCE = 1 << 18
+_CLASSES_AT_ONCE = 16
+
+
+class Ranked(NamedTuple):
+    """Rows of the result. `tables` is [kind, term present or not, in the label or not, row]."""
+
+    label: Array
+    term: Array
+    mi: Array
+    chi2: Array
+    sign: Array
+    tables: Array
+
+
+class Scorer:
+    """Ties go to the earlier term in sorted order or, in a matrix, to the earlier column."""
+
+    def __init__(self, counts: TermCounts, by: str, sign: str, min_count: int, n_jobs: int | None):
+        self.counts, self.by, self.sign, self.n_jobs = counts, by, sign, n_jobs
+        self.totals, self.total = counts.totals[0], float(counts.events[0])
+        # From sums of weights to n.
+        self.scale = self.total / float(counts.events[1]) if len(counts.events) > 1 else 1.0
+        self.is_eligible = (
+            self.totals * self.scale >= min_count if min_count > 1 else self.totals > 0
+        )
+        spread = np.sqrt(self.totals * np.maximum(self.total - self.totals, 0))
+        self._inverse_spread = 1 / np.where(spread > 0, spread, np.inf)
+        self._by_frequency = np.zeros(0, dtype=np.intp)
+        if sign != "positive":
+            eligible = np.flatnonzero(self.is_eligible)
+            self._by_frequency = eligible[np.argsort(-self.totals[eligible])]
+
+    def per_class(self, top: int | None) -> tuple[Ranked, Array]:
+        """Each label's best terms, and their p-values."""
+        labels = range(len(self.counts.labels))
+        parts = run(lambda label: self._rank(label, top), labels, self.n_jobs, self.counts.work)
+        ranked = Ranked(*(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
+        return ranked, self._pvalues(ranked.tables)
+
+    def overall(self, top: int | None) -> tuple[Ranked, Array]:
+        """The best terms against the whole label, each with the label it is most tied to."""
+        mi, chi2, sizes = self._against_whole_label()
+        best = self._best_labels()
+        kept = np.flatnonzero(best.term >= 0)
+        kept = kept[self._best_first((mi if self.by == "mi" else chi2)[kept], kept, top)]
+        ranked = Ranked(*(field[..., kept] for field in best._replace(mi=mi, chi2=chi2)))
+        if sizes.shape[1] <= 2 and len(self.counts.parts) == len(self.counts.labels):
+            return ranked, self._pvalues(ranked.tables)
+        return ranked, self._whole_label_pvalues(kept, ranked.mi, sizes)
+
+    def _rank(self, label: int, top: int | None) -> Ranked:
+        tally = self._with_absent(self.counts.of_class(label), top)
+        # The correlation φ of term and class. Its sign is exact if the counts are whole.
+        size = float(tally.events[0])
+        phi, by_chance = tally.counts[0] * self.total, self.totals[tally.terms] * size
+        phi -= by_chance
+        if len(tally.events) > 1:
+            phi[np.abs(phi) <= 1e-12 * by_chance] = 0
+        phi *= self._inverse_spread[tally.terms] / (
+            math.sqrt(max(size * (self.total - size), 0)) or math.inf
+        )
+        chosen = self._contenders(phi, tally, top)
+        tables = self._tables(tally, chosen)
+        mi, chi2 = _information(tables[0]), plugin.chi_square(tables[0]) * self.scale
+        terms, signs = tally.terms[chosen], np.sign(phi[chosen]).astype(np.int64)
+        ranked = Ranked(np.full(len(terms), label), terms, mi, chi2, signs, tables)
+        if top == 0:  # Every term, in no order.
+            return ranked
+        order = self._best_first(mi if self.by == "mi" else chi2, terms, top)
+        return Ranked(*(field[..., order] for field in ranked))
+
+    def _with_absent(self, tally: Tally, top: int | None) -> Tally:
+        """With the terms that the class lacks and that could rank, which are the frequent ones."""
+        absent = self._by_frequency
+        if not len(absent):
+            return tally
+        if top and len(absent) > top + len(tally.terms):
+            frequencies = self.totals[absent]
+            least = frequencies[top + len(tally.terms)]
+            absent = absent[: np.searchsorted(-frequencies, -least, side="right")]
+        absent = absent[~np.isin(absent, tally.terms)]
+        counts = np.pad(tally.counts, ((0, 0), (0, len(absent))))
+        return Tally(np.append(tally.terms, absent), counts, tally.events)
+
+    def _contenders(self, phi: Array, tally: Tally, top: int | None) -> Array:
+        """The terms of the right sign that could be in the top: χ² = nφ², and I ≤ φ²."""
+        strength = {"positive": np.positive, "negative": np.negative, "both": np.abs}[self.sign](
+            phi
+        )
+        chosen = np.flatnonzero(
+            ((strength > 0) | (self.sign == "both")) & self.is_eligible[tally.terms]
+        )
+        if not top or len(chosen) <= top:
+            return chosen
+        strength = strength[chosen]
+        floor = np.partition(strength, -top)[-top]
+        if self.by == "mi":
+            known = _information(self._tables(tally, chosen[strength >= floor])[0])
+            floor = math.sqrt(np.partition(known, -top)[-top])
+        return np.compress(strength >= floor * (1 - 1e-6), chosen)
+
+    def _tables(self, tally: Tally, chosen: Array) -> Array:
+        inside, size, events = (
+            tally.counts[:, chosen],
+            tally.events[:, None],
+            self.counts.events[:, None],
+        )
+        outside = self.counts.totals[:, tally.terms[chosen]] - inside
+        tables = np.array([[inside, outside], [size - inside, events - size - outside]])
+        if len(events) > 1:  # Subtracting weights leaves rounding where there should be nothing.
+            tables[tables < 1e-13 * events] = 0
+        return np.moveaxis(tables, 2, 0)
+
+    def _best_first(self, scores: Array, terms: Array, top: int | None) -> Array:
+        scores, kept = plugin.comparable(scores), np.arange(len(scores))
+        if top is not None and len(scores) > top:
+            kept = np.flatnonzero(scores >= np.partition(scores, -top)[-top])
+        kept = kept[
+            np.argsort(
+                self.counts.names[terms[kept]].astype(str) if self.counts.is_text else terms[kept]
+            )
+        ]
+        best: Array = kept[plugin.best_first(scores[kept])][:top]
+        return best
+
+    def _pvalues(self, tables: Array) -> Array:
+        pvalues = np.empty(tables.shape[-1])
+        for span in spans(len(pvalues), _TABLES_AT_ONCE):
+            counts, *squares = tables[..., span]
+            pvalues[span] = TwoWay.of_batch(counts, self.scale, *squares).pvalues()[0]
+        return pvalues
+
+    def _best_labels(self) -> Ranked:
+        """By term code. A term with no label of the right sign has the code -1."""
+        size, labels = len(self.totals), range(len(self.counts.labels))
+        label, term, sign = np.full((3, size), -1)
+        mi, chi2 = np.full((2, size), -1.0)
+        best = Ranked(label, term, mi, chi2, sign, np.zeros((len(self.counts.events), 2, 2, size)))
+        for span in spans(len(labels), _CLASSES_AT_ONCE):
+            for ranked in run(
+                lambda k: self._rank(k, 0), labels[span], self.n_jobs, self.counts.work
+            ):
+                scores = (
+                    plugin.comparable(getattr(ranked, self.by)),
+                    plugin.comparable(getattr(best, self.by)[ranked.term]),
+                )
+                # With two labels, a term scores the same for both. It points to the positive one.
+                wins = (scores[0] > scores[1]) | (scores[0] == scores[1]) & (
+                    ranked.sign > best.sign[ranked.term]
+                )
+                for ours, theirs in zip(best, ranked, strict=True):
+                    ours[..., ranked.term[wins]] = theirs[..., wins]
+        return best
+
+    def _against_whole_label(self) -> tuple[Array, Array, Array]:
+        """I(T;Y) = H(T) - H(T|Y) and χ² of every term, and the events[kind, part].
+
+        The parts that lack a term add nothing to H(T|Y), and make one cell for χ².
+        """
+        counts, totals, total = self.counts, self.totals, self.total
+        shares = np.array([totals, np.maximum(total - totals, 0)]) / total
+        left, chi2, covered = np.zeros((3, len(totals)))
+        sizes = []
+        for span in spans(len(counts.parts), _CLASSES_AT_ONCE):
+            for terms, found, events in run(
+                counts.of_part, counts.parts[span], self.n_jobs, counts.work
+            ):
+                column = np.array([found[0], np.maximum(events[0] - found[0], 0)])
+                left[terms] += events[0] / total * plugin.entropy(column)
+                chi2[terms] += plugin.pearson_terms(column, events[0] * shares[:, terms]).sum(
+                    axis=0
+                )
+                covered[terms] += events[0]
+                sizes.append(events)
+        lacking = np.maximum(total - covered, 0)
+        chi2 += plugin.pearson_terms(lacking, lacking * shares[1])
+        mi = plugin.difference(plugin.entropy(shares), left)
+        return mi, np.maximum(chi2, 0) * (mi > 0) * self.scale, np.transpose(sizes)
+
+    def _whole_label_pvalues(self, terms: Array, mi: Array, sizes: Array) -> Array:
+        """G's mean and variance depend only on how often a term occurs, which many terms share."""
+        distinct, kind = np.unique(self.counts.totals[:, terms], axis=1, return_inverse=True)
+        n, moments = self.total * self.scale, np.empty((2, distinct.shape[1]))
+        for span in spans(distinct.shape[1], max(_TABLES_AT_ONCE // sizes.shape[1], 1)):
+            present = distinct[:, span]
+            x = np.stack([present, self.counts.events[:, None] - present], axis=1)
+            y = np.repeat(sizes[:, :, None], present.shape[1], axis=2)
+            shuffled = Shuffled(
+                Margins.of_batch(*x), Margins.of_batch(*y), np.full(present.shape[1], n)
+            )
+            moments[:, span] = 2 * n * shuffled.mean(), shuffled.variance_of_g()
+        mean, variance = moments[:, kind.ravel()]
+        return significance.matched_pvalues(
+            2 * n * mi, mean, variance, np.count_nonzero(sizes[0]) - np.ones(len(mi))
+        )
+
+
+def _information(tables: Array) -> Array:
+    information: Array = plugin.information(*plugin.entropies(tables))
+    return information
