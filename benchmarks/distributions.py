@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import logsumexp
 
 import maxent as me
-from benchmarks.harness import Comparison, Data, row
+from benchmarks.harness import Comparison, Data, close, measure, row
 
 _STATES, _CONSTRAINTS = 1_000_000, 20
 
@@ -32,15 +35,47 @@ def many_states(data: Data) -> Iterator[Comparison]:
         for values, target in zip(features[1:], targets[1:], strict=True)
     ]
 
-    def agree(ours: Any, theirs: np.ndarray) -> None:
-        _same_distribution(ours.pmf(state.values), theirs)
+    df = pd.DataFrame(features[1:].T)
+    means = dict(enumerate(targets[1:]))
+    ours = {
+        "fit": (measure(lambda: me.fit(constraints)), lambda result: result.pmf(state.values)),
+        "reweight": (measure(lambda: me.reweight(df, means)), lambda result: result.weights),
+    }
+    for solver, target in (("TNC", 2), ("L-BFGS-B", 0)):
+        peer = measure(
+            lambda s=solver: entropy_pooling.ep(prior, features, targets[:, None], method=s)
+        )
+        for name, (timed, shares) in ours.items():
+            yield Comparison(
+                f"`{name}`, 1,000,000 states, 20 constraints",
+                f"entropy-pooling, {'its default' if target else solver}",
+                target,
+                timed,
+                peer,
+                lambda result, theirs, shares=shares: _same_distribution(shares(result), theirs),
+            )
 
-    job = "`fit`, 1,000,000 states, 20 constraints"
+
+@row("small")
+def small_fits(data: Data) -> Iterator[Comparison]:
+    faces, die = np.arange(1, 7), me.Finite(range(1, 7))
+    peer = measure(lambda: minimize(lambda x: logsumexp(x * faces) - 4.5 * x[0], [0.0]))
+    name = "`scipy.optimize.minimize` on the die's dual"
     yield Comparison(
-        job,
-        "entropy-pooling",
-        2,
-        lambda: me.fit(constraints),
-        lambda: entropy_pooling.ep(prior, features, targets[:, None]),
-        agree,
+        "`fit`, the die",
+        name,
+        1,
+        lambda: me.fit(me.E(die) == 4.5),
+        peer,
+        lambda ours, theirs: close(1e-5)(ours.multipliers, theirs.x),
+    )
+    moments = np.cumprod((2 + np.arange(12)) / (7 + np.arange(12)))
+    yield Comparison(
+        "`from_moments`, 12 moments of Beta(2, 5)",
+        name,
+        1 / 50,
+        lambda: me.from_moments(moments, (0, 1)),
+        peer,
+        lambda ours, _: close(1e-6)(ours.entropy(), -0.4843373849),
+        math.inf,
     )

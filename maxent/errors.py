@@ -15,5 +15,17 @@ class InfeasibleError(ValueError):
         self.conflict = conflict
 
 
+class NoMaximumError(ValueError):
+    """Distributions meet the constraints, but none of them has the most entropy.
+
+    `supremum` is the bound that they approach, which may be infinite. With a prior, it is the
+    bound on minus the KL divergence.
+    """
+
+    def __init__(self, message: str, supremum: float = float("nan")) -> None:
+        super().__init__(message)
+        self.supremum = supremum
+
+
 class ConvergenceError(RuntimeError):
     """The solver found neither a solution nor a proof that there is none."""

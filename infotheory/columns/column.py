@@ -151,7 +151,11 @@ class Numbers:
         return seconds
 
     def check_finite(self) -> None:
-        if self.values.dtype.kind == "f" and np.isinf(self.values).any():
+        if (
+            self.values.dtype.kind == "f"
+            and not _has_finite_norm(self.values)
+            and np.isinf(self.values).any()
+        ):
             raise InputError(f"{self.name!r} has infinite values. Drop or replace them.")
 
     def as_levels(self, values: Any) -> Any:
@@ -175,6 +179,12 @@ class Numbers:
 
 
 Column: TypeAlias = Labels | Numbers
+
+
+def _has_finite_norm(values: Array) -> bool:
+    """The quickest way to see that no value is infinite."""
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(values @ values))
 
 
 def any_or_none(mask: Array | None) -> Array | None:

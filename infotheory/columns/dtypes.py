@@ -56,7 +56,8 @@ def _from_numpy(array: Array, name: Hashable) -> Column:
         return Numbers(name, array)
     if kind == "f":
         floats = array if array.itemsize in (4, 8) else array.astype(np.float64)
-        return Numbers(name, floats, any_or_none(np.isnan(floats)))
+        has_gaps = len(floats) > 0 and np.isnan(floats.min())
+        return Numbers(name, floats, np.isnan(floats) if has_gaps else None)
     if kind == "b":
         return Labels(name, array.astype(np.uint8), [False, True])
     if kind in "mM":

@@ -52,8 +52,8 @@ def count_terms(
 
         is_plain = weights is None and rows.repeats is None and len(rows.codes) < 2**31
         state = np.zeros((size, 2), dtype=np.int32 if is_plain else np.float64)
-        entries = rows.codes, rows.starts, rows.repeats
-        terms = text_kernels.count_terms(*entries, documents, weights, by_token, state)
+        stored = rows.codes, rows.starts, rows.repeats
+        terms = text_kernels.count_terms(*stored, documents, weights, by_token, state)
         return terms, state[terms, 0].astype(np.float64)
     lengths = rows.starts[documents + 1] - rows.starts[documents]
     entries, owners = ranges(rows.starts[documents], lengths), np.repeat(documents, lengths)

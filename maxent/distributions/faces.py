@@ -29,12 +29,10 @@ class Face(NamedTuple):
 
 def face_of_one(features: Features) -> Face | None:
     """The face of a single constraint whose target is at an end of its range, or beyond."""
-    for index, (column, shift) in enumerate(zip(features.columns, features.shifts, strict=True)):
-        slack = ROUNDING * features.offsets[index]
-        low, high = float(column.min()) - shift, float(column.max()) - shift
-        if (high <= slack) != (low >= -slack):
-            states = np.flatnonzero(np.abs(column - np.float64(shift)) <= slack)
-            return Face(states, np.eye(len(features))[index] * (1 if high <= slack else -1))
+    (lows, highs), slack = features.ranges(), ROUNDING * features.offsets
+    for row in np.flatnonzero((highs <= slack) != (lows >= -slack))[:1]:
+        direction = (np.arange(len(features)) == row) * (1.0 if highs[row] <= slack[row] else -1.0)
+        return Face(np.flatnonzero(np.abs(features.scores(direction)) <= slack[row]), direction)
     return None
 
 
@@ -48,18 +46,19 @@ def face_of_several(features: Features, basis: Basis) -> Face | None:
         return np.where(np.abs(direction) > 1e-14 * lengths, direction, 0)
 
     def rows(states: Array) -> tuple[Array, Array]:
-        whitened = features.take(states).matrix().T @ whitening
+        whitened = features.take(states).matrix.T @ whitening
         return whitened, np.zeros(len(states))
 
     def excess(solution: Array) -> Array:
-        values, rounding = features.combine(direction_of(solution))
-        return values - rounding
+        direction = direction_of(solution)
+        broken: Array = features.scores(direction) - features.rounding(direction)
+        return broken
 
-    solution = _minimize(whitening.T @ basis.mean, rows, excess, features.states, 1.0)
+    solution = minimize_over_rows(whitening.T @ basis.mean, rows, excess, features.states, 1.0)
     if solution is None or np.abs(solution).max(initial=0) < 0.5:
         return None
     direction = direction_of(solution)
-    values, rounding = features.combine(direction)
+    values, rounding = features.scores(direction), features.rounding(direction)
     # The programme works to its own tolerance, so its answer counts only if it holds to rounding.
     states = np.flatnonzero(values >= -1e3 * rounding)
     if (values > rounding).any() or len(states) == features.states:
@@ -75,19 +74,19 @@ def least_mean(values: Array, features: Features) -> float | None:
     scaled, whitening = (values - low) / scale, find_basis(features).whitening
 
     def rows(states: Array) -> tuple[Array, Array]:
-        whitened = features.take(states).matrix().T @ whitening
+        whitened = features.take(states).matrix.T @ whitening
         return np.column_stack([whitened, np.ones(len(states))]), scaled[states]
 
     def excess(solution: Array) -> Array:
-        values: Array = features.combine(whitening @ solution[:-1])[0] + solution[-1] - scaled
+        values: Array = features.scores(whitening @ solution[:-1]) + solution[-1] - scaled
         return values - 1e-12
 
     cost = np.append(np.zeros(whitening.shape[1]), -1)
-    solution = _minimize(cost, rows, excess, features.states, _LARGEST_MULTIPLIER)
+    solution = minimize_over_rows(cost, rows, excess, features.states, _LARGEST_MULTIPLIER)
     return None if solution is None else low + scale * float(solution[-1])
 
 
-def _minimize(
+def minimize_over_rows(
     cost: Array,
     rows: Callable[[Array], tuple[Array, Array]],
     excess: Callable[[Array], Array],

@@ -1,129 +1,134 @@
-"""Constraints evaluated on their states, and the explanation when they cannot hold."""
+"""Constraints evaluated on finite states."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.errors import InputError
+from maxent.distributions.diagnosis import explain, show_range
 from maxent.distributions.faces import least_mean
 from maxent.distributions.features import Features
+from maxent.distributions.inequalities import ActiveSet
+from maxent.distributions.priors import log_prior_on
+from maxent.distributions.rows import Rows
 from maxent.distributions.solve import Solution, solve
 from maxent.distributions.states import Grid
-from maxent.errors import ConvergenceError, InfeasibleError
 from maxent.language.constraints import Constraint
 
 MOST_VALUES = 2_000_000_000
 
 
-class Problem:
-    def __init__(self, constraints: Sequence[Constraint], grid: Grid) -> None:
+class FiniteProblem:
+    def __init__(self, constraints: Sequence[Constraint], grid: Grid, prior: Any) -> None:
         if len(constraints) * grid.size > MOST_VALUES:
             raise InputError(
                 f"{len(constraints):,} constraints on {grid.size:,} states are past the limit of "
-                f"{MOST_VALUES:,} for their product. Use fewer variables or coarser values."
+                f"{MOST_VALUES:,} for their product. Use reweight on a sample of the states."
             )
         self.constraints, self.grid = constraints, grid
-        self.conditions: list[Array | None] = []
-        columns = []
-        for constraint in constraints:
-            values, given = grid.terms(constraint.expectation)
+        self.rows = rows = Rows.of((c.low, c.high, c.sd) for c in constraints)
+        log_prior = log_prior_on(grid, prior)
+        self._allowed = None
+        if log_prior is not None and np.isinf(log_prior).any():
+            self._allowed = np.flatnonzero(log_prior > -np.inf)
+            log_prior = log_prior[self._allowed]
+        self._terms = [self._evaluate(constraint) for constraint in constraints]
+        columns, shifts = [], rows.targets.copy()
+        for row, owner in enumerate(rows.owners):
+            values, given = self._terms[owner]
             if given is not None:
-                values = np.where(given, values - np.float64(constraint.target), 0)
-            self._check_finite(values, constraint)
+                values, shifts[row] = np.where(given, values - rows.targets[row], 0), 0
             columns.append(values)
-            self.conditions.append(given)
-        targets = np.array([constraint.target for constraint in constraints])
-        shifts = np.where([given is None for given in self.conditions], targets, 0)
-        self.features = Features(columns, shifts, np.abs(targets), grid.size)
+        states = grid.size if log_prior is None else len(log_prior)
+        self.features = Features(columns, shifts, np.abs(rows.targets), states, log_prior)
 
-    def _check_finite(self, values: Array, constraint: Constraint) -> None:
+    def _evaluate(self, constraint: Constraint) -> tuple[Array, Array | None]:
+        values, given = self.grid.terms(constraint.expectation)
+        if self._allowed is not None:
+            values, given = values[self._allowed], None if given is None else given[self._allowed]
+        counted = values if given is None else np.where(given, values, 0)
         with np.errstate(all="ignore"):
-            if values.dtype.kind != "f" or np.isfinite(values @ values):
-                return
-        state = int(np.argmax(np.nan_to_num(np.abs(values), nan=np.inf)))
+            if values.dtype.kind != "f" or np.isfinite(counted @ counted):
+                return counted, given
+        state = int(np.argmax(np.nan_to_num(np.abs(counted), nan=np.inf)))
+        where = self.grid.describe_state(state if self._allowed is None else self._allowed[state])
         raise InputError(
             f"{constraint.expectation.expression.describe(self.grid.names)} is {values[state]} at "
-            f"{self.grid.describe_state(state)}. Leave that value out of the support, or rescale."
+            f"{where}. Leave that value out of the support, or rescale."
         )
 
-    def solve(self) -> Solution:
+    def solve(self) -> tuple[Array, Array, Array]:
+        """Every state's log-probability, and each constraint's achieved value and multiplier."""
         everything = list(range(len(self.constraints)))
         solution = self._solve(everything)
-        if solution is None:
-            raise self._explain(self._shrink([], everything))
-        return solution
+        if solution is None or self._impossible(solution, everything):
+            texts = [constraint.describe(self.grid.names) for constraint in self.constraints]
+            raise explain(texts, self._is_feasible, self._reason)
+        logs = solution.everywhere(self.features.states)
+        probabilities = np.exp(logs)
+        achieved = [
+            values @ probabilities if given is None else mean_of(values[given], logs[given])
+            for values, given in self._terms
+        ]
+        logs = Solution(self._allowed, logs, solution.multipliers).everywhere(self.grid.size)
+        return (
+            logs,
+            np.array(achieved),
+            self.rows.by_constraint(solution.multipliers, len(achieved)),
+        )
 
     def _solve(self, chosen: list[int]) -> Solution | None:
-        solution = solve(self.features.select(chosen))
-        return None if solution is None or self._impossible(solution, chosen) else solution
+        own = (
+            self.rows.of_constraints(chosen)
+            if len(chosen) < len(self.constraints)
+            else np.arange(len(self.features))
+        )
+        features, sides, noise = (
+            self.features.select(own),
+            self.rows.sides[own],
+            self.rows.noise[own],
+        )
+        return ActiveSet(features, sides, noise, lambda held, _: solve(held)).solve()
+
+    def _is_feasible(self, chosen: list[int]) -> bool:
+        solution = self._solve(chosen)
+        return solution is not None and not self._impossible(solution, chosen)
 
     def _impossible(self, solution: Solution, chosen: list[int]) -> list[int]:
         """The constraints whose condition has probability 0. No other fit would give it more."""
         states = slice(None) if solution.states is None else solution.states
-        return [i for i in chosen if (c := self.conditions[i]) is not None and not c[states].any()]
-
-    def _conflicts(self, chosen: list[int]) -> bool:
-        try:
-            return self._solve(chosen) is None
-        except ConvergenceError:
-            return False
-
-    def _shrink(self, kept: list[int], open_: list[int]) -> list[int]:
-        """A part of `open_` that conflicts along with `kept`, from which none can be dropped.
-
-        This is QuickXplain (Junker, 2004), which needs few fits when the conflict is small.
-        """
-        if len(open_) == 1:
-            return open_
-        early, late = open_[: len(open_) // 2], open_[len(open_) // 2 :]
-        if self._conflicts(kept + early):
-            return self._shrink(kept, early)
-        late = self._shrink(kept + early, late)
-        return late if self._conflicts(kept + late) else self._shrink(kept + late, early) + late
-
-    def _explain(self, conflict: list[int]) -> InfeasibleError:
-        names = self.grid.names
-        texts = tuple(self.constraints[index].describe(names) for index in conflict)
-        if len(texts) == 1:
-            problem = f"{texts[0]} cannot hold"
-        else:
-            problem = f"{', '.join(texts[:-1])} and {texts[-1]} cannot hold together"
-        return InfeasibleError(f"{problem}{self._reason(conflict)}.", texts)
+        return [i for i in chosen if (c := self._terms[i][1]) is not None and not c[states].any()]
 
     def _reason(self, conflict: list[int]) -> str:
         names, is_alone = self.grid.names, len(conflict) == 1
-        forced = solve(self.features.select(conflict))
-        if forced is not None:
+        if not is_alone and (forced := self._solve(conflict)) is not None:
             given = self.constraints[self._impossible(forced, conflict)[0]].expectation.given
             assert given is not None
-            if not is_alone:
-                return f": they leave the condition {given.describe(names)} no probability"
-        plain = [index for index in conflict if is_alone or self.conditions[index] is None]
+            return f"they leave the condition {given.describe(names)} no probability"
+        plain = [index for index in conflict if is_alone or self._terms[index][1] is None]
         if not plain:
             return ""
-        expectation = self.constraints[plain[-1]].expectation
-        values, condition = self.grid.terms(expectation)
-        values = values.astype(np.float64) if condition is None else values[condition] + 0.0
+        last = max(plain, key=lambda i: (self.constraints[i].low < self.constraints[i].high, i))
+        others = self.rows.of_constraints([index for index in conflict if index != last])
+        values, condition = self._terms[last]
+        values = (values if condition is None else values[condition]).astype(np.float64)
         if len(values) == 0:
-            return ": its condition is never true on this support"
-        others = self.features.select([index for index in conflict if index != plain[-1]])
-        low, negated_high = least_mean(values, others), least_mean(-values, others)
+            return "its condition is never true on this support"
+        if self.rows.sides[others].any():
+            return ""
+        features = self.features.select(others)
+        low, negated_high = least_mean(values, features), least_mean(-values, features)
         if low is None or negated_high is None:
             return ""
-        ends = _show_range(low, -negated_high, self.constraints[plain[-1]].target, is_alone)
+        constraint = self.constraints[last]
+        ends = show_range(low, -negated_high, constraint.nearest(low), is_alone)
         where = "on this support" if is_alone else "given the rest,"
-        return f": {where} {expectation.describe(names)} lies in {ends}"
+        return f"{where} {constraint.expectation.describe(names)} lies in {ends}"
 
 
-def _show_range(low: float, high: float, target: float, exact: bool) -> str:
-    """With enough digits to show that the target is outside."""
-    noise = 0 if exact else 1e-12 * max(abs(low), abs(high), abs(target))
-    ends = [end if abs(end) > noise else 0.0 for end in (low, high)]
-    for digits in range(6, 18):
-        shown = [f"{end:.{digits}g}" for end in ends]
-        if not float(shown[0]) <= target <= float(shown[1]):
-            break
-    return f"[{shown[0]}, {shown[1]}]"
+def mean_of(values: Array, log_weights: Array) -> float:
+    return float(np.average(values, weights=np.exp(log_weights - log_weights.max())))

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.errors import InputError
 from maxent.language.constraints import Expectation
-from maxent.language.expressions import Expression
+from maxent.language.expressions import Expression, Names
 from maxent.language.variables import Finite, check_states, names_for
 
 
@@ -53,27 +53,35 @@ class Grid:
         )
 
     def terms(self, expectation: Expectation) -> tuple[Array, Array | None]:
-        """An expectation's function in each state, and where its condition holds."""
-        expression, given = expectation.expression, expectation.given
-        values = self._event(expression) if expectation.of_event else self._numbers(expression)
-        return values, None if given is None else self._event(given)
+        return terms_of(expectation, self.evaluate, self.names)
 
-    def _event(self, expression: Expression) -> Array:
-        values = self.evaluate(expression)
-        if values.dtype != bool and not ((values == 0) | (values == 1)).all():
-            raise InputError(
-                f"{expression.describe(self.names)} is not an event: it is not just true or "
-                "false. Compare it with something, as in x == 3."
-            )
-        return values.astype(bool, copy=False)
 
-    def _numbers(self, expression: Expression) -> Array:
-        values = self.evaluate(expression)
-        if values.dtype.kind == "O" and all(isinstance(v, numbers.Real) for v in values):
-            return values.astype(np.float64)
-        if values.dtype.kind not in "biuf":
-            raise InputError(
-                f"{expression.describe(self.names)} is not a number, so it has no expectation. "
-                "Use P of an event, or map its values to numbers with .apply."
-            )
-        return values
+def terms_of(
+    expectation: Expectation, evaluate: Callable[[Expression], Array], names: Names
+) -> tuple[Array, Array | None]:
+    """An expectation's function in each state, and where its condition holds."""
+    expression, given = expectation.expression, expectation.given
+    values = (_as_event if expectation.of_event else _as_numbers)(
+        evaluate(expression), expression, names
+    )
+    return values, None if given is None else _as_event(evaluate(given), given, names)
+
+
+def _as_event(values: Array, expression: Expression, names: Names) -> Array:
+    if values.dtype != bool and not ((values == 0) | (values == 1)).all():
+        raise InputError(
+            f"{expression.describe(names)} is not an event: it is not just true or false. Compare "
+            "it with something, as in x == 3."
+        )
+    return values.astype(bool, copy=False)
+
+
+def _as_numbers(values: Array, expression: Expression, names: Names) -> Array:
+    if values.dtype.kind == "O" and all(isinstance(v, numbers.Real) for v in values):
+        return values.astype(np.float64)
+    if values.dtype.kind not in "biuf":
+        raise InputError(
+            f"{expression.describe(names)} is not a number, so it has no expectation. Use P of an "
+            "event, or map its values to numbers with .apply."
+        )
+    return values

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 Values: TypeAlias = Mapping[str, Array]
 Names: TypeAlias = Mapping[str, str]
 
-_COMPARISONS = {
+COMPARISONS = {
     np.equal: "==",
     np.not_equal: "!=",
     np.less: "<",
@@ -27,7 +28,7 @@ _COMPARISONS = {
     np.greater: ">",
     np.greater_equal: ">=",
 }
-_LOGIC = {np.bitwise_and: "&", np.bitwise_or: "|", np.bitwise_xor: "^", np.invert: "~"}
+LOGIC = {np.bitwise_and: "&", np.bitwise_or: "|", np.bitwise_xor: "^", np.invert: "~"}
 _ARITHMETIC = {
     np.add: "+",
     np.subtract: "-",
@@ -38,7 +39,7 @@ _ARITHMETIC = {
     np.power: "**",
     np.negative: "-",
 }
-_SYMBOLS: dict[Any, str] = {**_COMPARISONS, **_LOGIC, **_ARITHMETIC}
+_SYMBOLS: dict[Any, str] = {**COMPARISONS, **LOGIC, **_ARITHMETIC}
 _KEEP_INTEGERS = {*_ARITHMETIC, np.absolute, np.minimum, np.maximum} - {np.true_divide, np.power}
 _EXACT_IN_FLOAT = 2**53
 
@@ -69,6 +70,10 @@ class Expression:
     def variables(self) -> list[Variable]:
         return variables_of(self.operands)
 
+    def form(self) -> Any:
+        """Something that is equal for two expressions that were built alike."""
+        raise NotImplementedError
+
     def check_comparable(self, value: Any) -> None:
         """Raise if testing this for equality with `value` can only be a mistake."""
 
@@ -79,14 +84,13 @@ class Expression:
         members = list(values)
         for member in members:
             self.check_comparable(member)
-        return Call(
-            lambda array: _is_among(array, members), self, "{} in [%s]", listing(members, 6)
-        )
+        return Membership(self, members)
 
     def apply(self, function: Callable[[Array], Any]) -> Expression:
         """`function` of this. It is called on a flat array of values, and returns one for each."""
-        name = getattr(function, "__name__", "f")
-        return Call(function, self, "%s({})", "f" if name == "<lambda>" else name)
+        if not callable(function):
+            raise InputError(f"apply takes a function, not a {type(function).__name__}.")
+        return Call(function, self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__" or options or ufunc.nout != 1:
@@ -133,6 +137,9 @@ class Constant(Expression):
             return np.asarray(self.value)
         return np.fromiter([self.value], dtype=object).reshape(())
 
+    def form(self) -> Any:
+        return ("constant", self.value)
+
     def describe(self, names: Names) -> str:
         return f"{self.value:.10g}" if isinstance(self.value, float) else repr(self.value)
 
@@ -149,18 +156,24 @@ class Operation(Expression):
                     one.check_comparable(other.value)
 
     def evaluate(self, values: Values) -> Array:
-        arrays = [operand.evaluate(values) for operand in self.operands]
+        return self.apply_to([operand.evaluate(values) for operand in self.operands])
+
+    def form(self) -> Any:
+        return (self.ufunc, *(operand.form() for operand in self.operands))
+
+    def apply_to(self, arrays: list[Array]) -> Array:
+        """The result, from the operands' values."""
         try:
             with np.errstate(all="ignore"):  # What matters is reported with its constraint.
                 return np.asarray(self._compute(arrays))
         except (TypeError, ValueError) as error:
-            hint = " Bracket comparisons: (x > 1) & (x < 4)." if self.ufunc in _LOGIC else ""
+            hint = " Bracket comparisons: (x > 1) & (x < 4)." if self.ufunc in LOGIC else ""
             raise InputError(f"{self!r} is not defined for these values ({error}).{hint}") from None
 
     def _compute(self, arrays: list[Array]) -> Any:
-        if self.ufunc in _COMPARISONS:
+        if self.ufunc in COMPARISONS:
             return _compare(self.ufunc, *arrays)
-        if self.ufunc in _LOGIC:
+        if self.ufunc in LOGIC:
             return self.ufunc(*arrays)
         if any(a.dtype.kind == "O" and isinstance(a.flat[0], str) for a in arrays):
             raise TypeError("they are text, not numbers")
@@ -187,14 +200,19 @@ class Operation(Expression):
 
 
 class Call(Expression):
-    """A function of the values of an expression. `form` shows where the two texts go."""
+    """A function of the values of an expression."""
 
-    def __init__(self, function: Callable[[Array], Any], operand: Expression, form: str, text: str):
+    def __init__(self, function: Callable[[Array], Any], operand: Expression) -> None:
         self.function, self.operands = function, (operand,)
-        self._before, self._after = (part.replace("%s", text) for part in form.split("{}"))
 
     def evaluate(self, values: Values) -> Array:
-        array = self.operands[0].evaluate(values)
+        return self.apply_to([self.operands[0].evaluate(values)])
+
+    def form(self) -> Any:
+        return (self.function, self.operands[0].form())
+
+    def apply_to(self, arrays: list[Array]) -> Array:
+        (array,) = arrays
         flat = array.ravel()
         flat.flags.writeable = False
         try:
@@ -214,10 +232,23 @@ class Call(Expression):
         return result.reshape(array.shape)
 
     def describe(self, names: Names) -> str:
-        return self._before + self.operands[0].describe(names) + self._after
+        name = getattr(self.function, "__name__", "f").replace("<lambda>", "f")
+        return f"{name}({self.operands[0].describe(names)})"
+
+
+class Membership(Call):
+    def __init__(self, operand: Expression, members: list[Any]) -> None:
+        super().__init__(partial(_is_among, members=members), operand)
+        self.members = members
+
+    def form(self) -> Any:
+        return ("in", self.members, self.operands[0].form())
+
+    def describe(self, names: Names) -> str:
+        return f"{self.operands[0].bracketed(names)} in [{listing(self.members, 6)}]"
 
     def bracketed(self, names: Names) -> str:
-        return self.describe(names) if self._before else f"({self.describe(names)})"
+        return f"({self.describe(names)})"
 
 
 def variables_of(expressions: Iterable[Expression]) -> list[Variable]:

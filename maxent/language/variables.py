@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import numbers
 import uuid
 from collections.abc import Hashable, Iterable, Mapping, Set
@@ -37,6 +38,16 @@ class Variable(Expression):
     def evaluate(self, values: Values) -> Array:
         return values[self.key]
 
+    def form(self) -> Any:
+        return self.key
+
+    def as_finite(self) -> Finite:
+        """The same variable with its values listed."""
+        raise InputError(
+            f"{self!r} is not finite, and in a joint fit every variable must be. Draw samples of "
+            "the variables, and use reweight on those."
+        )
+
     def describe(self, names: Names) -> str:
         return names.get(self.key, "x") if self.name is None else str(self.name)
 
@@ -56,6 +67,9 @@ class Finite(Variable):
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def as_finite(self) -> Finite:
+        return self
 
     def index(self) -> pd.Index:
         return pd.Index(self.values, name=self.name, tupleize_cols=False)
@@ -84,6 +98,56 @@ class Finite(Variable):
             )
 
 
+class Interval(Variable):
+    """A variable that takes the numbers between two ends, which may be infinite."""
+
+    is_finite = False
+
+    def __init__(self, low: float = -math.inf, high: float = math.inf, name: Hashable = None):
+        super().__init__(name)
+        if not all(isinstance(end, numbers.Real) for end in (low, high)):
+            raise InputError(f"low and high must be numbers, not {low!r} and {high!r}.")
+        self.low, self.high = float(low), float(high)
+
+    def _check_not_empty(self, has_values: bool) -> None:
+        if not has_values:
+            kind = type(self).__name__
+            raise InputError(f"{kind}({self.low:g}, {self.high:g}) is empty. Put low below high.")
+
+
+class Real(Interval):
+    """A real variable between `low` and `high`. Its distributions have a density.
+
+    >>> np.log(Real(0, np.inf, name="t"))
+    log(t)
+    """
+
+    def __init__(self, low: float = -math.inf, high: float = math.inf, name: Hashable = None):
+        super().__init__(low, high, name)
+        self._check_not_empty(self.low < self.high)
+
+
+class Integers(Interval):
+    """A variable that takes the whole numbers from `low` to `high`, both included.
+
+    >>> Integers(0, np.inf, name="count") >= 3
+    count >= 3
+    """
+
+    def __init__(self, low: float = -math.inf, high: float = math.inf, name: Hashable = None):
+        super().__init__(low, high, name)
+        self.low, self.high = float(np.ceil(self.low)), float(np.floor(self.high))
+        self._check_not_empty(self.high - self.low >= 0)
+        self.is_finite = math.isfinite(self.high - self.low)
+
+    def as_finite(self) -> Finite:
+        if not self.is_finite:
+            return super().as_finite()
+        listed = Finite(range(int(self.low), int(self.high) + 1), self.name)
+        listed.key, listed.serial = self.key, self.serial
+        return listed
+
+
 def names_for(variables: list[Variable]) -> Names:
     """What to call those without a name, if there are several."""
     unnamed = [variable for variable in variables if variable.name is None]
@@ -93,8 +157,8 @@ def names_for(variables: list[Variable]) -> Names:
 def check_states(states: int) -> None:
     if states > MOST_STATES:
         raise InputError(
-            f"The support has {states:,} states, past the limit of {MOST_STATES:,}. Use fewer "
-            "variables or coarser values."
+            f"The support has {states:,} states, past the limit of {MOST_STATES:,}. Draw "
+            "samples of the variables, and use reweight on those."
         )
 
 

@@ -1,0 +1,162 @@
+"""A quadrature rule that covers the whole support at every scale, and refines where it must.
+
+The support is cut at its ends and wherever a function jumps or bends. From each cut an arm runs
+halfway to the next, or to infinity, and is integrated in t = ln(distance from the cut). That makes
+an integrable singularity at the cut, and a power-law tail, plain exponentials. Integers are summed
+one by one near a cut. Beyond, their sum is an integral with an Euler-Maclaurin correction.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from infotheory.columns.column import Array
+from maxent.continuous.functions import Nodes
+
+ORDER = 16
+LISTED = 1024
+LARGEST_LOG = 690.0
+
+_POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(ORDER)
+_POINTS, _WEIGHTS = (_POINTS + 1) / 2, _WEIGHTS / 2
+_STEPS = np.array(
+    [0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512]
+)
+_EDGES = np.concatenate([-_STEPS[::-1][:-6], [-3, -2, -1, 0], _STEPS])
+# The last three listed integers carry the correction for the integral that follows them.
+_CORRECTION = 1 + np.array([1, -3, 2]) / 24
+
+
+@dataclass
+class Panels:
+    """Panel k covers `low` to `high` along its arm: in t or, where `is_listed`, in distance.
+
+    Arm a starts at anchors[anchor[a]] and runs in `direction[a]`. Panels are in the order of x.
+    """
+
+    anchors: Array
+    anchor: Array
+    direction: Array
+    listed: int
+    arm: Array
+    low: Array
+    high: Array
+    is_listed: Array
+    is_active: Array
+
+    def __len__(self) -> int:
+        return len(self.arm)
+
+    def take(self, chosen: Array) -> Panels:
+        return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)[4:]})
+
+    def split(self, chosen: Array, parts: int = 2) -> Panels:
+        repeats = np.where(chosen & ~self.is_listed, parts, 1)
+        parent = np.repeat(np.arange(len(self)), repeats)
+        part = np.arange(len(parent)) - (np.cumsum(repeats) - repeats)[parent]
+        split, repeats = self.take(parent), repeats[parent]
+        part = np.where(self.direction[split.arm] > 0, part, repeats - 1 - part)
+        low, width = split.low, (split.high - split.low) / repeats
+        return replace(
+            split,
+            low=low + part * width,
+            high=np.where(part == repeats - 1, split.high, low + (part + 1) * width),
+        )
+
+    def nodes_at(self, positions: Array) -> Nodes:
+        """From positions[panel, node] along the arms."""
+        with np.errstate(over="ignore"):
+            distances = np.where(self.is_listed[:, None], positions, np.exp(positions))
+        offsets = distances * self.direction[self.arm, None]
+        return Nodes(
+            self.anchors, np.repeat(self.anchor[self.arm], positions.shape[1]), offsets.ravel()
+        )
+
+    def rule(self) -> tuple[Nodes, Array]:
+        """ORDER nodes for each panel, in the order of x, and log_weights[panel, node]."""
+        backward = (self.direction[self.arm] < 0)[:, None]
+        points = np.where(backward, _POINTS[::-1], _POINTS)
+        width = (self.high - self.low)[:, None]
+        positions = self.low[:, None] + width * points
+        log_weights = positions + np.log(width * _WEIGHTS)
+        if self.is_listed.any():
+            steps = self.low[:, None] + np.where(backward, np.arange(ORDER)[::-1], np.arange(ORDER))
+            is_real = steps < self.high[:, None]
+            own = np.where(is_real, 0, -np.inf)
+            continues = (
+                np.isin(self.arm, self.arm[~self.is_listed])[:, None] & self.is_listed[:, None]
+            )
+            for step, weight in enumerate(_CORRECTION, self.listed - 3):
+                own[continues & (steps == step)] = math.log(weight)
+            steps = np.minimum(steps, self.high[:, None] - 1) + 0.5
+            positions = np.where(self.is_listed[:, None], steps, positions)
+            log_weights = np.where(self.is_listed[:, None], own, log_weights)
+        return self.nodes_at(positions), log_weights
+
+    def distances(self) -> tuple[Array, Array]:
+        """How far each panel's ends are from its anchor."""
+        near, far = (
+            np.where(self.is_listed, t, np.exp(np.minimum(t, LARGEST_LOG)))
+            for t in (self.low, self.high)
+        )
+        return near, far
+
+    def spans(self) -> tuple[Array, Array]:
+        """Each panel's least and greatest x."""
+        ends = self.anchors[self.anchor[self.arm]] + self.direction[self.arm] * np.array(
+            self.distances()
+        )
+        return ends.min(axis=0), ends.max(axis=0)
+
+
+def cuts_for(low: float, high: float, points: Iterable[float], whole: bool) -> Array:
+    """The sorted cuts, with both ends. Between integers, they are at the halves."""
+    inner = np.array(list(points))
+    if whole:
+        low, high, inner = (
+            low - 0.5,
+            high + 0.5,
+            np.append(np.rint(inner) - 0.5, np.rint(inner) + 0.5),
+        )
+    return np.unique(np.concatenate([[low, high], inner[(low < inner) & (inner < high)]]))
+
+
+def cover(cuts: Array, scale: float, listed: int) -> Panels:
+    """Panels over all of the support, none of them active. `listed` is 0 for a real variable."""
+    anchors = cuts[np.isfinite(cuts)]
+    arms: list[tuple[int, int]] = []
+    parts = []
+    for start, end in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
+        half = (end - start) / 2
+        lengths = (
+            (math.ceil(half), math.floor(half)) if listed and half < math.inf else (half, half)
+        )
+        for origin, direction, length in zip((start, end), (1, -1), lengths, strict=True):
+            if math.isfinite(origin) and length > 0:
+                edges, is_listed = _along_arm(length, scale, listed)
+                parts.append(
+                    (np.full(len(edges), len(arms)), *edges[::direction].T, is_listed[::direction])
+                )
+                arms.append((int(np.searchsorted(anchors, origin)), direction))
+    arm, low, high, is_listed = map(np.concatenate, zip(*parts, strict=True))
+    anchor, direction = np.transpose(arms)
+    return Panels(
+        anchors, anchor, direction, listed, arm, low, high, is_listed, np.zeros(len(arm), bool)
+    )
+
+
+def _along_arm(length: float, scale: float, listed: int) -> tuple[Array, Array]:
+    """[panel, low and high], and which panels are listed."""
+    starts = np.arange(0, min(length, listed), ORDER)
+    atoms = np.column_stack([starts, np.minimum(starts + ORDER, length)])
+    first, last = math.log(listed) if listed else -LARGEST_LOG, min(math.log(length), LARGEST_LOG)
+    inner = min(math.log(scale), last) + _EDGES
+    if math.isfinite(length):  # The mass may well be at the far end of a long arm.
+        inner = np.union1d(inner[inner < last - 3], last + _EDGES[(_EDGES < 0) & (_EDGES >= -3)])
+    edges = np.concatenate([[first], inner[(first + 0.1 < inner) & (inner < last - 0.1)], [last]])
+    smooth = np.column_stack([edges[:-1], edges[1:]])[: (len(edges) - 1) * (length > listed)]
+    return np.concatenate([atoms, smooth]), np.arange(len(atoms) + len(smooth)) < len(atoms)

@@ -1,0 +1,38 @@
+"""Constraints as rows: one for an equality or a noisy target, and one for each end of a range."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from infotheory.columns.column import Array
+
+
+class Rows(NamedTuple):
+    """Each row's constraint, its target, its side as `ActiveSet` means it, and its noise."""
+
+    owners: Array
+    targets: Array
+    sides: Array
+    noise: Array
+
+    @classmethod
+    def of(cls, ranges: Iterable[tuple[float, float, float]]) -> Rows:
+        """From each constraint's low, high and sd."""
+        rows = [
+            (owner, target, side, sd)
+            for owner, (low, high, sd) in enumerate(ranges)
+            for target, side in ([(low, 0)] if low == high else [(low, 1), (high, -1)])
+            if math.isfinite(target)
+        ]
+        owners, targets, sides, noise = np.array(rows, dtype=np.float64).reshape(-1, 4).T
+        return cls(owners.astype(np.intp), targets, sides, noise)
+
+    def of_constraints(self, chosen: Sequence[int]) -> Array:
+        return np.flatnonzero(np.isin(self.owners, chosen))
+
+    def by_constraint(self, multipliers: Array, count: int) -> Array:
+        return np.bincount(self.owners, multipliers, count).astype(np.float64)

@@ -1,0 +1,199 @@
+"""Families over outcomes and counts."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from infotheory.columns.column import Array
+from infotheory.errors import InputError, check_count
+from maxent.families.base import Family, as_floats, positive, unpack
+
+
+def _mean_log_factorial(distribution: Any) -> float:
+    """E[ln X!], from evenly spaced terms, since a wide sum is as smooth as an integral."""
+    mean, deviation = distribution.mean(), distribution.std()
+    step = max(deviation // 4, 1)
+    k = np.arange(max(np.floor(mean - 12 * deviation - 40), 0), mean + 12 * deviation + 40, step)
+    return float(np.average(special.gammaln(k + 1), weights=distribution.pmf(k)))
+
+
+def _are_counts(x: Array) -> Any:
+    return (x >= 0) & (x == np.rint(x))
+
+
+class Multinomial(Family):
+    """The counts of `n` draws with probabilities `p`. T(x) = x, η = ln p, A = n·ln Σ exp(η).
+
+    >>> Multinomial.fit([[2, 0, 1], [1, 1, 1]])
+    Multinomial(n=3, p=[0.5, 0.1666666667, 0.3333333333])
+    """
+
+    _parameters, _sample_dimensions, _support = ("n", "p"), 1, "rows of counts with the same sum"
+
+    def __init__(self, n: int, p: Any) -> None:
+        check_count("n", n)
+        self.n, self.p = int(n), as_floats(p, "p")
+        if self.p.ndim != 1 or (self.p < 0).any() or abs(self.p.sum() - 1) > 1e-9:
+            raise InputError(f"p must be probabilities that sum to 1, not {self.p.tolist()}.")
+        with np.errstate(divide="ignore"):
+            self.natural = np.log(self.p)
+
+    @property
+    def moments(self) -> Array:
+        return self.n * self.p
+
+    def log_partition(self) -> float:
+        return self.n * float(special.logsumexp(self.natural))
+
+    def to_scipy(self) -> Any:
+        from scipy import stats
+
+        return stats.multinomial(self.n, self.p)
+
+    @classmethod
+    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+        member = cls(fixed.get("n", 1), special.softmax(natural))
+        member.natural = natural
+        return member
+
+    @classmethod
+    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+        n = fixed.get("n", max(round(moments.sum()), 1))
+        return cls(n, moments / n)
+
+    @classmethod
+    def _statistics(cls, x: Array) -> Array:
+        return x
+
+    @classmethod
+    def _is_in_support(cls, x: Array) -> Any:
+        return _are_counts(x).all() and np.ptp(x.sum(axis=-1)) == 0
+
+    def _shaped(self, x: Array) -> Array:
+        if x.shape[-1:] != self.p.shape or (x.sum(axis=-1) != self.n).any():
+            raise InputError(f"x must be {len(self.p)} counts that sum to {self.n}.")
+        return x
+
+    def _log_base(self, x: Array) -> Any:
+        return math.lgamma(self.n + 1) - special.gammaln(x + 1).sum(axis=-1)
+
+    def _mean_log_base(self) -> float:
+        from scipy import stats
+
+        return math.lgamma(self.n + 1) - sum(
+            _mean_log_factorial(stats.binom(self.n, p)) for p in self.p
+        )
+
+    def _signature(self) -> Any:
+        return self.n, len(self.p)
+
+
+class Bernoulli(Family):
+    """1 with probability `p`, and otherwise 0. T(x) = x, η = logit p, A = ln(1 + exp(η)).
+
+    >>> Bernoulli(0.5).entropy(base=2)
+    1.0
+    """
+
+    _parameters, _support = ("p",), "0 or 1"
+
+    def __init__(self, p: float) -> None:
+        (self.p,) = unpack(as_floats(p, "p").ravel(), 1)
+        if not 0 <= self.p <= 1:
+            raise InputError(f"p must lie from 0 to 1, not {p}.")
+        self.natural = np.atleast_1d(special.logit(self.p))
+
+    @property
+    def moments(self) -> Array:
+        return np.array([self.p])
+
+    def log_partition(self) -> float:
+        return float(np.logaddexp(0, self.natural[0]))
+
+    # At p = 1, η and A are both infinite. As one draw from two outcomes, nothing is.
+    def entropy(self, base: float | None = None) -> float:
+        return self._as_draw().entropy(base)
+
+    def kl_divergence(self, other: Self, base: float | None = None) -> float:
+        if not isinstance(other, Bernoulli):
+            return super().kl_divergence(other, base)
+        return self._as_draw().kl_divergence(other._as_draw(), base)
+
+    def log_density(self, x: Any) -> Any:
+        return self._as_draw().natural[self.sufficient_statistics(x)[..., 0].astype(int)]
+
+    def to_scipy(self) -> Any:
+        from scipy import stats
+
+        return stats.bernoulli(self.p)
+
+    def _as_draw(self) -> Multinomial:
+        return Multinomial(1, [1 - self.p, self.p])
+
+    @classmethod
+    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+        return cls(special.expit(natural))
+
+    @classmethod
+    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+        return cls(*unpack(moments, 1))
+
+    @classmethod
+    def _statistics(cls, x: Array) -> Array:
+        return x[..., None]
+
+    @classmethod
+    def _is_in_support(cls, x: Array) -> Any:
+        return (x == 0) | (x == 1)
+
+
+class Poisson(Family):
+    """Counts with mean `rate`. T(x) = x, η = ln rate, A = exp(η), h = 1/x!.
+
+    >>> Poisson.fit([0, 1, 5])
+    Poisson(rate=2.0)
+    """
+
+    _parameters, _support = ("rate",), "whole numbers from 0"
+
+    def __init__(self, rate: float) -> None:
+        self.rate = positive(rate, "rate")
+        self.natural = np.log([self.rate])
+
+    @property
+    def moments(self) -> Array:
+        return np.array([self.rate])
+
+    def log_partition(self) -> float:
+        return self.rate
+
+    def to_scipy(self) -> Any:
+        from scipy import stats
+
+        return stats.poisson(self.rate)
+
+    @classmethod
+    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+        return cls(*unpack(np.exp(natural), 1))
+
+    @classmethod
+    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+        return cls(*unpack(moments, 1))
+
+    @classmethod
+    def _statistics(cls, x: Array) -> Array:
+        return x[..., None]
+
+    @classmethod
+    def _is_in_support(cls, x: Array) -> Any:
+        return _are_counts(x)
+
+    def _log_base(self, x: Array) -> Any:
+        return -special.gammaln(x + 1)
+
+    def _mean_log_base(self) -> float:
+        return -_mean_log_factorial(self.to_scipy())

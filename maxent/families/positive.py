@@ -1,0 +1,194 @@
+"""Families over positive numbers and shares."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from infotheory.columns.column import Array
+from infotheory.errors import InputError
+from maxent.families.base import Family, as_floats, positive, unpack
+
+
+class Exponential(Family):
+    """Waiting times with mean 1/`rate`. T(x) = x, η = -rate, A = -ln(-η).
+
+    >>> Exponential.from_moments(4)
+    Exponential(rate=0.25)
+    """
+
+    _parameters, _support = ("rate",), "at least 0"
+
+    def __init__(self, rate: float) -> None:
+        self.rate = positive(rate, "rate")
+        self.natural = np.array([-self.rate])
+
+    @property
+    def moments(self) -> Array:
+        return np.array([1 / self.rate])
+
+    def log_partition(self) -> float:
+        return -math.log(self.rate)
+
+    def to_scipy(self) -> Any:
+        from scipy import stats
+
+        return stats.expon(scale=1 / self.rate)
+
+    @classmethod
+    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+        return cls(*unpack(-natural, 1))
+
+    @classmethod
+    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+        return cls(*unpack(1 / moments, 1))
+
+    @classmethod
+    def _statistics(cls, x: Array) -> Array:
+        return x[..., None]
+
+    @classmethod
+    def _is_in_support(cls, x: Array) -> Any:
+        return x >= 0
+
+
+class Gamma(Family):
+    """T(x) = (x, ln x), η = (-1/scale, shape - 1), A = ln Γ(shape) + shape·ln scale.
+
+    >>> Gamma.from_moments([2, 0.5])
+    Gamma(shape=2.743964114, scale=0.728872506)
+    """
+
+    _parameters, _support = ("shape", "scale"), "above 0"
+
+    def __init__(self, shape: float, scale: float = 1.0) -> None:
+        self.shape, self.scale = positive(shape, "shape"), positive(scale, "scale")
+        self.natural = np.array([-1 / self.scale, self.shape - 1])
+
+    @property
+    def moments(self) -> Array:
+        return np.array([self.shape * self.scale, special.digamma(self.shape) + np.log(self.scale)])
+
+    def log_partition(self) -> float:
+        return math.lgamma(self.shape) + self.shape * math.log(self.scale)
+
+    def to_scipy(self) -> Any:
+        from scipy import stats
+
+        return stats.gamma(self.shape, scale=self.scale)
+
+    @classmethod
+    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+        negated_rate, power = unpack(natural, 2)
+        return cls(power + 1, 1 / positive(-negated_rate, "-natural[0]"))
+
+    @classmethod
+    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+        mean, mean_log = unpack(moments, 2)
+        gap = math.log(positive(mean, "E[x]")) - mean_log
+        positive(gap - 1e-15 * (1 + abs(mean_log)), "ln E[x] - E[ln x]")
+        unit = cls(0.5 / gap, 2 * gap)._matching(np.array([1, -gap]))
+        return cls(unit.shape, mean / unit.shape)
+
+    @classmethod
+    def _statistics(cls, x: Array) -> Array:
+        return np.stack([x, np.log(x)], axis=-1)
+
+    @classmethod
+    def _is_in_support(cls, x: Array) -> Any:
+        return x > 0
+
+    def _hessian(self) -> Array:
+        curvature = special.polygamma(1, self.shape)
+        return np.array([[self.shape * self.scale**2, self.scale], [self.scale, curvature]])
+
+
+class Dirichlet(Family):
+    """Shares that sum to 1. T(x) = ln x, η = alpha - 1, A = Σ ln Γ(alpha) - ln Γ(Σ alpha).
+
+    >>> Dirichlet([1, 1, 1]).moments.round(6)
+    array([-1.5, -1.5, -1.5])
+    """
+
+    _parameters: tuple[str, ...] = ("alpha",)
+    _sample_dimensions, _support = 1, "rows of shares above 0 that sum to 1"
+
+    def __init__(self, alpha: Any) -> None:
+        self.alpha = as_floats(alpha, "alpha")
+        if self.alpha.ndim != 1 or len(self.alpha) < 2 or not (self.alpha > 0).all():
+            raise InputError(f"It takes two or more numbers above 0, not {self.alpha.tolist()}.")
+        self.natural = self.alpha - 1
+
+    @property
+    def moments(self) -> Array:
+        moments: Array = special.digamma(self.alpha) - special.digamma(self.alpha.sum())
+        return moments
+
+    def log_partition(self) -> float:
+        return float(special.gammaln(self.alpha).sum() - special.gammaln(self.alpha.sum()))
+
+    def to_scipy(self) -> Any:
+        from scipy import stats
+
+        return stats.dirichlet(self.alpha)
+
+    @classmethod
+    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+        return cls(natural + 1)
+
+    @classmethod
+    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+        shares = np.exp(moments)
+        gap = positive(1 - shares.sum() - 1e-15, "1 - Σ exp(E[ln x])")
+        start = np.maximum(shares * (len(shares) - 1) / (2 * gap), 1 / np.maximum(-moments, 1))
+        return cls._from_natural(start - 1)._matching(moments)
+
+    @classmethod
+    def _statistics(cls, x: Array) -> Array:
+        logs: Array = np.log(x)
+        return logs
+
+    @classmethod
+    def _is_in_support(cls, x: Array) -> Any:
+        return (x > 0).all() and np.allclose(x.sum(axis=-1), 1, rtol=0, atol=1e-6)
+
+    def _hessian(self) -> Array:
+        hessian: Array = np.diag(special.polygamma(1, self.alpha)) - special.polygamma(
+            1, self.alpha.sum()
+        )
+        return hessian
+
+
+class Beta(Dirichlet):
+    """The Dirichlet distribution of (x, 1 - x). T(x) = (ln x, ln(1 - x)), η = (a - 1, b - 1).
+
+    >>> Beta.from_natural([1, 4])
+    Beta(a=2.0, b=5.0)
+    """
+
+    _parameters = ("a", "b")
+    _sample_dimensions, _support = 0, "above 0 and below 1"
+
+    def __init__(self, a: float, b: float) -> None:
+        self.a, self.b = positive(a, "a"), positive(b, "b")
+        super().__init__([self.a, self.b])
+
+    def to_scipy(self) -> Any:
+        from scipy import stats
+
+        return stats.beta(self.a, self.b)
+
+    @classmethod
+    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+        return cls(*unpack(natural + 1, 2))
+
+    @classmethod
+    def _statistics(cls, x: Array) -> Array:
+        return np.stack([np.log(x), np.log1p(-x)], axis=-1)
+
+    @classmethod
+    def _is_in_support(cls, x: Array) -> Any:
+        return (x > 0) & (x < 1)
