@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.feature_selection import SelectKBest, mutual_info_classif
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import infotheory as it
+import maxent as me
 from benchmarks.harness import Data
 
 _ADULT = (
@@ -58,7 +59,39 @@ def intents(data: Data) -> None:
     print(it.rank_terms(queries["text"], queries["category"], **options)[["term", "label", "mi"]])
 
 
-STUDIES = {study.__name__: study for study in (selection, intents)}
+def classifiers(data: Data) -> None:
+    train, test = (data.read(f"banking77_{part}.csv") for part in ("train", "test"))
+    model = me.MaxEntClassifier().fit(train["text"], train["category"])
+    print(f"Banking77 from raw texts: {model.score(test['text'], test['category']):.1%}")
+    train, test = train_test_split(sms(data), random_state=0)
+    full = me.MaxEntClassifier().fit(train["text"], train["label"])
+    induced = me.induce_features(train["text"], train["label"], k=100).model
+    scores = (own.score(test["text"], test["label"]) for own in (full, induced))
+    print("SMS: {:.1%} with every feature, {:.1%} with 100 induced".format(*scores))
+
+
+def glms(data: Data) -> None:
+    import statsmodels.api as sm
+
+    titanic = data.read("titanic.csv")[["Survived", "Pclass", "Sex", "Age", "Fare", "Embarked"]]
+    for df, target, family, theirs in [
+        (data.read("randhie.csv"), "mdvis", "poisson", sm.families.Poisson()),
+        (data.read("cps1988.csv.gz"), "wage", "gamma", sm.families.Gamma(sm.families.links.Log())),
+        (titanic.dropna(), "Survived", "binomial", sm.families.Binomial()),
+    ]:
+        X, y = df.drop(columns=target), df[target]
+        ours = me.GLM(family).fit(X, y).summary()
+        dummies = pd.get_dummies(X, prefix_sep="=", drop_first=True, dtype=float).assign(
+            intercept=1
+        )
+        peer = sm.GLM(y, dummies[ours.index], theirs).fit(tol=1e-13, tol_criterion="params")
+        gap = np.abs(ours[["coef", "std_err"]].to_numpy() - np.c_[peer.params, peer.bse]).max()
+        print(f"{family} model of {target}: within {gap:.0e} of statsmodels")
+    people = adult(data)
+    me.GLM("binomial").fit(people.drop(columns="income"), people["income"] == ">50K")
+
+
+STUDIES = {study.__name__: study for study in (selection, intents, classifiers, glms)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.real_data", description=__doc__)

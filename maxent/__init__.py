@@ -5,38 +5,64 @@ from typing import TYPE_CHECKING, Any
 
 from infotheory.errors import InputError
 from maxent.distributions.reweighting import Reweighting, reweight
-from maxent.errors import ConvergenceError, InfeasibleError, NoMaximumError
+from maxent.errors import (
+    CollinearityWarning,
+    ConvergenceError,
+    InfeasibleError,
+    NoMaximumError,
+    SeparationWarning,
+)
 from maxent.fitting import fit, from_moments, from_samples
 from maxent.language.constraints import E, P, Var
 from maxent.language.variables import Finite, Integers, Real
 
 if TYPE_CHECKING:
     from maxent import families
+    from maxent.classifier.estimator import MaxEntClassifier
+    from maxent.classifier.induction import induce_features
+    from maxent.glm.estimator import GLM
+    from maxent.saving import load, save
 
 __all__ = [
+    "GLM",
+    "CollinearityWarning",
     "ConvergenceError",
     "E",
     "Finite",
     "InfeasibleError",
     "InputError",
     "Integers",
+    "MaxEntClassifier",
     "NoMaximumError",
     "P",
     "Real",
     "Reweighting",
+    "SeparationWarning",
     "Var",
     "families",
     "fit",
     "from_moments",
     "from_samples",
+    "induce_features",
+    "load",
     "reweight",
+    "save",
 ]
 
 # These need scikit-learn, matplotlib or more of SciPy, so they load on first use.
 _MODULES = {"families"}
+_HOMES = {
+    "GLM": "glm.estimator",
+    "MaxEntClassifier": "classifier.estimator",
+    "induce_features": "classifier.induction",
+    "load": "saving",
+    "save": "saving",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return import_module(f"maxent.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"maxent.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -29,3 +29,11 @@ class NoMaximumError(ValueError):
 
 class ConvergenceError(RuntimeError):
     """The solver found neither a solution nor a proof that there is none."""
+
+
+class SeparationWarning(UserWarning):
+    """Some rows are predicted perfectly, so some coefficients have no finite best value."""
+
+
+class CollinearityWarning(UserWarning):
+    """Some columns repeat others, and were left out."""

@@ -15,10 +15,10 @@ DETERMINED = 1e-13
 _STANDARD_ENTROPY = 0.5 * math.log(2 * math.pi * math.e)
 
 
-def residual_variances(cov: Array, order: Sequence[int]) -> Array:
+def residual_variances(cov: Array, order: Sequence[int], least: float = DETERMINED) -> Array:
     """The variance of each variable given those before it; 0 where they determine it."""
     left = cov[np.ix_(order, order)]
-    floor = DETERMINED * np.diag(left)
+    floor = least * np.diag(left)
     variances = np.zeros(len(order))
     for k in range(len(order)):
         if left[k, k] > floor[k]:

@@ -18,7 +18,8 @@ def _mean_log_factorial(distribution: Any) -> float:
     mean, deviation = distribution.mean(), distribution.std()
     step = max(deviation // 4, 1)
     k = np.arange(max(np.floor(mean - 12 * deviation - 40), 0), mean + 12 * deviation + 40, step)
-    return float(np.average(special.gammaln(k + 1), weights=distribution.pmf(k)))
+    line = math.log1p(mean) * (k - mean)  # Its mean is 0, and it takes the rounding with it.
+    return float(np.average(special.gammaln(k + 1) - line, weights=distribution.pmf(k)))
 
 
 def _are_counts(x: Array) -> Any:
@@ -95,8 +96,8 @@ class Multinomial(Family):
 class Bernoulli(Family):
     """1 with probability `p`, and otherwise 0. T(x) = x, η = logit p, A = ln(1 + exp(η)).
 
-    >>> Bernoulli(0.5).entropy(base=2)
-    1.0
+    >>> round(Bernoulli(0.25).entropy(base=2), 6)
+    0.811278
     """
 
     _parameters, _support = ("p",), "0 or 1"

@@ -1,0 +1,1 @@
+"""The conditional maximum-entropy classifier, its solvers and feature induction."""

@@ -1,0 +1,166 @@
+"""Feature induction: grow a model by the candidate that would help it most."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from infotheory.columns.column import Array
+from infotheory.errors import InputError, check_count
+from infotheory.progress import track
+from maxent.classifier.estimator import MaxEntClassifier
+from maxent.classifier.models import Linear, Model
+from maxent.classifier.objective import Objective
+from maxent.classifier.solvers import Monitor, by_newton
+from maxent.designs.functions import named_functions
+
+_HELD_OUT = 5  # One row in this many.
+_PATIENCE = 10
+
+
+@dataclass(frozen=True)
+class Induction:
+    """`steps` has each `feature`, its approximate `gain`, and the `held_out` log-likelihood after
+    it, both in nats a row. `model` has those features alone, refitted on all the rows.
+    """
+
+    steps: pd.DataFrame
+    model: MaxEntClassifier
+
+
+def induce_features(
+    X: Any,
+    y: Any,
+    candidates: Any = None,
+    k: int | None = None,
+    *,
+    C: float = 1.0,
+    rng: Any = None,
+    progress: bool = False,
+) -> Induction:
+    """Greedy feature selection (Berger, Della Pietra and Della Pietra, 1996).
+
+    Each step finds every candidate's gain with the other weights fixed, adds the best, and refits.
+    `candidates` is as the classifier's `features`, and by default every (column, class) pair. A
+    fifth of each class is held out. It stops at `k` features or, without `k`, keeps those up to
+    the best held-out likelihood once ten more steps have not raised it.
+
+    >>> texts, labels = ["win cash now", "see you now"] * 10, ["spam", "ham"] * 10
+    >>> induce_features(texts, labels, k=1).steps["feature"].tolist()
+    [('cash', 'ham')]
+    """
+    classifier = MaxEntClassifier(C, features=candidates)
+    whole, origins = classifier._objective(X, y, None)
+    model, classes = whole.model, whole.model.classes
+    if isinstance(model, Linear):
+        model = Linear(model.design, classes, paired=False)
+    matrix, chosen = model.matrix.tocsc(), np.flatnonzero(model.is_penalised == 0).tolist()
+    fixed = len(chosen)
+    if k is not None:
+        check_count("k", k)
+        if k > model.size - fixed:
+            raise InputError(f"k={k} is more than the {model.size - fixed} candidates. Lower it.")
+
+    def objective(rows: Array, features: list[int]) -> Objective:
+        own = matrix[:, features].tocsr()[(rows[:, None] * classes + np.arange(classes)).ravel()]
+        return Objective(
+            Model(own, classes, model.is_penalised[features]),
+            whole.y[rows],
+            whole.mass[rows],
+            1 / C,
+            0,
+        )
+
+    train, held_out = _split(whole.y, rng)
+    gains = _Gains(objective(train, list(range(model.size))))
+    weights, steps, best = np.zeros(fixed), [], 0
+    current = objective(train, chosen)
+    weights = _refit(current, weights)
+    likelihoods = [_likelihood(objective(held_out, chosen), weights)]
+    for _ in track(islice(count(), k or model.size - fixed), progress, k, "features"):
+        gain, start = gains.at(current.probabilities(weights))
+        gain[chosen] = -np.inf
+        chosen.append(pick := int(np.argmax(gain >= gain.max() - 1e-12 * abs(gain.max()))))
+        current = objective(train, chosen)
+        weights = _refit(current, np.append(weights, start[pick]))
+        likelihoods.append(_likelihood(objective(held_out, chosen), weights))
+        steps.append((pick, gain[pick] / len(train), likelihoods[-1]))
+        best = len(steps) if k or likelihoods[-1] > likelihoods[best] + 1e-6 else best
+        if len(steps) >= best + _PATIENCE:
+            break
+    chosen, x = chosen[: fixed + best], np.zeros(model.size)
+    x[chosen] = _refit(objective(np.arange(len(whole.y)), chosen), weights[: len(chosen)])
+    names, labels = classifier.encoder_.names, classifier.classes_.tolist()
+    table = pd.DataFrame(steps[:best], columns=["feature", "gain", "held_out"])
+    if candidates is None:
+        order = classifier.encoder_.order
+        table["feature"] = [
+            (names[order[j // classes]], labels[j % classes]) for j in chosen[fixed:]
+        ]
+        x = x[1::2] - x[::2] if classes == 2 else x
+    else:
+        table["feature"] = classifier.encoder_.names = [names[j] for j in chosen]
+        if functions := named_functions(candidates):
+            classifier.features = {name: functions[name] for name in classifier.encoder_.names}
+        x = x[chosen]
+    classifier._store(x, origins)
+    classifier.history_, classifier.n_iter_ = np.zeros(0), 0
+    return Induction(table, classifier)
+
+
+def _split(y: Array, rng: Any) -> tuple[Array, Array]:
+    order = np.random.default_rng(0 if rng is None else rng).permutation(len(y))
+    order = order[np.argsort(y[order], kind="stable")]
+    is_held = (np.arange(len(y)) - np.searchsorted(y[order], y[order])) % _HELD_OUT == _HELD_OUT - 1
+    if not is_held.any():
+        raise InputError(f"Holding rows out needs a class with {_HELD_OUT} rows or more.")
+    return order[~is_held], order[is_held]
+
+
+def _refit(objective: Objective, start: Array) -> Array:
+    return by_newton(objective, Monitor(objective, 1e-7, 200, int), start) if len(start) else start
+
+
+def _likelihood(objective: Objective, weights: Array) -> float:
+    return (float(objective.l2 @ weights**2) / 2 - objective.value(weights)) / len(objective.y)
+
+
+class _Gains:
+    """G(α) = α·Σ f observed - Σ ln E[exp(α·f) | x] - l2·α²/2, maximised for each candidate."""
+
+    def __init__(self, objective: Objective) -> None:
+        model = objective.model
+        entries = sparse.coo_array(model.matrix.tocsc())
+        self.row, self.feature, self.value = entries.row, entries.col, entries.data
+        # A group is one candidate in one row, across the classes.
+        keys = self.feature.astype(np.int64) * len(objective.y) + self.row // model.classes
+        keys, self.group = np.unique(keys, return_inverse=True)
+        self.owner, self.l2 = keys // len(objective.y), objective.l2
+        self.observed = model.totals(np.eye(model.classes)[objective.y])
+        self.reach = np.full(model.size, 1e-300)
+        np.maximum.at(self.reach, self.feature, np.abs(self.value))
+
+    def at(self, p: Array) -> tuple[Array, Array]:
+        """Each candidate's gain, and the weight that gives it."""
+        shares, alpha = p.ravel()[self.row], np.zeros(len(self.observed))
+
+        def by_candidate(values: Array) -> Array:
+            return np.bincount(self.owner, values, len(alpha))
+
+        for remaining in reversed(range(9)):
+            tilted = shares * np.exp(alpha[self.feature] * self.value)
+            total = np.maximum(1 + np.bincount(self.group, tilted - shares), 1e-300)
+            if remaining:
+                mean, square = (
+                    np.bincount(self.group, tilted * self.value**k) / total for k in (1, 2)
+                )
+                slope = self.observed - by_candidate(mean) - self.l2 * alpha
+                step = slope / np.maximum(by_candidate(square - mean**2) + self.l2, 1e-300)
+                limit = (1 + remaining / 4) / self.reach  # It shrinks, so that no candidate cycles.
+                alpha += np.clip(step, -limit, limit)
+        return alpha * self.observed - by_candidate(np.log(total)) - self.l2 * alpha**2 / 2, alpha

@@ -1,0 +1,100 @@
+"""From weights to a score for each row and class, and back. All solvers see only this."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from infotheory.columns.column import Array
+from maxent.designs.design import Design
+
+
+class Model:
+    """Features F[row·classes + class, feature], with one weight each."""
+
+    def __init__(self, matrix: Any, classes: int, is_penalised: Array | None = None) -> None:
+        self.matrix, self.classes, self.size = matrix, classes, int(matrix.shape[1])
+        self.is_penalised = np.ones(self.size) if is_penalised is None else is_penalised
+
+    def scores(self, weights: Array) -> Array:
+        scores: Array = (self.matrix @ weights).reshape(-1, self.classes)
+        return scores
+
+    def totals(self, amounts: Array) -> Array:
+        """Σ amounts[row, class]·f of each feature."""
+        totals: Array = amounts.ravel() @ self.matrix
+        return totals
+
+    def curvatures(self, p: Array, mass: Array) -> Array:
+        """The Hessian's diagonal, or near it."""
+        curvatures: Array = (p * (1 - p) * mass[:, None]).ravel() @ self.matrix.power(2)
+        return curvatures
+
+    def hessian(self, p: Array, mass: Array, chosen: Array) -> Array:
+        """Σ mass·Cov[f], for some features."""
+        features = self.matrix if len(chosen) == self.size else self.matrix[:, chosen]
+        weighted = sparse.diags_array(p.ravel()) @ features
+        means = sparse.kron(sparse.eye(len(p)), np.ones((1, self.classes)), "csr") @ weighted
+        squares = features.T @ (sparse.diags_array(np.repeat(mass, self.classes)) @ weighted)
+        hessian: Array = squares.toarray() - _gram(means, mass)
+        return hessian
+
+
+class Linear(Model):
+    """A weight for each column and class, by column. `paired` gives two classes one weight."""
+
+    def __init__(self, design: Design, classes: int, paired: bool) -> None:
+        self.design, self.classes, self.paired = design, classes, paired
+        self.outputs = 1 if paired else classes
+        self.size = design.width * self.outputs
+        self.is_penalised = (
+            np.repeat(np.arange(design.width) < design.width - 1, self.outputs) * 1.0
+        )
+
+    @cached_property
+    def matrix(self) -> Any:
+        signs = np.array([[-0.5], [0.5]]) if self.paired else sparse.eye(self.classes)
+        return sparse.csr_array(sparse.kron(self.design.to_sparse(), signs, "csr"))
+
+    def scores(self, weights: Array) -> Array:
+        if self.paired:
+            return np.multiply.outer([-0.5, 0.5], self.design.dot(weights)).T
+        return self.design.dot(weights.reshape(-1, self.classes))
+
+    def totals(self, amounts: Array) -> Array:
+        own = (amounts[:, 1] - amounts[:, 0]) / 2 if self.paired else amounts
+        return self.design.transposed_dot(own).ravel()
+
+    def curvatures(self, p: Array, mass: Array) -> Array:
+        variances = (p * (1 - p) * mass[:, None])[:, : self.outputs]
+        return self.design.squared.transposed_dot(variances).ravel()
+
+    def hessian(self, p: Array, mass: Array, chosen: Array) -> Array:
+        if self.paired:
+            return self.design.select(chosen).gram(p[:, 0] * p[:, 1] * mass)
+        column, label = np.divmod(chosen, self.classes)
+        used, column = np.unique(column, return_inverse=True)
+        design = self.design.select(used)
+        if self.classes > 5:
+            features = design.to_sparse().tocsc()[:, column]
+            scaled = features.copy()
+            scaled.data *= p[scaled.indices, np.repeat(label, np.diff(scaled.indptr))]
+            hessian = -_gram(scaled, mass)
+            for own in (np.flatnonzero(label == k) for k in range(self.classes)):
+                hessian[np.ix_(own, own)] += _gram(features[:, own], mass * p[:, label[own[0]]])
+            return hessian
+        # Each pair of classes adds one Gram matrix, weighted by the product of their probabilities.
+        hessian = np.zeros((len(chosen), len(chosen)))
+        for first, second in zip(*np.triu_indices(self.classes, 1), strict=True):
+            signs = (label == first) * 1.0 - (label == second)
+            gram = design.gram(mass * p[:, first] * p[:, second])
+            hessian += gram[np.ix_(column, column)] * signs * signs[:, None]
+        return hessian
+
+
+def _gram(matrix: Any, weights: Array) -> Array:
+    is_dense = matrix.nnz > 0.1 * matrix.shape[0] * matrix.shape[1]
+    return Design.of(matrix.toarray() if is_dense else matrix).gram(weights)[:-1, :-1]

@@ -1,0 +1,1 @@
+"""What users pass as X, turned into a matrix that multiplies."""

@@ -1,0 +1,108 @@
+"""A design matrix as three operations: Xv, X'v and X'DX."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from infotheory.columns.column import Array
+from infotheory.counting.threads import spans
+
+_CACHED_VALUES = 1 << 16
+
+
+@dataclass
+class Design:
+    """The columns of `dense`, then those of the CSR matrix `sparse`, and last a column of ones."""
+
+    dense: Array
+    sparse: Any
+
+    @classmethod
+    def of(cls, matrix: Any) -> Design:
+        if sparse.issparse(matrix):
+            return cls(np.zeros((matrix.shape[0], 0)), sparse.csr_array(matrix, dtype=np.float64))
+        return cls(matrix, sparse.csr_array((len(matrix), 0)))
+
+    @property
+    def rows(self) -> int:
+        return len(self.dense)
+
+    @property
+    def width(self) -> int:
+        """With the intercept's column."""
+        return int(self.dense.shape[1] + self.sparse.shape[1] + 1)
+
+    def take(self, rows: Any) -> Design:
+        return Design(self.dense[rows], self.sparse[rows])
+
+    def select(self, columns: Array) -> Design:
+        """Some columns, in increasing order. The intercept's is always kept."""
+        split, columns = self.dense.shape[1], columns[columns < self.width - 1]
+        if len(columns) == self.width - 1:
+            return self
+        chosen = self._by_column[:, columns[columns >= split] - split]
+        return Design(self.dense[:, columns[columns < split]], chosen.tocsr())
+
+    def centred(self) -> tuple[Design, Array]:
+        """Less each column's origin, if any lies so far from 0 that it would cost digits."""
+        origins, sample = np.zeros(self.width - 1), self.dense[:: self.rows // 1000 + 1]
+        mean = sample.mean(axis=0)
+        if not (np.abs(mean) > 3 * sample.std(axis=0)).any():
+            return self, origins
+        origins[: len(mean)] = np.where(np.ptp(sample, axis=0) > 0, mean, sample[0])
+        return Design(self.dense - origins[: len(mean)], self.sparse), origins
+
+    def dot(self, weights: Array) -> Array:
+        split = self.dense.shape[1]
+        product: Array = self.dense @ weights[:split] if split else self.sparse @ weights[:-1]
+        if split and self.sparse.nnz:
+            product += self.sparse @ weights[split:-1]
+        product += weights[-1]
+        return product
+
+    def transposed_dot(self, values: Array) -> Array:
+        parts = [(values.T @ self.dense).T, self._transposed @ values, values.sum(axis=0)[None]]
+        return np.concatenate(parts)
+
+    def gram(self, weights: Array) -> Array:
+        """X'DX, for weights that are not negative."""
+        split, gram = self.dense.shape[1], np.zeros((self.width, self.width))
+        for span in spans(
+            self.rows if split else 0, max(_CACHED_VALUES // max(split, 1), 4 * split)
+        ):
+            roots = np.sqrt(weights[span])
+            block = self.dense[span] * roots[:, None]
+            gram[:split, :split] += block.T @ block
+            gram[-1, :split] += roots @ block
+        if self.sparse.nnz:
+            scaled = self._transposed.copy()
+            scaled.data *= weights[scaled.indices]
+            gram[split:-1, split:-1] = (scaled @ self.sparse).toarray()
+            gram[split:-1, :split] = scaled @ self.dense
+            gram[-1, split:-1] = self._transposed @ weights
+        gram[-1, -1] = weights.sum()
+        symmetric: Array = np.tril(gram) + np.tril(gram, -1).T
+        return symmetric
+
+    @cached_property
+    def squared(self) -> Design:
+        return Design(np.square(self.dense), self.sparse.power(2))
+
+    def to_sparse(self, with_ones: bool = True) -> Any:
+        if not with_ones and not self.dense.shape[1]:
+            return self.sparse
+        parts = [self.dense, self.sparse, np.ones((self.rows, int(with_ones)))]
+        return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.sparse.tocsc()
+
+    @property
+    def _transposed(self) -> Any:
+        return self._by_column.T

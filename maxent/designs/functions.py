@@ -1,0 +1,58 @@
+"""Feature functions f(x, y), evaluated for every row and class."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from infotheory.columns.containers import is_frame
+from infotheory.errors import InputError
+from maxent.designs.encoders import Encoder, entries_of_dicts
+
+
+def named_functions(features: Any) -> dict[Any, Any] | None:
+    """By name, or None for one function that returns the active features."""
+    if callable(features):
+        return None
+    if isinstance(features, list | tuple):
+        names = [getattr(function, "__name__", "<lambda>") for function in features]
+        are_good = len(set(names)) == len(names) and "<lambda>" not in names
+        features = {
+            n if are_good else f"f{k}": f
+            for k, (n, f) in enumerate(zip(names, features, strict=True))
+        }
+    if (
+        not isinstance(features, Mapping)
+        or not features
+        or not all(map(callable, features.values()))
+    ):
+        raise InputError(
+            "features must be a list or dict of functions f(x, y), or one function that returns a "
+            "dict of the active features."
+        )
+    return dict(features)
+
+
+def evaluate(
+    features: Any, X: Any, classes: list[Any], encoder: Encoder | None
+) -> tuple[Encoder, Any]:
+    """The matrix F[row·classes + class, feature]. Without an encoder, it learns one."""
+    if is_frame(X):
+        X = X.to_dict("records") if isinstance(X, pd.DataFrame) else X.to_dicts()
+    functions = named_functions(features)
+    if functions is None:
+        entries = entries_of_dicts(features(x, y) for x in X for y in classes)
+        encoder = encoder or Encoder("functions", sorted(entries[0].tolist(), key=str))
+        return encoder, encoder.by_name(*entries).sparse
+    values = np.array(
+        [[f(x, y) for f in functions.values()] for x in X for y in classes], dtype=float
+    )
+    values = values.reshape(-1, len(functions))
+    if not np.isfinite(values).all():
+        name = list(functions)[np.argmin(np.isfinite(values).all(axis=0))]
+        raise InputError(f"The feature {name!r} must return a finite number, not None, NaN or inf.")
+    return encoder or Encoder("functions", list(functions)), sparse.csr_array(values)

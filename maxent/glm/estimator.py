@@ -1,0 +1,230 @@
+"""`GLM`."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from infotheory.columns.column import Array
+from infotheory.columns.containers import Rows, by_position
+from infotheory.columns.dtypes import to_floats
+from infotheory.columns.weights import is_whole
+from infotheory.errors import InputError, check_choice, check_count, listing
+from maxent.designs.encoders import Encoder
+from maxent.designs.targets import read_mass, read_target
+from maxent.errors import CollinearityWarning, SeparationWarning
+from maxent.families.links import LINKS, RESPONSES
+from maxent.glm.fitting import Fit, Likelihood, maximise
+from maxent.solvers.linear import scaled_inverse
+
+MOST_COLUMNS = 10_000
+
+
+class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A generalised linear model (Nelder and Wedderburn, 1972). `predict` gives the mean.
+
+    The families and their links, default first, are "gaussian" (identity, log), "binomial" (logit,
+    probit), "poisson" (log, identity) and "gamma" (log, inverse). `alpha` is a ridge penalty, as in
+    `PoissonRegressor`, and `robust=True` gives sandwich (HC0) standard errors.
+
+    Whole weights are repeated rows. Any others, and the trials behind binomial shares, are R's
+    prior weights. The first level of a category is the reference.
+
+    >>> model = GLM("poisson").fit([[0], [1]], [2, 6])
+    >>> np.exp([model.intercept_, *model.coef_]).round(6)
+    array([2., 3.])
+    """
+
+    def __init__(
+        self,
+        family: str = "gaussian",
+        link: str | None = None,
+        alpha: float = 0.0,
+        robust: bool = False,
+        *,
+        tol: float = 1e-9,
+        max_iter: int = 200,
+    ) -> None:
+        self.family = family
+        self.link = link
+        self.alpha = alpha
+        self.robust = robust
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        check_choice("family", self.family, RESPONSES)
+        response = RESPONSES[self.family]
+        self.link_ = self.link or response.links[0]
+        check_choice(f"for the {self.family} family, link", self.link_, response.links)
+        check_count("max_iter", self.max_iter)
+        if not 0 <= self.alpha < math.inf:
+            raise InputError(f"alpha must be finite and at least 0, not {self.alpha!r}.")
+        self.encoder_, design = Encoder.fit(self, X, drops_first=True, takes_texts=False)
+        if design.width > MOST_COLUMNS:
+            raise InputError(
+                f"X makes {design.width:,} columns, past the limit of {MOST_COLUMNS:,}."
+            )
+        values = to_floats(read_target(y), "Unknown label type: y")
+        if not np.all(is_valid := response.is_valid(values)):
+            raise InputError(
+                f"For the {self.family} family y must be {response.support}, but it has "
+                f"{values[~is_valid][0]:g}. Choose another family, or drop those rows."
+            )
+        mass = read_mass(sample_weight, design.rows, len(values))
+        design, origins = design.centred()
+        offsets, ridge = _read_offset(offset, design.rows), self.alpha * float(mass.sum())
+        whole = Likelihood(design, values, mass, offsets, self.family, self.link_, ridge)
+        whole = whole if mass.all() else whole.take(np.flatnonzero(mass))
+        fit = maximise(whole, self.tol, self.max_iter)
+        places = np.argsort(self.encoder_.order)
+        self.coef_, self.intercept_ = fit.x[places], float(fit.x[-1] - origins @ fit.x[:-1])
+        self.n_iter_ = fit.iterations
+        self._describe(whole, fit, origins)
+        self._warn(fit)
+        return self
+
+    def _describe(self, whole: Likelihood, fit: Fit, origins: Array) -> None:
+        """Deviance, AIC, dispersion and standard errors, as R computes them."""
+        own, x, response = fit.likelihood, fit.own, whole.response
+        y, mass, rank = own.y, own.mass, whole.design.width - len(fit.collinear)
+        has_trials = self.family == "binomial" and not is_whole(whole.y)
+        is_repeats = is_whole(whole.mass) and not has_trials
+        n = float(whole.mass.sum()) if is_repeats else float(len(whole.y))
+        self.df_resid_ = n - rank
+        losses = response.loss(y, *own.means(x)[:2])
+        self.deviance_ = max(2 * float(mass @ (losses - response.loss(y, y, 1 - y))), 0.0)
+        pearson = float(mass @ (own.residuals(x) ** 2 / own.variances(x)))
+        self.dispersion_ = pearson / self.df_resid_ if self.df_resid_ > 0 else math.nan
+        self.aic_ = 2 * (rank + response.has_dispersion) + _misfit(
+            own, losses, self.deviance_, n, is_repeats
+        )
+        covariance = np.full((len(x), len(x)), np.nan)
+        if len(y):
+            covariance = scaled_inverse(own.information(x))
+        if self.robust and len(y):
+            meat = own.design.gram(own.scores(x) ** 2 * mass ** (1 if is_repeats else 2))
+            covariance = covariance @ meat @ covariance
+        elif response.has_dispersion:
+            covariance *= self.dispersion_
+        # Back from the moved origins to the caller's, with the intercept first.
+        to_intercept, errors = np.append(-origins, 1), np.full(len(fit.x), np.nan)
+        errors[fit.kept] = np.sqrt(np.abs(np.diag(covariance)))
+        errors[-1] = np.sqrt(np.abs(to_intercept[fit.kept] @ covariance @ to_intercept[fit.kept]))
+        shown, direction = np.append(fit.x[:-1], self.intercept_), fit.direction.copy()
+        drift = float(to_intercept @ direction)
+        direction[-1] = drift * (
+            abs(drift) > 1e-7 * float(np.abs(to_intercept) @ np.abs(direction))
+        )
+        shown[fit.collinear] = np.nan
+        shown[direction != 0], errors[direction != 0] = (
+            np.copysign(np.inf, direction[direction != 0]),
+            np.nan,
+        )
+        order = np.append(-1, np.argsort(self.encoder_.order))
+        self.estimates_, self.std_errors_ = shown[order], errors[order]
+
+    def _warn(self, fit: Fit) -> None:
+        names = self._names()
+        left_out, unbounded = names[np.isnan(self.estimates_)], names[np.isinf(self.estimates_)]
+        if len(left_out):
+            message = f"{listing(left_out)} repeat earlier columns, and are left out."
+            warnings.warn(message, CollinearityWarning, stacklevel=3)
+        if len(unbounded):
+            message = (
+                f"Some rows are predicted perfectly, so {listing(unbounded, 40)} have no finite "
+                "estimate. The other coefficients and all predictions hold. Merge rare levels, or "
+                "pass alpha= above 0, for finite ones."
+            )
+            warnings.warn(message, SeparationWarning, stacklevel=3)
+        if not fit.has_converged:
+            message = (
+                f"It did not converge in {fit.iterations} iterations. The best fit may lie at the "
+                "edge of the link's domain. Try the family's default link."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+    def _names(self) -> pd.Index:
+        return pd.Index(["intercept", *self.encoder_.names], name="term", tupleize_cols=False)
+
+    def predict(self, X: Any, offset: Any = None) -> Array:
+        """The mean of y. Without `offset`, it is at an offset of 0, such as a rate."""
+        check_is_fitted(self, "coef_")
+        design = self.encoder_.transform(self, X)
+        eta = design.dot(np.append(self.coef_[self.encoder_.order], self.intercept_))
+        offsets = _read_offset(offset, design.rows)
+        with np.errstate(over="ignore"):
+            mean: Array = LINKS[self.link_].mean(eta if offsets is None else eta + offsets)[0]
+        return mean
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """Each coefficient with its Wald test and interval: by t if the dispersion is estimated.
+
+        A coefficient is NaN if its column was left out, and infinite under separation.
+        """
+        check_is_fitted(self, "coef_")
+        is_t = RESPONSES[self.family].has_dispersion and not self.robust
+        dof = self.df_resid_ if is_t else math.inf
+        with np.errstate(all="ignore"):
+            statistic = self.estimates_ / self.std_errors_
+            half = special.stdtrit(min(dof, 1e15), (1 + level) / 2) * self.std_errors_
+        columns = {
+            "coef": self.estimates_,
+            "std_err": self.std_errors_,
+            "statistic": statistic,
+            "pvalue": 2
+            * (
+                special.stdtr(dof, -np.abs(statistic)) if is_t else special.ndtr(-np.abs(statistic))
+            ),
+            "low": self.estimates_ - half,
+            "high": self.estimates_ + half,
+        }
+        return pd.DataFrame(columns, self._names())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.positive_only = self.family != "gaussian"
+        return tags
+
+
+def _read_offset(offset: Any, rows: int) -> Array | None:
+    if offset is None:
+        return None
+    values = to_floats(Rows().column(by_position(offset), "offset"), "offset")
+    if len(values) != rows or not np.isfinite(values).all():
+        raise InputError(f"offset must have a finite value for each of the {rows:,} rows of X.")
+    return values
+
+
+def _misfit(own: Likelihood, losses: Array, deviance: float, n: float, is_repeats: bool) -> float:
+    """-2·log-likelihood, with the dispersion that R's AIC uses."""
+    y, mass, loss = own.y, own.mass, float(own.mass @ losses)
+    if own.response.has_dispersion and deviance == 0:
+        return -math.inf
+    if own.family == "gaussian":
+        return n * (math.log(2 * math.pi * deviance / n) + 1) - (
+            0 if is_repeats else np.log(mass).sum()
+        )
+    if own.family == "gamma":
+        shape = float(mass.sum()) / deviance
+        constant = shape * math.log(shape) - math.lgamma(shape)
+        return 2 * (shape * loss - float(mass @ (constant + (shape - 1) * np.log(y))))
+    if own.family == "poisson":
+        # Counts repeat, and a table of their factorials is far quicker than one for each row.
+        codes, distinct = pd.factorize(y)
+        return 2 * (loss + float(mass @ special.gammaln(distinct + 1)[codes]))
+    ways = (
+        -np.log1p(mass) - special.betaln(mass * y + 1, mass * (1 - y) + 1)
+        if not is_whole(y)
+        else y * 0
+    )
+    return 2 * (loss - float(ways.sum()))
