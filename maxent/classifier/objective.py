@@ -27,7 +27,7 @@ class Objective:
     """Σ mass·(-ln p(y|x)) + ½ Σ l2·w². The solvers that can take Σ l1·|w| add it themselves."""
 
     def __init__(self, model: Model, y: Array, mass: Array, l2: float, l1: float) -> None:
-        self.model, self.y, self.mass, self.strengths = model, y, mass, (l2, l1)
+        self.model, self.y, self.mass, self.strengths = model, y, np.array(mass), (l2, l1)
         self.l2, self.l1 = l2 * model.is_penalised, l1 * model.is_penalised
         self._observed = np.arange(len(y)), y
         self._last: tuple[Array, Array] | None = None

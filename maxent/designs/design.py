@@ -38,7 +38,8 @@ class Design:
         return int(self.dense.shape[1] + self.sparse.shape[1] + 1)
 
     def take(self, rows: Any) -> Design:
-        return Design(self.dense[rows], self.sparse[rows])
+        dense = self.dense[rows]
+        return Design(dense, self.sparse[rows]) if self.sparse.shape[1] else Design.of(dense)
 
     def select(self, columns: Array) -> Design:
         """Some columns, in increasing order. The intercept's is always kept."""
@@ -66,8 +67,8 @@ class Design:
         return product
 
     def transposed_dot(self, values: Array) -> Array:
-        parts = [(values.T @ self.dense).T, self._transposed @ values, values.sum(axis=0)[None]]
-        return np.concatenate(parts)
+        indicators = [self._transposed @ values] if self.sparse.shape[1] else []
+        return np.concatenate([(values.T @ self.dense).T, *indicators, values.sum(axis=0)[None]])
 
     def gram(self, weights: Array) -> Array:
         """X'DX, for weights that are not negative."""

@@ -59,7 +59,7 @@ def read_mass(sample_weight: Any, rows: int, targets: int) -> Array:
     if rows != targets:
         raise InputError(f"X has {rows:,} rows but y has {targets:,}.")
     if sample_weight is None:
-        return np.ones(rows)
+        return np.broadcast_to(1.0, rows)
     mass = Weights.read(Rows().column(by_position(sample_weight), "sample_weight")).values
     if len(mass) != rows:
         raise InputError(f"sample_weight has {len(mass):,} rows but X has {rows:,}.")

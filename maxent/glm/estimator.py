@@ -22,7 +22,8 @@ from maxent.designs.encoders import Encoder
 from maxent.designs.targets import read_mass, read_target
 from maxent.errors import CollinearityWarning, SeparationWarning
 from maxent.families.links import LINKS, RESPONSES
-from maxent.glm.fitting import Fit, Likelihood, maximise
+from maxent.glm.fitting import Fit, maximise
+from maxent.glm.likelihood import Fitted, Likelihood
 from maxent.solvers.linear import scaled_inverse
 
 MOST_COLUMNS = 10_000
@@ -95,23 +96,23 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _describe(self, whole: Likelihood, fit: Fit, origins: Array) -> None:
         """Deviance, AIC, dispersion and standard errors, as R computes them."""
         own, x, response = fit.likelihood, fit.own, whole.response
-        y, mass, rank = own.y, own.mass, whole.design.width - len(fit.collinear)
+        y, rank = own.y, whole.design.width - len(fit.collinear)
         has_trials = self.family == "binomial" and not is_whole(whole.y)
         is_repeats = is_whole(whole.mass) and not has_trials
         n = float(whole.mass.sum()) if is_repeats else float(len(whole.y))
         self.df_resid_ = n - rank
-        losses = response.loss(y, *own.means(x)[:2])
-        self.deviance_ = max(2 * float(mass @ (losses - response.loss(y, y, 1 - y))), 0.0)
-        pearson = float(mass @ (own.residuals(x) ** 2 / own.variances(x)))
-        self.dispersion_ = pearson / self.df_resid_ if self.df_resid_ > 0 else math.nan
+        half_deviance, pearson = own.total(_discrepancies, x)
+        self.deviance_ = max(2 * float(half_deviance), 0.0)
+        self.dispersion_ = float(pearson) / self.df_resid_ if self.df_resid_ > 0 else math.nan
         self.aic_ = 2 * (rank + response.has_dispersion) + _misfit(
-            own, losses, self.deviance_, n, is_repeats
+            own, x, self.deviance_, n, is_repeats
         )
         covariance = np.full((len(x), len(x)), np.nan)
         if len(y):
             covariance = scaled_inverse(own.information(x))
         if self.robust and len(y):
-            meat = own.design.gram(own.scores(x) ** 2 * mass ** (1 if is_repeats else 2))
+            power = 1 if is_repeats else 2
+            meat = own.total(lambda p: p.rows.design.gram(p.scores**2 * p.mass**power), x)
             covariance = covariance @ meat @ covariance
         elif response.has_dispersion:
             covariance *= self.dispersion_
@@ -205,26 +206,35 @@ def _read_offset(offset: Any, rows: int) -> Array | None:
     return values
 
 
-def _misfit(own: Likelihood, losses: Array, deviance: float, n: float, is_repeats: bool) -> float:
+def _discrepancies(part: Fitted) -> Array:
+    """Half the deviance, and Pearson's χ²."""
+    excess = part.losses - part.rows.response.loss(part.y, part.y, 1 - part.y)
+    return np.array(
+        [(part.mass * own).sum() for own in (excess, part.residuals**2 / part.variances)]
+    )
+
+
+def _misfit(own: Likelihood, x: Array, deviance: float, n: float, is_repeats: bool) -> float:
     """-2·log-likelihood, with the dispersion that R's AIC uses."""
-    y, mass, loss = own.y, own.mass, float(own.mass @ losses)
     if own.response.has_dispersion and deviance == 0:
         return -math.inf
     if own.family == "gaussian":
-        return n * (math.log(2 * math.pi * deviance / n) + 1) - (
-            0 if is_repeats else np.log(mass).sum()
-        )
-    if own.family == "gamma":
-        shape = float(mass.sum()) / deviance
-        constant = shape * math.log(shape) - math.lgamma(shape)
-        return 2 * (shape * loss - float(mass @ (constant + (shape - 1) * np.log(y))))
-    if own.family == "poisson":
-        # Counts repeat, and a table of their factorials is far quicker than one for each row.
-        codes, distinct = pd.factorize(y)
-        return 2 * (loss + float(mass @ special.gammaln(distinct + 1)[codes]))
-    ways = (
-        -np.log1p(mass) - special.betaln(mass * y + 1, mass * (1 - y) + 1)
-        if not is_whole(y)
-        else y * 0
-    )
-    return 2 * (loss - float(ways.sum()))
+        spread = n * (math.log(2 * math.pi * deviance / n) + 1)
+        return spread - (0.0 if is_repeats else float(np.log(own.mass).sum()))
+    shape = float(own.mass.sum()) / deviance if own.family == "gamma" else 1.0
+    has_trials = own.family == "binomial" and not is_whole(own.y)
+
+    def log_likelihood(part: Fitted) -> float:
+        y, mass = part.y, part.mass
+        constants = 0 * y
+        if own.family == "gamma":
+            constants = mass * (
+                shape * math.log(shape) - math.lgamma(shape) + (shape - 1) * np.log(y)
+            )
+        elif own.family == "poisson":
+            constants = -mass * special.gammaln(y + 1)
+        elif has_trials:
+            constants = -np.log1p(mass) - special.betaln(mass * y + 1, mass * (1 - y) + 1)
+        return float((constants - shape * mass * part.losses).sum())
+
+    return -2 * float(own.total(log_likelihood, x))

@@ -3,99 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.errors import InputError
 from infotheory.estimators.gaussian import residual_variances
-from maxent.designs.design import Design
-from maxent.families.links import LINKS, RESPONSES
-from maxent.solvers.linear import inverse_of
-from maxent.solvers.newton import Iterate, Point, newton
+from maxent.families.links import LINKS
+from maxent.glm.likelihood import Fitted, Likelihood
+from maxent.solvers.newton import Iterate, newton
 from maxent.solvers.separation import Separation, find_separation
 
 _PILOT_ROWS = 1 << 15
 _COLLINEAR = 1e-11
-
-
-@dataclass
-class Likelihood:
-    """Σ mass·loss + ½·ridge·‖β‖², with no penalty on the intercept."""
-
-    design: Design
-    y: Array
-    mass: Array
-    offset: Array | None
-    family: str
-    link: str
-    ridge: float
-
-    def __post_init__(self) -> None:
-        self.response = RESPONSES[self.family]
-        self.penalties = np.append(np.full(self.design.width - 1, self.ridge), 0)
-        self.stand_in: Array | None = None  # A Hessian to take the first steps with.
-        self._last: tuple[Array, tuple[Any, ...]] | None = None
-
-    def take(self, rows: Any) -> Likelihood:
-        offset = None if self.offset is None else self.offset[rows]
-        return replace(
-            self, design=self.design.take(rows), y=self.y[rows], mass=self.mass[rows], offset=offset
-        )
-
-    def means(self, x: Array) -> tuple[Any, ...]:
-        """μ, 1 - μ if that matters, and μ's two derivatives."""
-        if self._last is None or self._last[0] is not x:
-            eta = self.design.dot(x)
-            eta = eta if self.offset is None else eta + self.offset
-            mean, slope, bend = LINKS[self.link].mean(eta)
-            rest = LINKS[self.link].mean(-eta)[0] if self.family == "binomial" else None
-            self._last = x, (mean, rest, slope, bend)
-        return self._last[1]
-
-    def residuals(self, x: Array) -> Array:
-        """y - μ."""
-        mean, rest, *_ = self.means(x)
-        residuals: Array = self.y - mean if rest is None else self.y * rest - (1 - self.y) * mean
-        return residuals
-
-    def variances(self, x: Array) -> Any:
-        return self.response.variance(*self.means(x)[:2])[0] + 1e-300
-
-    def scores(self, x: Array) -> Array:
-        """Each row's log-likelihood, differentiated in η."""
-        if self.link == self.response.canonical:
-            return self.residuals(x)
-        scores: Array = self.residuals(x) * self.means(x)[2] / self.variances(x)
-        return scores
-
-    def at(self, x: Array) -> Point:
-        with np.errstate(all="ignore"):
-            losses = self.response.loss(self.y, *self.means(x)[:2])
-            value = float(self.mass @ losses + self.penalties @ x**2 / 2)
-            gradient = self.penalties * x - self.design.transposed_dot(self.mass * self.scores(x))
-        if not (math.isfinite(value) and np.isfinite(gradient).all()):
-            return Point(x, math.inf, gradient, 0.0)
-        return Point(x, value, gradient, 1e-13 * float(self.mass @ np.abs(losses, out=losses)))
-
-    def information(self, x: Array, observed: bool = False) -> Array:
-        """Fisher's or, if asked for and safely convex, the Hessian itself."""
-        mean, rest, slope, bend = self.means(x)
-        variances = self.variances(x)
-        weights = slope * (slope / variances)
-        if observed and self.link != self.response.canonical:
-            change = self.response.variance(mean, rest)[1]
-            exact = weights - self.residuals(x) / variances * (bend - weights * change)
-            weights = np.maximum(exact, 1e-3 * weights)
-        return self.design.gram(self.mass * weights) + np.diag(self.penalties)
-
-    def inverse_hessian(self, point: Point) -> Callable[[Array], Array]:
-        hessian, self.stand_in = self.stand_in, None
-        return inverse_of(self.information(point.x, observed=True) if hessian is None else hessian)
 
 
 @dataclass
@@ -117,7 +39,7 @@ class Fit:
 
 
 def maximise(whole: Likelihood, tol: float, max_iter: int) -> Fit:
-    width, rows = whole.design.width, np.arange(whole.design.rows)
+    width, is_left = whole.design.width, np.ones(whole.design.rows, dtype=bool)
     likelihood, separations, collinear = whole, list[tuple[Array, Array]](), None
     while True:
         kept = np.arange(width) if whole.ridge else _independent(likelihood)
@@ -131,10 +53,10 @@ def maximise(whole: Likelihood, tol: float, max_iter: int) -> Fit:
             break
         direction = np.zeros(width)
         direction[kept] = found.direction
-        separations.append((rows[found.rows], direction))
-        rows = rows[~found.rows]
-        likelihood = whole.take(rows)
-        if len(rows) == 0:
+        separations.append((np.flatnonzero(is_left)[found.rows], direction))
+        is_left[separations[-1][0]] = False
+        likelihood = whole.take(np.flatnonzero(is_left))
+        if not is_left.any():
             own, x = replace(likelihood, design=likelihood.design.select(kept)), np.zeros(width)
             break
     best, limit = x[kept], np.zeros(width)
@@ -145,14 +67,14 @@ def maximise(whole: Likelihood, tol: float, max_iter: int) -> Fit:
             float(np.max((40 - _signs(part) * eta) / np.abs(part.design.dot(direction)))), 0
         )
         limit = np.where(direction != 0, direction, limit)
-    return Fit(own, best, kept, x, collinear, limit, iterations, has_converged or len(rows) == 0)
+    return Fit(own, best, kept, x, collinear, limit, iterations, has_converged or not is_left.any())
 
 
 def _pilot(likelihood: Likelihood) -> Likelihood | None:
     stride = likelihood.design.rows // _PILOT_ROWS
     if stride < 4 or 100 * likelihood.design.width > _PILOT_ROWS:
         return None
-    pilot = likelihood.take(np.arange(0, likelihood.design.rows, stride))
+    pilot = likelihood.take(slice(None, None, stride))
     return replace(pilot, mass=pilot.mass * (likelihood.mass.sum() / pilot.mass.sum()))
 
 
@@ -190,6 +112,10 @@ def _start(likelihood: Likelihood) -> Array:
     return x
 
 
+def _is_inside(likelihood: Likelihood, x: Array) -> bool:
+    return likelihood.link not in ("identity", "inverse") or likelihood.at(x).value < math.inf
+
+
 def _descend(likelihood: Likelihood, tol: float, max_iter: int) -> tuple[Iterate, int, bool]:
     start, pilot = None, _pilot(likelihood)
     if pilot is not None:
@@ -197,7 +123,7 @@ def _descend(likelihood: Likelihood, tol: float, max_iter: int) -> tuple[Iterate
         if (
             is_good
             and np.abs(pilot.design.dot(rough.step)).max() < 0.1
-            and likelihood.at(rough.point.x).value < math.inf
+            and _is_inside(likelihood, rough.point.x)
         ):
             start, likelihood.stand_in = (
                 rough.point.x,
@@ -235,19 +161,21 @@ def _separation(likelihood: Likelihood, iterate: Iterate) -> Separation | None:
     """At a maximum, the next step moves nothing. Only if it does is there anything to check."""
     if likelihood.response.has_dispersion or likelihood.link == "identity" or likelihood.ridge:
         return None
-    is_near_limit = np.abs(likelihood.residuals(iterate.point.x)) < 1e-4
-    if not is_near_limit.any():
+    x, design = iterate.point.x, likelihood.design
+
+    def near_limit(part: Fitted) -> Array:
+        return (np.abs(part.residuals) < 1e-4) & (_signs(part.rows) != 0)
+
+    is_candidate = np.concatenate(likelihood.each(near_limit, x))
+    near = likelihood.take(np.flatnonzero(is_candidate))
+    # A residual this small is lost in the Hessian's rounding, so its step says nothing.
+    is_telling = np.abs(Fitted(near, x).residuals).min(initial=1) > 1e-9
+    if is_telling and np.abs(near.design.dot(iterate.step)).max(initial=0) < 1e-4:
         return None
-    design, signs = likelihood.design, _signs(likelihood)
-    is_candidate = is_near_limit & (signs != 0)
-    scale = np.sqrt(design.squared.transposed_dot(np.ones(design.rows)) / design.rows) + 1e-150
-    candidates = (
-        design.take(np.flatnonzero(is_candidate))
-        .to_sparse()
-        .multiply(signs[is_candidate, None])
-        .tocsr()
-    )
-    found = find_separation(candidates, design.gram(~is_candidate * 1.0), scale, iterate.point.x)
+    candidates = near.design.to_sparse().multiply(_signs(near)[:, None]).tocsr()
+    fixed = design.gram(~is_candidate * 1.0)
+    scale = np.sqrt((np.diag(fixed) + candidates.power(2).sum(axis=0)) / design.rows) + 1e-150
+    found = find_separation(candidates, fixed, scale, x)
     if found is not None:
         is_candidate[is_candidate] = found.rows
     return found and Separation(is_candidate, found.direction)
