@@ -63,7 +63,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         features: Any = None,
         *,
         class_weight: Any = None,
-        tol: float = 1e-7,
+        tol: float = 1e-6,
         max_iter: int = 10_000,
         progress: bool = False,
     ) -> None:

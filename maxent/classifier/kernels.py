@@ -2,10 +2,75 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from infotheory.columns.column import Array
 from infotheory.counting.compiler import kernel
+
+# Classes are padded to a multiple of this, and go through the sparse loops as one vector.
+LANES = 8
+
+
+def _sparse_loop(gathers: bool) -> Any:
+    """f(columns, values, start, end, weights, lane, buffer), over one row's entries.
+
+    It adds value·weights[column] to the buffer, or value·buffer to weights[column], for LANES
+    classes from `lane` on. Numba does not vectorise a loop this short by itself.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        columns, values, weights, buffer = (
+            context.make_array(signature.args[k])(context, builder, arguments[k])
+            for k in (0, 1, 4, 6)
+        )
+        start, end, lane = (
+            context.cast(builder, arguments[k], signature.args[k], types.intp) for k in (2, 3, 5)
+        )
+        vector, first = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)(0)
+
+        def lanes_at(array: Any, offset: Any) -> Any:
+            return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
+
+        held = cgutils.alloca_once_value(builder, builder.load(lanes_at(buffer, lane), align=8))
+        with cgutils.for_range(builder, end, start) as loop:
+            column, value = (
+                builder.load(builder.gep(a.data, [loop.index])) for a in (columns, values)
+            )
+            column = context.cast(builder, column, signature.args[0].dtype, types.intp)
+            row = lanes_at(
+                weights,
+                builder.add(builder.mul(column, builder.extract_value(weights.shape, 1)), lane),
+            )
+            value = builder.insert_element(vector(None), value, first)
+            value = builder.shuffle_vector(value, value, ir.VectorType(first.type, LANES)(None))
+            source, target = (row, held) if gathers else (held, row)
+            term = builder.fmul(value, builder.load(source, align=8))
+            builder.store(builder.fadd(builder.load(target, align=8), term), target, align=8)
+        builder.store(builder.load(held), lanes_at(buffer, lane), align=8)
+        return context.get_dummy_value()
+
+    def define(
+        context: Any,
+        columns: Any,
+        values: Any,
+        start: Any,
+        end: Any,
+        weights: Any,
+        lane: Any,
+        buffer: Any,
+    ) -> Any:
+        return types.void(columns, values, start, end, weights, lane, buffer), generate
+
+    return intrinsic(define)
+
+
+_gather, _scatter = _sparse_loop(gathers=True), _sparse_loop(gathers=False)
 
 
 @kernel
@@ -28,14 +93,12 @@ def dual_pass(
     x². It gives the duality gap as the rows saw it: Σ cost·KL(shares ‖ the model's p).
     """
     classes, gap = shares.shape[1], 0.0
-    scores, before, moves = np.empty(classes), np.empty(classes), np.empty(classes)
+    scores, before, moves = np.zeros(len(intercept)), np.empty(classes), np.zeros(len(intercept))
     for row in order:
         for k in range(classes):
             scores[k] = intercept[k]
-        for at in range(starts[row], starts[row + 1]):
-            column, value = np.uint64(columns[np.uint64(at)]), values[np.uint64(at)]
-            for k in range(classes):
-                scores[k] += value * weights[column, k]
+        for lane in range(0, classes, LANES):
+            _gather(columns, values, starts[row], starts[row + 1], weights, lane, scores)
         top = -np.inf
         for k in range(classes):
             top = max(top, scores[k])
@@ -79,10 +142,8 @@ def dual_pass(
             logs[row, k] -= shift
             moves[k] = costs[row] * (before[k] - shares[row, k])
             intercept[k] += stiffness * moves[k]
-        for at in range(starts[row], starts[row + 1]):
-            column, value = np.uint64(columns[np.uint64(at)]), values[np.uint64(at)]
-            for k in range(classes):
-                weights[column, k] += value * moves[k]
+        for lane in range(0, classes, LANES):
+            _scatter(columns, values, starts[row], starts[row + 1], weights, lane, moves)
     return gap
 
 

@@ -19,6 +19,7 @@ from maxent.solvers.newton import Point, newton
 
 _LARGEST_WORKING_SET = 4000
 _MOST_AUTO_PASSES = 300
+_MOST_REVISITS = 6
 
 
 class Monitor:
@@ -119,7 +120,7 @@ def _unpaired(objective: Objective) -> tuple[Objective, Callable[[Array], Array]
     """With a weight vector for each of two classes, which is one vector at twice the penalty."""
     model = objective.model
     if not (isinstance(model, Linear) and model.paired):
-        return objective, np.copy
+        return objective, np.asarray
     both = Objective(
         Linear(model.design, 2, False), objective.y, objective.mass, 2 * objective.strengths[0], 0
     )
@@ -142,7 +143,7 @@ def by_dual(objective: Objective, monitor: Monitor, most_passes: float = math.in
 
     The intercept has no penalty, so the dual has a constraint, which an augmented Lagrangian meets.
     """
-    from maxent.classifier.kernels import dual_pass
+    from maxent.classifier.kernels import LANES, dual_pass
 
     own, to_weights = _unpaired(objective)
     assert isinstance(own.model, Linear)
@@ -151,27 +152,34 @@ def by_dual(objective: Objective, monitor: Monitor, most_passes: float = math.in
         own.model.classes,
         own.strengths[0],
     )
-    costs, norms = own.mass / l2, matrix.power(2).sum(axis=1)
+    costs, norms = own.mass / l2, own.model.design.squared_norms
     stiffness = 0.025 * float(norms.mean()) or 1.0
-    observed = np.eye(classes)[own.y]
-    shares = observed * (1 - 1e-9 * classes) + 1e-9
-    logs, wanted = np.log(shares), costs @ observed
-    x = own.model.design.transposed_dot(costs[:, None] * (observed - shares))
-    x[-1] = 0
-    generator, values = np.random.default_rng(0), list[Future[float]]()
+    shares = np.eye(classes)[own.y]
+    wanted = np.bincount(own.y, costs, classes)
+    shares += 1e-18
+    logs, x = np.log(shares), np.zeros((matrix.shape[1] + 1, -(-classes // LANES) * LANES))
+    stored = matrix.indptr, matrix.indices, np.ascontiguousarray(matrix.data)
+    generator, values, rows = np.random.default_rng(0), list[Future[float]](), np.arange(len(costs))
+
+    def visit(chosen: Array) -> float:
+        order = generator.permutation(chosen)
+        return dual_pass(*stored, order, costs, norms, stiffness, x[:-1], x[-1], shares, logs)
+
     with ThreadPoolExecutor(1) as pool:  # The other core works out the history.
         while len(values) < most_passes:
-            order = generator.permutation(len(costs))
-            stored = matrix.indptr, matrix.indices, matrix.data
-            gap = dual_pass(*stored, order, costs, norms, stiffness, x[:-1], x[-1], shares, logs)
+            # The rows that the model is unsure of hold it back, so they get more visits.
+            unsure = np.flatnonzero((1 - shares[rows, own.y]) * costs * norms > 0.7)
+            for _ in range(min(len(rows) // max(len(unsure), 1) - 1, _MOST_REVISITS)):
+                visit(unsure)
+            gap = visit(rows)
             shortfall = stiffness * (wanted - np.einsum("i,ij->j", costs, shares))
-            x[-1] += shortfall
-            gap = l2 * (gap + 20 * float(shortfall @ shortfall) / stiffness)
-            values.append(pool.submit(objective.value, to_weights(x.ravel())))
+            x[-1, :classes] += shortfall
+            gap = 2 * l2 * (gap + 20 * float(shortfall @ shortfall) / stiffness)
+            values.append(pool.submit(objective.value, to_weights(x[:, :classes].flatten())))
             if monitor.stops(values[max(len(values) - 2, 0)].result(), gap):
                 break
     monitor.history[:] = [value.result() for value in values]
-    return to_weights(x.ravel())
+    return to_weights(x[:, :classes].flatten())
 
 
 def _suits_dual(objective: Objective) -> bool:
@@ -182,7 +190,7 @@ def _suits_dual(objective: Objective) -> bool:
     design = model.design
     if design.dense.shape[1] or not is_large(100 * design.sparse.nnz * model.classes):
         return False
-    return bool(design.sparse.power(2).sum(axis=1) @ objective.mass / design.rows < 400 * l2)
+    return bool(design.squared_norms @ objective.mass / design.rows < 400 * l2)
 
 
 def solve(objective: Objective, solver: str, monitor: Monitor) -> Array:

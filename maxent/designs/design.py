@@ -94,6 +94,18 @@ class Design:
     def squared(self) -> Design:
         return Design(np.square(self.dense), self.sparse.power(2))
 
+    @cached_property
+    def squared_norms(self) -> Array:
+        """Of each row, without the intercept's column."""
+        matrix = self.sparse
+        squares = sparse.csr_array(
+            (np.square(matrix.data), matrix.indices, matrix.indptr), matrix.shape
+        )
+        norms: Array = squares @ np.ones(matrix.shape[1]) + np.einsum(
+            "ij,ij->i", self.dense, self.dense
+        )
+        return norms
+
     def to_sparse(self, with_ones: bool = True) -> Any:
         if not with_ones and not self.dense.shape[1]:
             return self.sparse

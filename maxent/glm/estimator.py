@@ -51,7 +51,7 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         alpha: float = 0.0,
         robust: bool = False,
         *,
-        tol: float = 1e-9,
+        tol: float = 1e-8,
         max_iter: int = 200,
     ) -> None:
         self.family = family

@@ -59,10 +59,10 @@ def maximise(whole: Likelihood, tol: float, max_iter: int) -> Fit:
         if not is_left.any():
             own, x = replace(likelihood, design=likelihood.design.select(kept)), np.zeros(width)
             break
-    best, limit = x[kept], np.zeros(width)
+    best, limit = iterate.point.x, np.zeros(width)
     for separated, direction in reversed(separations):
         part = whole.take(separated)
-        eta = part.design.dot(x) + (0 if part.offset is None else part.offset)
+        eta = part.predictor(x)
         x = x + direction * max(
             float(np.max((40 - _signs(part) * eta) / np.abs(part.design.dot(direction)))), 0
         )
@@ -164,12 +164,13 @@ def _separation(likelihood: Likelihood, iterate: Iterate) -> Separation | None:
     x, design = iterate.point.x, likelihood.design
 
     def near_limit(part: Fitted) -> Array:
-        return (np.abs(part.residuals) < 1e-4) & (_signs(part.rows) != 0)
+        is_near: Array = np.abs(part.residuals) < 1e-4
+        return is_near & (_signs(part.rows) != 0)
 
     is_candidate = np.concatenate(likelihood.each(near_limit, x))
     near = likelihood.take(np.flatnonzero(is_candidate))
     # A residual this small is lost in the Hessian's rounding, so its step says nothing.
-    is_telling = np.abs(Fitted(near, x).residuals).min(initial=1) > 1e-9
+    is_telling = np.abs(Fitted(near, near.predictor(x)).residuals).min(initial=1) > 1e-9
     if is_telling and np.abs(near.design.dot(iterate.step)).max(initial=0) < 1e-4:
         return None
     candidates = near.design.to_sparse().multiply(_signs(near)[:, None]).tocsr()

@@ -35,6 +35,7 @@ class Likelihood:
     def __post_init__(self) -> None:
         self.response = RESPONSES[self.family]
         self.penalties = np.append(np.full(self.design.width - 1, self.ridge), 0)
+        self._last: tuple[Array | None, list[Array]] = None, []
         self.stand_in: Array | None = None  # A Hessian to take the first steps with.
 
     def take(self, rows: Any) -> Likelihood:
@@ -50,8 +51,20 @@ class Likelihood:
 
     def each(self, function: Callable[[Fitted], Any], x: Array) -> list[Any]:
         """`function` of each part at x. A part stays in the cache, and needs little memory."""
+        parts = self._parts or [self]
+        if x is not self._last[0]:
+            self._last = x, []
+        results, predictors = [], self._last[1]
         with np.errstate(all="ignore"):
-            return [function(Fitted(part, x)) for part in self._parts or [self]]
+            for number, part in enumerate(parts):
+                if number == len(predictors):
+                    predictors.append(part.predictor(x))
+                results.append(function(Fitted(part, predictors[number])))
+        return results
+
+    def predictor(self, x: Array) -> Array:
+        """η."""
+        return self.design.dot(x) if self.offset is None else self.design.dot(x) + self.offset
 
     def total(self, function: Callable[[Fitted], Any], x: Array) -> Any:
         with np.errstate(all="ignore"):
@@ -76,11 +89,10 @@ class Likelihood:
 
 
 class Fitted:
-    """Some rows at some coefficients: μ, its two derivatives in η, and 1 - μ if that matters."""
+    """Some rows at some η: μ, its two derivatives in η, and 1 - μ if that matters."""
 
-    def __init__(self, rows: Likelihood, x: Array) -> None:
+    def __init__(self, rows: Likelihood, eta: Array) -> None:
         self.rows, self.y, self.mass = rows, rows.y, np.ascontiguousarray(rows.mass)
-        eta = rows.design.dot(x) if rows.offset is None else rows.design.dot(x) + rows.offset
         self.mean, self.slope, self.bend = LINKS[rows.link].mean(eta)
         self.rest = LINKS[rows.link].mean(-eta)[0] if rows.family == "binomial" else None
         self._is_canonical = rows.link == rows.response.canonical
