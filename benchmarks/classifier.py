@@ -141,7 +141,7 @@ def improved_iterative_scaling(data: Data) -> Iterator[Comparison]:
         return Measured(later.answer, (later.seconds - first.seconds) / count)
 
     def agree(_: Any, peer: Any) -> None:
-        close(0.02)(np.sort(ours(2))[-100:], np.sort(peer.weights() * np.log(2))[-100:])
+        close(1e-3)(np.sort(ours(2))[-100:], np.sort(peer.weights() * np.log(2))[-100:])
 
     yield Comparison(
         "an iteration of IIS, SMS",

@@ -10,6 +10,8 @@ from infotheory.columns.column import Array, Column, Numbers
 from infotheory.columns.dtypes import to_floats
 from infotheory.errors import InputError
 
+_BLOCK = 1 << 16
+
 
 @dataclass(slots=True, frozen=True)
 class Weights:
@@ -49,7 +51,10 @@ def kish_size(totals: Array, squares: Array) -> float:
 
 
 def is_whole(values: Array) -> bool:
-    return values.dtype.kind != "f" or bool((np.rint(values) == values).all())
+    if values.dtype.kind != "f":
+        return True
+    blocks = (values[start : start + _BLOCK] for start in range(0, len(values), _BLOCK))
+    return all((np.rint(block) == block).all() for block in blocks)
 
 
 def check_amounts(values: Array, what: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from infotheory.columns.column import Array
-from infotheory.counting.compiler import kernel
+from infotheory.counting.compiler import kernel, vectorised_kernel
 
 # Classes are padded to a multiple of this, and go through the sparse loops as one vector.
 LANES = 8
+
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 
 
 def _sparse_loop(gathers: bool) -> Any:
@@ -73,7 +76,18 @@ def _sparse_loop(gathers: bool) -> Any:
 _gather, _scatter = _sparse_loop(gathers=True), _sparse_loop(gathers=False)
 
 
-@kernel
+@vectorised_kernel
+def _exp(x: float) -> float:
+    """exp(x) to 1e-12 for -45 ≤ x ≤ 0, in arithmetic alone, so that loops over it vectorise."""
+    small, result = max(x, -45.0) / 128, 0.0
+    for coefficient in _TAYLOR:
+        result = result * small + coefficient
+    for _ in range(7):
+        result *= result
+    return result
+
+
+@vectorised_kernel
 def dual_pass(
     starts: Array,
     columns: Array,
@@ -94,53 +108,56 @@ def dual_pass(
     """
     classes, gap = shares.shape[1], 0.0
     scores, before, moves = np.zeros(len(intercept)), np.empty(classes), np.zeros(len(intercept))
+    damping = np.empty(classes)
     for row in order:
         for k in range(classes):
             scores[k] = intercept[k]
         for lane in range(0, classes, LANES):
             _gather(columns, values, starts[row], starts[row + 1], weights, lane, scores)
-        top = -np.inf
+        top = scores[0]
         for k in range(classes):
             top = max(top, scores[k])
-        total = divergence = 0.0
+        own, own_logs, total, divergence = shares[row], logs[row], 0.0, 0.0
         for k in range(classes):
             scores[k] -= top
-            total += np.exp(scores[k])
-            divergence += shares[row, k] * (logs[row, k] - scores[k])
-            before[k] = shares[row, k]
+            total += _exp(scores[k])
+            divergence += own[k] * (own_logs[k] - scores[k])
+            before[k] = own[k]
         divergence += np.log(total)
         gap += costs[row] * divergence
         if divergence < 1e-13:
             continue
         curvature = costs[row] * (norms[row] + stiffness)
         for _ in range(30):  # Newton's method on the logs, which keeps the shares above 0.
-            level, spread = -1.0, 0.0
+            level, spread, long_steps = -1.0, 0.0, 0
             for k in range(classes):
-                share = shares[row, k]
-                moves[k] = scores[k] - logs[row, k] - curvature * (share - before[k])
-                level += share + share * moves[k] / (1 + curvature * share)
-                spread += share / (1 + curvature * share)
-            error = 0.0
+                damping[k] = 1 / (1 + curvature * own[k])
+                moves[k] = scores[k] - own_logs[k] - curvature * (own[k] - before[k])
+                level += own[k] * (1 + moves[k] * damping[k])
+                spread += own[k] * damping[k]
+            level /= spread
             for k in range(classes):
-                share = shares[row, k]
-                step = (moves[k] - level / spread) / (1 + curvature * share)
-                if step > 0.3 and (
-                    curvature * share > 0.1 or logs[row, k] + step > -np.log(curvature) - 2
-                ):
-                    step = max(np.log1p(step), min(step, -np.log(curvature) - logs[row, k]))
-                logs[row, k] = min(logs[row, k] + step, 0.0)
-                shares[row, k] = np.exp(logs[row, k])
-                error += max(share, shares[row, k]) * step * step
-            if error * (1 + curvature) < 1e-3:
+                moves[k] = (moves[k] - level) * damping[k]
+                long_steps += moves[k] > 0.3
+            if long_steps:  # Past the knee of log + curvature·exp, a straight line overshoots.
+                knee = -np.log(curvature)
+                for k in range(classes):
+                    if moves[k] > 0.3 and own_logs[k] + moves[k] > knee - 2:
+                        moves[k] = max(np.log1p(moves[k]), min(moves[k], knee - own_logs[k]))
+            error = total = 0.0
+            for k in range(classes):
+                own_logs[k] = min(own_logs[k] + moves[k], 0.0)
+                share = _exp(own_logs[k])
+                error += (share + own[k]) * moves[k] * moves[k]
+                own[k] = share
+                total += share
+            if error * (1 + curvature) < 2e-3:
                 break
-        total = 0.0
+        shift, total = np.log(total), 1 / total
         for k in range(classes):
-            total += shares[row, k]
-        shift = np.log(total)
-        for k in range(classes):
-            shares[row, k] /= total
-            logs[row, k] -= shift
-            moves[k] = costs[row] * (before[k] - shares[row, k])
+            own[k] *= total
+            own_logs[k] -= shift
+            moves[k] = costs[row] * (before[k] - own[k])
             intercept[k] += stiffness * moves[k]
         for lane in range(0, classes, LANES):
             _scatter(columns, values, starts[row], starts[row + 1], weights, lane, moves)

@@ -54,17 +54,18 @@ def _steps(
 ) -> Array:
     """Solve Σ terms·exp(δ·counts) + l2·δ = goal for each feature."""
     expected = np.bincount(feature, terms, len(goal))
-    limit = np.where(expected > 0, _LONGEST_STEP / largest, 0)
+    lowest = np.where(expected > 0, -_LONGEST_STEP / largest, 0)
+    highest = np.where(expected > 0, np.inf, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
         closed = np.nan_to_num(np.log(np.maximum(goal, 0) / expected) / largest)
     if not l2.any() and (counts == largest[feature]).all():
-        steps: Array = np.clip(closed, -limit, limit)
+        steps: Array = np.clip(closed, lowest, highest)
         return steps
     # The left side is convex, so from above the root Newton's method comes down monotonically.
     steps, slopes = np.zeros(len(goal)), np.bincount(feature, terms * counts, len(goal))
-    for _ in range(50):
+    for _ in range(200):
         change = (goal - expected - l2 * steps) / np.maximum(slopes + l2, 1e-300)
-        change = np.clip(steps + np.minimum(change, 2 / largest), -limit, limit) - steps
+        change = np.clip(steps + np.minimum(change, 2 / largest), lowest, highest) - steps
         steps += change
         if np.abs(change * largest).max(initial=0) < 0.01:
             break

@@ -83,7 +83,7 @@ def _independent(likelihood: Likelihood) -> Array:
     width = likelihood.design.width
     order = np.roll(np.arange(width), 1)
     for part in filter(None, (_pilot(likelihood), likelihood)):
-        gram = part.design.gram(np.ones(part.design.rows))
+        gram = part.design.gram(np.broadcast_to(1.0, part.design.rows))
         try:
             pivots = np.diag(np.linalg.cholesky(gram[np.ix_(order, order)])) ** 2
         except np.linalg.LinAlgError:
@@ -96,7 +96,7 @@ def _independent(likelihood: Likelihood) -> Array:
 def _start(likelihood: Likelihood) -> Array:
     """Only an intercept, at the mean of y, moved until every row is inside the link's domain."""
     x, offset = np.zeros(likelihood.design.width), likelihood.offset
-    mean = float(np.average(likelihood.y, weights=likelihood.mass))
+    mean = float(np.einsum("i,i", likelihood.y, likelihood.mass) / likelihood.mass.sum())
     if likelihood.family != "gaussian" or likelihood.link == "log":
         mean = min(
             mean if mean > 0 else 1e-3, 1 - 1e-6 if likelihood.family == "binomial" else math.inf
@@ -164,8 +164,8 @@ def _separation(likelihood: Likelihood, iterate: Iterate) -> Separation | None:
     x, design = iterate.point.x, likelihood.design
 
     def near_limit(part: Fitted) -> Array:
-        is_near: Array = np.abs(part.residuals) < 1e-4
-        return is_near & (_signs(part.rows) != 0)
+        is_near: Array = (np.abs(part.residuals) < 1e-4) & (_signs(part.rows) != 0)
+        return is_near
 
     is_candidate = np.concatenate(likelihood.each(near_limit, x))
     near = likelihood.take(np.flatnonzero(is_candidate))

@@ -5,19 +5,22 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from infotheory.columns.column import Array
-from infotheory.counting.threads import spans
+from infotheory.counting.threads import run, spans
 from maxent.designs.design import Design
 from maxent.families.links import LINKS, RESPONSES
 from maxent.solvers.linear import inverse_of
 from maxent.solvers.newton import Point
 
-_ROWS_A_PART = 1 << 15
+_ROWS_A_PART = 1 << 14
+
+_blas = cache(ThreadpoolController)
 
 
 @dataclass
@@ -35,7 +38,7 @@ class Likelihood:
     def __post_init__(self) -> None:
         self.response = RESPONSES[self.family]
         self.penalties = np.append(np.full(self.design.width - 1, self.ridge), 0)
-        self._last: tuple[Array | None, list[Array]] = None, []
+        self._last: tuple[Array | None, dict[int, Array]] = None, {}
         self.stand_in: Array | None = None  # A Hessian to take the first steps with.
 
     def take(self, rows: Any) -> Likelihood:
@@ -53,14 +56,19 @@ class Likelihood:
         """`function` of each part at x. A part stays in the cache, and needs little memory."""
         parts = self._parts or [self]
         if x is not self._last[0]:
-            self._last = x, []
-        results, predictors = [], self._last[1]
-        with np.errstate(all="ignore"):
-            for number, part in enumerate(parts):
-                if number == len(predictors):
-                    predictors.append(part.predictor(x))
-                results.append(function(Fitted(part, predictors[number])))
-        return results
+            self._last = x, {}
+        predictors = self._last[1]
+
+        def of_part(number: int) -> Any:
+            with np.errstate(all="ignore"):
+                if number not in predictors:
+                    predictors[number] = parts[number].predictor(x)
+                return function(Fitted(parts[number], predictors[number]))
+
+        if len(parts) == 1:
+            return [of_part(0)]
+        with _blas().limit(limits=1, user_api="blas"):  # Its threads would fight these.
+            return run(of_part, range(len(parts)), None, len(self.y) * self.design.width)
 
     def predictor(self, x: Array) -> Array:
         """η."""
