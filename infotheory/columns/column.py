@@ -153,7 +153,7 @@ class Numbers:
     def check_finite(self) -> None:
         if (
             self.values.dtype.kind == "f"
-            and not _has_finite_norm(self.values)
+            and not has_finite_norm(self.values)
             and np.isinf(self.values).any()
         ):
             raise InputError(f"{self.name!r} has infinite values. Drop or replace them.")
@@ -181,8 +181,8 @@ class Numbers:
 Column: TypeAlias = Labels | Numbers
 
 
-def _has_finite_norm(values: Array) -> bool:
-    """The quickest way to see that no value is infinite."""
+def has_finite_norm(values: Array) -> bool:
+    """The quickest way to see that no value is infinite or NaN."""
     with np.errstate(all="ignore"):
         return bool(np.isfinite(values @ values))
 

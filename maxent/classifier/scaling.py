@@ -54,10 +54,11 @@ def _steps(
 ) -> Array:
     """Solve Σ terms·exp(δ·counts) + l2·δ = goal for each feature."""
     expected = np.bincount(feature, terms, len(goal))
-    lowest = np.where(expected > 0, -_LONGEST_STEP / largest, 0)
+    has_root = (goal > 0) | (l2 > 0)
+    lowest = np.where(expected > 0, np.where(has_root, -np.inf, -_LONGEST_STEP / largest), 0)
     highest = np.where(expected > 0, np.inf, 0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        closed = np.nan_to_num(np.log(np.maximum(goal, 0) / expected) / largest)
+    with np.errstate(all="ignore"):
+        closed = np.where(expected > 0, np.log(np.maximum(goal, 0) / expected) / largest, 0)
     if not l2.any() and (counts == largest[feature]).all():
         steps: Array = np.clip(closed, lowest, highest)
         return steps

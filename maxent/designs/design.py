@@ -26,7 +26,7 @@ class Design:
     def of(cls, matrix: Any) -> Design:
         if sparse.issparse(matrix):
             return cls(np.zeros((matrix.shape[0], 0)), sparse.csr_array(matrix, dtype=np.float64))
-        return cls(matrix, sparse.csr_array((len(matrix), 0)))
+        return cls(matrix, sparse.csc_array((len(matrix), 0)))  # With no columns, CSC is smaller.
 
     @property
     def rows(self) -> int:
@@ -97,7 +97,7 @@ class Design:
     @cached_property
     def squared_norms(self) -> Array:
         """Of each row, without the intercept's column."""
-        matrix = self.sparse
+        matrix = self.sparse.tocsr()
         squares = sparse.csr_array(
             (np.square(matrix.data), matrix.indices, matrix.indptr), matrix.shape
         )

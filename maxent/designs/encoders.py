@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import validate_data
 
-from infotheory.columns.column import Array, Column, Labels, Numbers
+from infotheory.columns.column import Array, Column, Labels, Numbers, has_finite_norm
 from infotheory.columns.containers import Rows, check_unique, is_frame
 from infotheory.columns.dtypes import to_floats
 from infotheory.columns.encoding import concatenate_labels, to_labels
@@ -151,9 +152,11 @@ def _kind_of(X: Any) -> str:
 
 
 def _matrix(estimator: Any, X: Any, reset: bool) -> Design:
-    return Design.of(
-        validate_data(estimator, X, accept_sparse="csr", dtype=np.float64, reset=reset)
-    )
+    options = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
+    X = validate_data(estimator, X, reset=reset, **options)
+    if sparse.issparse(X) or not has_finite_norm(X.ravel(order="K")):
+        assert_all_finite(X, input_name="X")
+    return Design.of(X)
 
 
 def _columns(X: Any) -> list[Column]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.columns.column import Array, has_finite_norm
 from infotheory.errors import InputError
 from maxent.distributions.diagnosis import explain, show_range
 from maxent.distributions.faces import least_mean
@@ -51,9 +51,8 @@ class FiniteProblem:
         if self._allowed is not None:
             values, given = values[self._allowed], None if given is None else given[self._allowed]
         counted = values if given is None else np.where(given, values, 0)
-        with np.errstate(all="ignore"):
-            if values.dtype.kind != "f" or np.isfinite(counted @ counted):
-                return counted, given
+        if values.dtype.kind != "f" or has_finite_norm(counted):
+            return counted, given
         state = int(np.argmax(np.nan_to_num(np.abs(counted), nan=np.inf)))
         where = self.grid.describe_state(state if self._allowed is None else self._allowed[state])
         raise InputError(

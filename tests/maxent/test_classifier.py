@@ -107,6 +107,16 @@ def test_the_pure_model_is_the_maximum_entropy_one(solver, seed):
     assert model.predict_proba([[1, 0]])[0] == near(expected, 1e-5)
 
 
+def test_a_step_of_iis_solves_its_equation():
+    """One row has 41 features and thirty have one, so the step for "a" is far from GIS's."""
+    rows, y = [["a", *map(str, range(40))]] + [["a"]] * 30, [0] * 30 + [1]
+    model = MaxEntClassifier(np.inf, solver="iis", max_iter=1)
+    model.set_params(features=lambda x, label: dict.fromkeys(x if label else [], 1))
+    with warnings.catch_warnings(action="ignore"):
+        step = model.fit(rows, y).coef_[0, -1]
+    assert (np.exp(41 * step) + 30 * np.exp(step)) / 2 == near(1, 1e-6)
+
+
 def test_every_form_of_input_gives_the_same_model():
     rng = np.random.default_rng(0)
     df = pd.DataFrame({"u": rng.choice(["a", "b", "c"], 80), "v": rng.random(80) < 0.5})
