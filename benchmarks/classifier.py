@@ -21,7 +21,7 @@ from benchmarks.harness import Comparison, Data, Measured, close, measure, row
 from benchmarks.real_data import adult, sms
 
 _GAP = 1e-6
-_PATIENCE_SECONDS = 5
+_PATIENCE_SECONDS = 2
 _R8 = ["acq", "crude", "earn", "grain", "interest", "money-fx", "ship", "trade"]
 
 

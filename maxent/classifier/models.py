@@ -87,12 +87,17 @@ class Linear(Model):
                 hessian[np.ix_(own, own)] += _gram(features[:, own], mass * p[:, label[own[0]]])
             return hessian
         # Each pair of classes adds one Gram matrix, weighted by the product of their probabilities.
-        hessian = np.zeros((len(chosen), len(chosen)))
+        blocks = np.zeros((design.width, self.classes, design.width, self.classes))
         for first, second in zip(*np.triu_indices(self.classes, 1), strict=True):
-            signs = (label == first) * 1.0 - (label == second)
             gram = design.gram(mass * p[:, first] * p[:, second])
-            hessian += gram[np.ix_(column, column)] * signs * signs[:, None]
-        return hessian
+            blocks[:, first, :, second] = blocks[:, second, :, first] = -gram
+            blocks[:, first, :, first] += gram
+            blocks[:, second, :, second] += gram
+        hessian, places = (
+            blocks.reshape(-1, design.width * self.classes),
+            column * self.classes + label,
+        )
+        return hessian if len(places) == len(hessian) else hessian[np.ix_(places, places)]
 
 
 def _gram(matrix: Any, weights: Array) -> Array:

@@ -60,7 +60,7 @@ def by_newton(objective: Objective, monitor: Monitor, start: Array) -> Array:
     is_small = size <= FORMED and size * len(objective.y) < 100_000
     if is_small:  # The last digits cost it almost nothing.
         monitor.tol = min(monitor.tol, 1e-13)
-    for iterate in newton(objective, start, reuse_below=0.2 * (size <= FORMED and not is_small)):
+    for iterate in newton(objective, start, reuse_below=0.4 * (size <= FORMED and not is_small)):
         if monitor.stops(iterate.point.value, iterate.decrement**2 / 2):
             return iterate.point.x + iterate.step if monitor.has_converged else iterate.point.x
     monitor.has_converged = True  # No step lowers it any more, to rounding.

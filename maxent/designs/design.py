@@ -87,8 +87,8 @@ class Design:
             gram[split:-1, :split] = scaled @ self.dense
             gram[-1, split:-1] = self._transposed @ weights
         gram[-1, -1] = weights.sum()
-        symmetric: Array = np.tril(gram) + np.tril(gram, -1).T
-        return symmetric
+        gram[:split, split:], gram[split:-1, -1] = gram[split:, :split].T, gram[-1, split:-1]
+        return gram
 
     @cached_property
     def squared(self) -> Design:

@@ -24,7 +24,6 @@ from maxent.errors import CollinearityWarning, SeparationWarning
 from maxent.families.links import LINKS, RESPONSES
 from maxent.glm.fitting import Fit, maximise
 from maxent.glm.likelihood import Fitted, Likelihood
-from maxent.solvers.linear import scaled_inverse
 
 MOST_COLUMNS = 10_000
 
@@ -107,9 +106,7 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.aic_ = 2 * (rank + response.has_dispersion) + _misfit(
             own, x, self.deviance_, n, is_repeats
         )
-        covariance = np.full((len(x), len(x)), np.nan)
-        if len(y):
-            covariance = scaled_inverse(own.information(x))
+        covariance = fit.covariance.copy()
         if self.robust and len(y):
             power = 1 if is_repeats else 2
             meat = own.total(lambda p: p.rows.design.gram(p.scores**2 * p.mass**power), x)

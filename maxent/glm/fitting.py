@@ -13,6 +13,7 @@ from infotheory.errors import InputError
 from infotheory.estimators.gaussian import residual_variances
 from maxent.families.links import LINKS
 from maxent.glm.likelihood import Fitted, Likelihood
+from maxent.solvers.linear import inverse_of
 from maxent.solvers.newton import Iterate, newton
 from maxent.solvers.separation import Separation, find_separation
 
@@ -24,12 +25,14 @@ _COLLINEAR = 1e-11
 class Fit:
     """`x` has a value for every column, which is 0 unless it is among `kept`.
 
-    `likelihood` is on those columns and on the rows that are not separated, and `own` is its best.
+    `likelihood` is on those columns and on the rows that are not separated, and `own` is its best,
+    where the inverse of the information is `covariance`.
     Along `direction`, the separated rows go to their limit.
     """
 
     likelihood: Likelihood
     own: Array
+    covariance: Array
     kept: Array
     x: Array
     collinear: Array
@@ -60,6 +63,11 @@ def maximise(whole: Likelihood, tol: float, max_iter: int) -> Fit:
             own, x = replace(likelihood, design=likelihood.design.select(kept)), np.zeros(width)
             break
     best, limit = iterate.point.x, np.zeros(width)
+    covariance = np.full((len(kept), len(kept)), np.nan)
+    if is_left.any():
+        covariance = inverse_of(own.information(best), ridge=0)(np.eye(len(kept)))
+        if has_converged and own.link == own.response.canonical:
+            x[kept] -= covariance @ iterate.point.gradient
     for separated, direction in reversed(separations):
         part = whole.take(separated)
         eta = part.predictor(x)
@@ -67,7 +75,17 @@ def maximise(whole: Likelihood, tol: float, max_iter: int) -> Fit:
             float(np.max((40 - _signs(part) * eta) / np.abs(part.design.dot(direction)))), 0
         )
         limit = np.where(direction != 0, direction, limit)
-    return Fit(own, best, kept, x, collinear, limit, iterations, has_converged or not is_left.any())
+    return Fit(
+        own,
+        best,
+        covariance,
+        kept,
+        x,
+        collinear,
+        limit,
+        iterations,
+        has_converged or not is_left.any(),
+    )
 
 
 def _pilot(likelihood: Likelihood) -> Likelihood | None:
@@ -137,8 +155,12 @@ def _descend(likelihood: Likelihood, tol: float, max_iter: int) -> tuple[Iterate
             likelihood.y.std() if likelihood.family == "gaussian" else np.sqrt(likelihood.y.mean())
         )
         unit *= size or 1.0
+    if pilot is not None and likelihood.link == likelihood.response.canonical:
+        tol *= 100  # The information is then the Hessian, and gives one more exact step for free.
     steps = newton(
-        likelihood, _start(likelihood) if start is None else start, 0.2 * (pilot is not None)
+        likelihood,
+        _start(likelihood) if start is None else start,
+        0.2 * (pilot is not None or tol > 1e-4),
     )
     for count, iterate in enumerate(islice(steps, max_iter), 1):
         # A small problem goes on while it gains digits, which cost it almost nothing.

@@ -5,23 +5,31 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import cho_solve
 
 from infotheory.columns.column import Array
 
 
-def scaled_inverse(hessian: Array, ridge: float = 0.0) -> Array:
-    """The inverse, taken at unit diagonal so that the columns' units cost no digits."""
+def inverse_of(hessian: Array, ridge: float = 1e-12) -> Callable[[Array], Array]:
+    """Solves at unit diagonal, so that the columns' units cost no digits.
+
+    Where the Hessian is singular the gradient is 0, so a trace of ridge changes no step.
+    """
     scale = 1 / np.sqrt(np.where(np.diag(hessian) > 1e-300, np.diag(hessian), 1))
-    scaled = hessian * scale * scale[:, None]
-    scaled[np.diag_indices(len(scaled))] += ridge + 1e-15
-    inverse: Array = np.linalg.inv(scaled) * scale * scale[:, None]
-    return inverse
-
-
-def inverse_of(hessian: Array) -> Callable[[Array], Array]:
-    """Where the Hessian is singular, the gradient is 0, so a trace of ridge changes no step."""
-    inverse = scaled_inverse(hessian, 1e-12)
-    return lambda gradient: inverse @ gradient
+    scaled = hessian * scale
+    scaled *= scale[:, None]
+    while True:
+        scaled.flat[:: len(scaled) + 1] += ridge
+        try:
+            upper = np.linalg.cholesky(scaled).T
+        except np.linalg.LinAlgError:  # Rounding made it slightly indefinite.
+            ridge = max(100 * ridge, 1e-15)
+            if ridge > 1:
+                raise
+        else:
+            return lambda target: (
+                (scale * cho_solve((upper, False), (scale * target.T).T, check_finite=False).T).T
+            )
 
 
 def conjugate_gradient(
