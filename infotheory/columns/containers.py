@@ -69,6 +69,14 @@ def names_in(variable: Any, names: Sequence[Hashable]) -> list[Any]:
     return list(variable) if isinstance(variable, list | range | pd.Index) else [variable]
 
 
+def check_same_columns(frame: Any, fitted: Sequence[Hashable]) -> None:
+    """scikit-learn checks this only for names that are strings."""
+    if fitted and list(frame.columns) != list(fitted):
+        raise InputError(
+            f"X must have the columns that it had at fit, in order: {listing(fitted)}."
+        )
+
+
 def check_unique(names: Sequence[Hashable], argument: str) -> None:
     """Raise if two columns share a name."""
     if len(set(names)) < len(names):

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from infotheory.arguments import Reading, Request
 from infotheory.columns.column import Array
-from infotheory.columns.containers import by_position, is_frame
+from infotheory.columns.containers import by_position, check_same_columns, is_frame
 from infotheory.errors import InputError
 from infotheory.selection.greedy import check_options, select
 from infotheory.selection.problem import Problem
@@ -66,6 +66,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         request = Request.of(reading, self.estimator, ("adjusted", "plugin"), many_whole="quantity")
         problem = Problem.read(X, by_position(y), request, keeps_columns=True)
         options = self.k, self.method, self.estimator, self.significance, self.progress
+        self._columns = list(X.columns) if is_frame(X) else []
         self.order_, self.scores_ = select(problem, *options)
         return self
 
@@ -76,6 +77,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         # Picking first spares the other columns a conversion to one dtype, which dates would fail.
         check_is_fitted(self)
         validate_data(self, X, skip_check_array=True, reset=False)
+        check_same_columns(X, self._columns)
         return X.iloc[:, self.get_support()]
 
     def _get_support_mask(self) -> Array:

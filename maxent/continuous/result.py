@@ -86,8 +86,16 @@ class LineDistribution(Distribution):
         def condition(nodes: Nodes) -> Any:
             return system.terms(expectation, nodes)[1]
 
+        def function(nodes: Nodes, logs: Array, _: Array) -> Array:
+            values, holds = system.terms(expectation, nodes)
+            # Very near a cut or very far out, a NaN is only an overflow.
+            is_plain = (np.abs(np.log(np.abs(nodes.offset) / system.scale)) < 10) & (logs > -np.inf)
+            if np.isnan(values[is_plain if holds is None else is_plain & holds]).any():
+                raise InputError(f"{expectation!r} is undefined: it is NaN on part of the support.")
+            return values[None].astype(np.float64)
+
         found = self._density.integrate(
-            lambda nodes, *_: system.terms(expectation, nodes)[0][None].astype(np.float64),
+            function,
             system.breaks_of(expressions),
             any(map(is_rough, expressions)),
             None if given is None else condition,

@@ -14,10 +14,10 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import validate_data
 
 from infotheory.columns.column import Array, Column, Labels, Numbers, has_finite_norm
-from infotheory.columns.containers import Rows, check_unique, is_frame
+from infotheory.columns.containers import Rows, check_same_columns, check_unique, is_frame
 from infotheory.columns.dtypes import to_floats
 from infotheory.columns.encoding import concatenate_labels, to_labels
-from infotheory.columns.texts import Texts
+from infotheory.columns.texts import Texts, is_matrix
 from infotheory.errors import InputError
 from infotheory.text.corpus import tokenize_all
 from maxent.designs.design import Design
@@ -30,12 +30,13 @@ _MOST_SINGLETONS = 0.8
 class Encoder:
     """`names` has a name for each of the model's columns, in the order that users see.
 
-    For a DataFrame, `levels` has an entry for each of its columns: None for numbers, or the labels
+    For a DataFrame, `levels` has an entry for each of its `columns`: None for numbers, or the labels
     that get a column each.
     """
 
     kind: str
     names: list[Any]
+    columns: list[Any] = field(default_factory=list)
     levels: list[list[Any] | None] = field(default_factory=list)
 
     @classmethod
@@ -52,7 +53,7 @@ class Encoder:
             return cls(kind, [f"x{column}" for column in range(design.width - 1)]), design
         if kind == "frame":
             validate_data(estimator, X, skip_check_array=True)
-            encoder, columns = cls(kind, []), _columns(X)
+            encoder, columns = cls(kind, [], list(X.columns)), _columns(X)
             for column in columns:
                 encoder._learn(column, drops_first)
             return encoder, encoder._frame(columns)
@@ -67,12 +68,13 @@ class Encoder:
         is_numeric = self.kind in ("matrix", "frame") and all(own is None for own in self.levels)
         if is_numeric and (kind == "matrix" or (kind == "frame" and self.kind == "matrix")):
             return _matrix(estimator, X, reset=False)
-        if kind != self.kind and not (self.kind == "texts" and isinstance(X, str | list)):
+        if kind != self.kind and (self.kind != "texts" or is_matrix(X)):
             raise InputError(
                 f"The model was fitted on {_DESCRIPTIONS[self.kind]}, so X must be too."
             )
         if kind == "frame":
             validate_data(estimator, X, skip_check_array=True, reset=False)
+            check_same_columns(X, self.columns)
             return self._frame(_columns(X))
         return self.by_name(*_entries(X, self.kind))
 

@@ -49,6 +49,8 @@ def maximise(whole: Likelihood, tol: float, max_iter: int) -> Fit:
         collinear = np.setdiff1d(np.arange(width), kept) if collinear is None else collinear
         own = replace(likelihood, design=likelihood.design.select(kept))
         iterate, iterations, has_converged = _descend(own, tol, max_iter)
+        if not has_converged and (own.family, own.link) == ("poisson", "identity"):
+            iterate, iterations, has_converged = _approach_zero_means(own, tol, max_iter)
         x = np.zeros(width)
         x[kept] = iterate.point.x
         found = _separation(own, iterate)
@@ -134,8 +136,24 @@ def _is_inside(likelihood: Likelihood, x: Array) -> bool:
     return likelihood.link not in ("identity", "inverse") or likelihood.at(x).value < math.inf
 
 
-def _descend(likelihood: Likelihood, tol: float, max_iter: int) -> tuple[Iterate, int, bool]:
-    start, pilot = None, _pilot(likelihood)
+def _approach_zero_means(
+    likelihood: Likelihood, tol: float, max_iter: int
+) -> tuple[Iterate, int, bool]:
+    """The best mean of a row with y = 0 may be 0. A vanishing count there is a barrier method."""
+    start, iterations = _start(likelihood), 0
+    for power in range(1, 11):
+        nudged = replace(
+            likelihood, y=likelihood.y + (likelihood.y == 0) * 10.0**-power * likelihood.y.mean()
+        )
+        iterate, count, has_converged = _descend(nudged, max(tol, 1e-6), max_iter, start)
+        start, iterations = iterate.point.x, iterations + count
+    return iterate, iterations, has_converged
+
+
+def _descend(
+    likelihood: Likelihood, tol: float, max_iter: int, start: Array | None = None
+) -> tuple[Iterate, int, bool]:
+    pilot = _pilot(likelihood) if start is None else None
     if pilot is not None:
         rough, _, is_good = _descend(pilot, 1e-3, 12)
         if (
@@ -154,7 +172,7 @@ def _descend(likelihood: Likelihood, tol: float, max_iter: int) -> tuple[Iterate
         size = float(
             likelihood.y.std() if likelihood.family == "gaussian" else np.sqrt(likelihood.y.mean())
         )
-        unit *= size or 1.0
+        unit *= size + 1e-7 * abs(float(likelihood.y[0])) or 1.0  # y's own rounding is a floor.
     if pilot is not None and likelihood.link == likelihood.response.canonical:
         tol *= 100  # The information is then the Hessian, and gives one more exact step for free.
     steps = newton(

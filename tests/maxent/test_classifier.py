@@ -155,6 +155,12 @@ def test_feature_functions(solver):
         assert model.top_features(1)["feature"].tolist() == ["f0"]
 
 
+def test_a_missing_text_is_an_empty_one():
+    model = MaxEntClassifier().fit(["a", "b", None], [0, 1, 1])
+    for X in (pd.Series([None]), [np.nan], ""):
+        assert model.decision_function(X) == near(model.intercept_)
+
+
 def test_units_and_origin_change_no_prediction():
     X, y, _ = problem(0)
     expected = MaxEntClassifier(np.inf).fit(X, y).predict_proba(X)

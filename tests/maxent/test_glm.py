@@ -11,6 +11,7 @@ from scipy.optimize import linprog
 from sklearn.linear_model import PoissonRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import infotheory as it
 import maxent as me
 from maxent import GLM
 from tests.support import near
@@ -124,6 +125,24 @@ def test_published_fits():
         [-0.0165543817262, 0.0153431149103, 0.002446036242093]
     )
     assert model.aic_ == near(37.99, 0.005)
+
+
+def test_a_best_fit_on_the_edge_of_the_identity_links_domain():
+    model = GLM("poisson", "identity").fit(np.arange(6)[:, None], [0, 0, 0, 3, 6, 9])
+    assert [model.intercept_, *model.coef_] == near([0, 18 / 15], 1e-8)
+
+
+def test_a_response_that_barely_varies_converges():
+    X, y, *_ = problem(0, "gaussian")
+    assert GLM().fit(X, 1 + y * 1e-11).coef_ * 1e11 == near(GLM().fit(X, y).coef_, 1e-4)
+
+
+def test_columns_with_numbers_for_names_cannot_be_swapped():
+    df = pd.DataFrame({5: [1, 2, 4, 3], 1: [0, 1, 1, 0]})
+    with pytest.raises(me.InputError, match="in order: 5, 1"):
+        GLM().fit(df, [1, 2, 3, 4]).predict(df[[1, 5]])
+    with pytest.raises(me.InputError, match="in order: 5, 1"):
+        it.InformationSelector(1).fit(df, [0, 1, 1, 0]).transform(df[[1, 5]])
 
 
 def test_longley():
