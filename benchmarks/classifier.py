@@ -21,7 +21,7 @@ from benchmarks.harness import Comparison, Data, Measured, close, measure, row
 from benchmarks.real_data import adult, sms
 
 _GAP = 1e-6
-_PATIENCE_SECONDS = 2
+_PATIENCE_SECONDS = 2  # Without a test set, a peer that is slower than this stops short.
 _R8 = ["acq", "crude", "earn", "grain", "interest", "money-fx", "ship", "trade"]
 
 
@@ -48,7 +48,7 @@ def _compare(
             model = theirs(solver, tol)
             seconds, falls_short = time.perf_counter() - start, objective(model) > good_enough
             if not falls_short or seconds > min(
-                [_PATIENCE_SECONDS, *(own[1] for own in tries if not own[0])]
+                [math.inf if test else _PATIENCE_SECONDS, *(own[1] for own in tries if not own[0])]
             ):
                 break
         tries.append((falls_short, seconds, solver, tol))

@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 
 _CELLS_A_TASK = 1 << 18
 _ROWS_A_TASK = 1 << 22
+_LONG_ROWS = 1 << 15
 _BITSET_CELLS = 128
 _BITSET_SPEEDUP = 16
 # Up to this many cells a row, a full table is still quicker than sorting each column.
@@ -52,6 +53,8 @@ class DenseGroup(Block):
         only, packs = np.zeros(len(members), dtype=np.intp), plan.packs(self, target, weights)
         if packs and plan.compiled:
             return count_pairs(self, target, members, only, weights, True, True)
+        if self.rows >= _LONG_ROWS and self.size**2 <= 256 and len(members) > 1:
+            return self._two_at_a_time(members, target, weights, plan)
         # Stacking just these columns keeps them in the cache, and makes no copy of the table.
         step = max((1 << 18) // self.rows, 1)
         parts = []
@@ -60,6 +63,18 @@ class DenseGroup(Block):
             first = np.arange(len(few.columns))
             parts.append(count_pairs(few, target, first, only[span], weights, plan.compiled))
         return np.concatenate(parts, axis=2)
+
+    def _two_at_a_time(
+        self, members: Array, target: Block, weights: Array | None, plan: Plan
+    ) -> Array:
+        """Two columns' codes fit one byte, and joining them costs far less than a second count."""
+        size, only, tables = self.size, np.zeros(1, dtype=np.intp), []
+        for span in spans(len(members), 2):
+            both = self.columns[members[span][0]] * np.uint8(size)
+            both += self.columns[members[span][-1]]
+            joint = count_pairs(Block([both], size**2), target, only, only, weights, plan.compiled)
+            tables += [joint.reshape(size, size, -1).sum(axis=axis) for axis in (1, 0)]
+        return np.stack(tables[: len(members)], axis=2)
 
     def member(self, member: int) -> Array:
         return self.columns[member]

@@ -30,8 +30,8 @@ _MOST_SINGLETONS = 0.8
 class Encoder:
     """`names` has a name for each of the model's columns, in the order that users see.
 
-    For a DataFrame, `levels` has an entry for each of its `columns`: None for numbers, or the labels
-    that get a column each.
+    For a DataFrame, `levels` has an entry for each of its `columns`: None for numbers, or the
+    labels that get a column each.
     """
 
     kind: str

@@ -48,6 +48,17 @@ def test_each_row_is_that_of_the_features_own_table(either_path, target, scale):
     assert ranked["adjusted_mi"].is_monotonic_decreasing
 
 
+@pytest.mark.parametrize("scale", [None, 0.37])
+def test_long_columns(either_path, scale):
+    rng = np.random.default_rng(0)
+    df = pd.DataFrame({k: rng.integers(k, size=40_000) for k in (2, 13, 14, 16, 17)})
+    y, weights = df.sum(axis=1) > 28, scale and scale * (df[2] + 1)
+    expected = {k: it.mutual_information(df[k], y, weights=weights) for k in df}
+    for columns in ([2, 13, 14, 16], [13, 17]):
+        ranked = it.rank_features(df[columns], y, weights=weights)
+        assert ranked["mi"].to_dict() == near({k: expected[k] for k in columns})
+
+
 def test_a_raw_table():
     df = raw_table().assign(empty=None, when=pd.date_range("2020", periods=ROWS))
     ranked = it.rank_features(df, "flag")
