@@ -18,7 +18,7 @@ from infotheory.columns.containers import (
     is_vector,
     position_of,
 )
-from infotheory.columns.encoding import to_labels
+from infotheory.columns.encoding import concatenate, to_labels
 from infotheory.columns.reading import complete_rows
 from infotheory.columns.sample import Sample
 from infotheory.columns.weights import Weights
@@ -207,5 +207,5 @@ def _is_same(column: Column, role: Column) -> bool:
     """A target passed as `df["y"]` is no more a feature than one passed as "y"."""
     if column is role or column.name != role.name:
         return column is role
-    ours, theirs = (renumber(to_labels(own).codes)[0] for own in (column, role))
+    ours, theirs = np.split(to_labels(concatenate(column, role)).codes, 2)
     return np.array_equal(ours, theirs)
