@@ -183,14 +183,14 @@ def by_dual(objective: Objective, monitor: Monitor, most_passes: float = math.in
 
 
 def _suits_dual(objective: Objective) -> bool:
-    """It wins on sparse rows, and slows as C·‖x‖² grows."""
+    """It wins on sparse rows, unless C·‖x‖² is so small that Newton needs few steps, or large."""
     model, (l2, l1) = objective.model, objective.strengths
     if not isinstance(model, Linear) or model.size <= FORMED or l1 or not l2:
         return False
     design = model.design
     if design.dense.shape[1] or not is_large(100 * design.sparse.nnz * model.classes):
         return False
-    return bool(design.squared_norms @ objective.mass / design.rows < 400 * l2)
+    return bool(0.5 < design.squared_norms @ objective.mass / design.rows / l2 < 1500)
 
 
 def solve(objective: Objective, solver: str, monitor: Monitor) -> Array:
