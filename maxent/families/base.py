@@ -155,6 +155,14 @@ class Family:
         return self._from_natural(iterate.point.x)
 
 
+class ScalarFamily(Family):
+    """A family whose one sufficient statistic is x itself."""
+
+    @classmethod
+    def _statistics(cls, x: Array) -> Array:
+        return x[..., None]
+
+
 class _Matching:
     def __init__(self, family: type[Family], moments: Array) -> None:
         self.family, self.moments = family, moments

@@ -10,7 +10,7 @@ from scipy import special
 
 from infotheory.columns.column import Array
 from infotheory.errors import InputError, check_count
-from maxent.families.base import Family, as_floats, positive, unpack
+from maxent.families.base import Family, ScalarFamily, as_floats, positive, unpack
 
 
 def _mean_log_factorial(distribution: Any) -> float:
@@ -93,7 +93,7 @@ class Multinomial(Family):
         return self.n, len(self.p)
 
 
-class Bernoulli(Family):
+class Bernoulli(ScalarFamily):
     """1 with probability `p`, and otherwise 0. T(x) = x, η = logit p, A = ln(1 + exp(η)).
 
     >>> round(Bernoulli(0.25).entropy(base=2), 6)
@@ -144,15 +144,11 @@ class Bernoulli(Family):
         return cls(*unpack(moments, 1))
 
     @classmethod
-    def _statistics(cls, x: Array) -> Array:
-        return x[..., None]
-
-    @classmethod
     def _is_in_support(cls, x: Array) -> Any:
         return (x == 0) | (x == 1)
 
 
-class Poisson(Family):
+class Poisson(ScalarFamily):
     """Counts with mean `rate`. T(x) = x, η = ln rate, A = exp(η), h = 1/x!.
 
     >>> Poisson.fit([0, 1, 5])
@@ -184,10 +180,6 @@ class Poisson(Family):
     @classmethod
     def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
         return cls(*unpack(moments, 1))
-
-    @classmethod
-    def _statistics(cls, x: Array) -> Array:
-        return x[..., None]
 
     @classmethod
     def _is_in_support(cls, x: Array) -> Any:

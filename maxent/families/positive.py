@@ -10,10 +10,10 @@ from scipy import special
 
 from infotheory.columns.column import Array
 from infotheory.errors import InputError
-from maxent.families.base import Family, as_floats, positive, unpack
+from maxent.families.base import Family, ScalarFamily, as_floats, positive, unpack
 
 
-class Exponential(Family):
+class Exponential(ScalarFamily):
     """Waiting times with mean 1/`rate`. T(x) = x, η = -rate, A = -ln(-η).
 
     >>> Exponential.from_moments(4)
@@ -45,10 +45,6 @@ class Exponential(Family):
     @classmethod
     def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
         return cls(*unpack(1 / moments, 1))
-
-    @classmethod
-    def _statistics(cls, x: Array) -> Array:
-        return x[..., None]
 
     @classmethod
     def _is_in_support(cls, x: Array) -> Any:
