@@ -5,24 +5,30 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from infotheory.columns.column import Numbers
 from infotheory.columns.containers import is_frame, names_in, position_of
-from infotheory.columns.reading import ManyWhole, Rules, complete_rows
+from infotheory.columns.dtypes import is_dask
+from infotheory.columns.reading import ManyWhole, Rules
 from infotheory.columns.sample import Axes, Sample
 from infotheory.counting.threads import thread_count
 from infotheory.distributions.discrete import Discrete
-from infotheory.distributions.gaussian import Covariance, Gaussian, moments
+from infotheory.distributions.gaussian import Covariance, Gaussian, Moments
+from infotheory.distributions.partitioned import count_table
 from infotheory.distributions.points import Points
 from infotheory.distributions.small_sample import SmallSample
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice, check_count, listing
 from infotheory.estimators.small_sample import ESTIMATORS, USE_ALPHABET
+from infotheory.partitions.coding import check_gaps, no_neighbors, read_together
+from infotheory.partitions.sample import Partitioned, has_dask
+from infotheory.partitions.tallies import tally
 
 Distribution: TypeAlias = Discrete | Gaussian
 Source: TypeAlias = Table | Covariance | Points
+Observations: TypeAlias = Sample | Partitioned
 
 COUNTING = ("auto", "plugin", *ESTIMATORS)
 ANY_DATA = (*COUNTING, "knn", "gaussian")
@@ -126,7 +132,7 @@ class Request:
 
     def locate(
         self, variables: Mapping[str, Any], data: Any, check_names: bool = True
-    ) -> tuple[Sample | Source, list[Axes]]:
+    ) -> tuple[Observations | Source, list[Axes]]:
         """The variables' columns as they were passed, or their part of a distribution."""
         for argument, variable in variables.items():
             if isinstance(variable, Distribution):
@@ -139,37 +145,54 @@ class Request:
         if isinstance(data, Distribution):
             return self._part_of(data, variables)
         says_observations = self.rules.bins is not None or self.rules.discrete is not None
-        sample, groups = Sample.gather(variables, data, self.weights, not says_observations)
+        sample: Observations
+        if has_dask(data, *variables.values()):
+            sample, groups = Partitioned.gather(variables, data, self.weights)
+        else:
+            sample, groups = Sample.gather(variables, data, self.weights, not says_observations)
         if says_observations and check_names:
             self.check_names([sample], data)
         return sample, groups
 
-    def check_names(self, samples: Sequence[Sample], data: Any) -> None:
+    def check_names(self, samples: Sequence[Observations], data: Any) -> None:
         """Settings may name any column of the data, so that one dict can serve many calls."""
-        names = [column.name for sample in samples for column in sample.columns]
-        self.rules.check_names(names + (list(data.columns) if is_frame(data) else []))
+        names = [name for sample in samples for name in sample.names]
+        is_table = is_frame(data) or (is_dask(data) and data.ndim == 2)
+        self.rules.check_names(names + (list(data.columns) if is_table else []))
 
-    def source(self, found: Sample | Source) -> Source:
+    def source(self, found: Observations | Source) -> Source:
         """Read and count what `locate` found."""
         if isinstance(found, Sample):
             return self.estimate_from(found.read(self.rules))
+        if isinstance(found, Partitioned):
+            return self._of_partitions(found)
         if not isinstance(found, Table):
             return found
         self.rules.read(found.axes, None)
         if self.rules.missing == "drop":
-            found = found.take(complete_rows(found.axes))
-            found = replace(found, axes=[replace(axis, has_gaps=False) for axis in found.axes])
-        return self._corrected(found)
+            found = found.complete(tuple(range(len(found.axes))))
+        return self.corrected(found)
+
+    def _of_partitions(self, sample: Partitioned) -> Source:
+        if self.estimator == "gaussian":
+            if self.rules.missing == "raise":
+                check_gaps(tally(sample), self.rules)
+            return Moments.of_partitions(sample.complete(range(len(sample.fields)))).covariance()
+        if self.estimator == "knn" or self.rules.all_numbers:
+            raise no_neighbors(
+                "The default estimator" if self.estimator == "auto" else 'estimator="knn"'
+            )
+        (sample,), codings = read_together([sample], self.rules)
+        return self.corrected(count_table(sample, codings).tidy())
 
     def estimate_from(self, sample: Sample) -> Source:
         """What the estimator works on, from columns that have been read."""
         if self.estimator == "gaussian":
-            names = [column.name for column in sample.columns]
-            return Covariance(*moments(sample), names, tuple(range(len(names))))
+            return Moments.of(sample).covariance()
         if self.uses_neighbors(sample):
             return Points(sample.with_bins(self.rules), self.neighbors, self.n_jobs)
         table = Table.from_rows(sample.binned(self.rules), sample.weights, self.n_jobs)
-        return self._corrected(table.tidy()) if self.estimator in ESTIMATORS else table
+        return self.corrected(table.tidy()) if self.estimator in ESTIMATORS else table
 
     def uses_neighbors(self, sample: Sample) -> bool:
         return not self.counts_only and any(
@@ -183,7 +206,8 @@ class Request:
             return self.neighbors + 1
         return 2 if self.estimator == "gaussian" else 1
 
-    def _corrected(self, table: Table) -> Table:
+    def corrected(self, table: Table) -> Table:
+        """As a small-sample estimator sees it."""
         if self.estimator in ESTIMATORS:
             return SmallSample(table, self.estimator, self.alphabet_size)
         return table

@@ -69,3 +69,23 @@ def raw_table():
             "constant": 1,
         }
     )
+
+
+def split(df, cuts):
+    """A Dask DataFrame cut at these rows. Each partition knows only its own categories."""
+    import dask.dataframe as dd
+
+    def own(start, end):
+        part = df.iloc[start:end].copy()
+        for name in part.select_dtypes("category"):
+            part[name] = part[name].cat.remove_unused_categories()
+        return part
+
+    ends = [0, *sorted(cuts), len(df)]
+    meta = dd.utils.clear_known_categories(df.iloc[:0])
+    return dd.from_map(own, ends[:-1], ends[1:], meta=meta, enforce_metadata=False)
+
+
+def cuts_of(df):
+    """Any split into up to six partitions, some of which may be empty."""
+    return st.lists(st.integers(0, len(df)), max_size=5)

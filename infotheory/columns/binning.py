@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from infotheory.columns.weights import Weights
 from infotheory.errors import InputError
 
 _FEW_CUTS = 32
+_CACHED_ROWS = 1 << 16
 
 
 def default_bins(n: float) -> int:
@@ -26,13 +28,43 @@ def is_bin_count(bins: Any) -> bool:
 
 def cut(column: Numbers, bins: Any, weights: Weights | None) -> Labels:
     """Bin a column. `bins` is a number of quantile bins, or edges. Gaps stay gaps."""
-    if is_bin_count(bins):
-        codes, levels = _by_quantiles(column, int(bins), weights)
-    else:
-        codes, levels = _by_edges(column, bins)
-    labels = column.with_labels(codes, levels)
-    labels.ordered = True
-    return labels
+    return Bins.of(column, bins, weights).apply(column)
+
+
+@dataclass
+class Bins:
+    """`cuts` split the line into runs. Each is a bin of its own, unless `run_codes` says which.
+
+    A value with its own bin can split another bin into two runs. Given edges also have `limits`.
+    """
+
+    cuts: Numbers
+    levels: Any
+    run_codes: Array | None = None
+    limits: Numbers | None = None
+
+    @classmethod
+    def of(cls, column: Numbers, bins: Any, weights: Weights | None) -> Bins:
+        if is_bin_count(bins):
+            return _by_quantiles(column, int(bins), weights)
+        edges = _read_edges(column, bins)
+        levels = _Intervals(column, edges[:-1], edges[1:], "left")
+        return cls(_like(column, edges[1:-1]), levels, limits=_like(column, edges[[0, -1]]))
+
+    def apply(self, column: Numbers) -> Labels:
+        values = column.observed()
+        if self.limits is not None:
+            _check_inside(column, values, *_in_units_of(column, self.limits))
+        codes = _locate(values, _in_units_of(column, self.cuts))
+        if self.run_codes is not None:
+            codes = self.run_codes.astype(codes.dtype)[codes]
+        labels = column.with_labels(codes, self.levels)
+        labels.ordered = True
+        return labels
+
+
+def _like(column: Numbers, values: Array) -> Numbers:
+    return Numbers(column.name, values, None, column.time_type)
 
 
 class _Intervals:
@@ -49,10 +81,10 @@ class _Intervals:
         return iter(pd.IntervalIndex.from_arrays(*self._ends, closed=self._closed))
 
 
-def _by_quantiles(column: Numbers, bins: int, weights: Weights | None) -> tuple[Array, Any]:
+def _by_quantiles(column: Numbers, bins: int, weights: Weights | None) -> Bins:
     values = column.observed()
     if len(values) == 0:
-        return np.zeros(0, dtype=np.uint8), []
+        return Bins(_like(column, values), [])
     if weights is None:
         distinct, mass = np.unique(values, return_counts=True)
     else:
@@ -60,16 +92,14 @@ def _by_quantiles(column: Numbers, bins: int, weights: Weights | None) -> tuple[
         present = weights.values if column.gaps is None else weights.values[~column.gaps]
         mass = np.bincount(inverse, present)
     bin_of = share_out(mass[None], bins)[0]
-    # A run is a stretch of values in one bin. A value with its own bin can split another in two.
     starts = np.append(0, np.flatnonzero(bin_of[1:] != bin_of[:-1]) + 1)
     run_codes = bin_of[starts]
     lows, highs = np.empty((2, run_codes.max() + 1), dtype=distinct.dtype)
     lows[run_codes[::-1]] = distinct[starts[::-1]]
     highs[run_codes] = distinct[np.append(starts[1:], len(distinct)) - 1]
-    codes = _locate(values, distinct[starts[1:]])
-    if not np.array_equal(run_codes, np.arange(len(starts))):
-        codes = run_codes.astype(codes.dtype)[codes]
-    return codes, _Intervals(column, lows, highs, "both")
+    is_in_order = np.array_equal(run_codes, np.arange(len(starts)))
+    levels = _Intervals(column, lows, highs, "both")
+    return Bins(_like(column, distinct[starts[1:]]), levels, None if is_in_order else run_codes)
 
 
 def share_out(mass: Array, bins: int) -> Array:
@@ -113,10 +143,8 @@ def _fill(shared: Array, left: Array) -> Array:
     return np.where((left > 1) & (total > 0), total / left, np.inf)
 
 
-def _by_edges(column: Numbers, bins: Any) -> tuple[Array, Any]:
-    edges = _read_edges(column, bins)
-    values = column.observed()
-    outside = np.count_nonzero((values < edges[0]) | (values > edges[-1]))
+def _check_inside(column: Numbers, values: Array, first: Any, last: Any) -> None:
+    outside = np.count_nonzero((values < first) | (values > last))
     if outside:
         low, high = column.as_levels(np.array([values.min(), values.max()]))
         raise InputError(
@@ -124,7 +152,6 @@ def _by_edges(column: Numbers, bins: Any) -> tuple[Array, Any]:
             f"{low} to {high}. Widen the edges (the ends may be infinite), or give edges by "
             "column in a dict."
         )
-    return _locate(values, edges[1:-1]), _Intervals(column, edges[:-1], edges[1:], "left")
 
 
 def _read_edges(column: Numbers, bins: Any) -> Array:
@@ -144,6 +171,8 @@ def _in_units_of(column: Numbers, edges: Numbers) -> Array:
         # Rounded as the column was, a float32 0.7 is on the edge 0.7 and not below it.
         is_float = column.values.dtype.kind == "f"
         return edges.values.astype(column.values.dtype) if is_float else edges.values
+    if column.time_type is edges.time_type:
+        return edges.values
     try:
         ticks: Array = edges.as_levels(edges.values).astype(column.time_type).asi8
     except (AttributeError, TypeError):
@@ -159,6 +188,8 @@ def _locate(values: Array, cuts: Array) -> Array:
     if len(cuts) > _FEW_CUTS:
         return np.searchsorted(cuts, values, side="right")
     codes = np.zeros(len(values), dtype=np.uint8)
-    for point in cuts:
-        codes += (values >= point).view(np.uint8)
+    for start in range(0, len(values), _CACHED_ROWS):
+        block, own = values[start : start + _CACHED_ROWS], codes[start : start + _CACHED_ROWS]
+        for point in cuts:
+            own += (block >= point).view(np.uint8)
     return codes

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -111,17 +111,28 @@ class Labels:
         return Labels(self.name, recode[self.codes], levels, len(kept) < len(codes), self.ordered)
 
 
+class Spread(NamedTuple):
+    """A column's rows with a value, their n, and at least how many distinct values they have."""
+
+    rows: int
+    n: float
+    distinct: int
+    is_whole: bool
+
+
 @dataclass(slots=True)
 class Numbers:
     """A column of integers, floats or times. Where `gaps` is true, `values` holds a filler.
 
-    Times are integer ticks, and `time_type` is their pandas dtype.
+    Times are integer ticks, and `time_type` is their pandas dtype. With `stands_for`, these are
+    only some values of a column that is too large to hold.
     """
 
     name: Hashable
     values: Array
     gaps: Array | None = None
     time_type: Any = None
+    stands_for: Spread | None = None
 
     def __len__(self) -> int:
         return len(self.values)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from infotheory.columns.column import Column
-from infotheory.columns.dtypes import is_polars, to_column
+from infotheory.columns.dtypes import is_dask, is_polars, refuse_dask, to_column
 from infotheory.errors import InputError, listing
 
 _PANDAS_VECTORS = (pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
@@ -31,13 +31,23 @@ def is_vector(value: object) -> bool:
     return isinstance(value, (np.ndarray, *_PANDAS_VECTORS)) or is_polars(value, "Series")
 
 
-def is_several(variable: object, by_name: bool) -> bool:
+def is_several(variable: Any, by_name: bool) -> bool:
     """Whether a variable has the form of several columns, even if there is just one."""
-    return is_frame(variable) or (by_name and isinstance(variable, list | pd.Index))
+    is_table = is_frame(variable) or (is_dask(variable) and variable.ndim == 2)
+    return is_table or (by_name and isinstance(variable, list | pd.Index))
+
+
+def could_be_names(variable: Any) -> bool:
+    """Whether a variable, passed with `data=`, names columns rather than holding observations."""
+    if isinstance(variable, str | pd.Index):
+        return True
+    holds_rows = is_vector(variable) or is_frame(variable) or is_dask(variable)
+    return not (holds_rows or _is_list_of_vectors(variable))
 
 
 def by_position(vector: Any) -> Any:
     """A vector without its index, so that it pairs with any rows of the same length."""
+    refuse_dask(vector, "This argument")
     if isinstance(vector, pd.DataFrame) and vector.shape[1] == 1:
         vector = vector.iloc[:, 0]
     if isinstance(vector, pd.Series):
@@ -89,9 +99,10 @@ class Rows:
 
     def __init__(self, data: Any = None) -> None:
         if data is not None and not is_frame(data):
+            refuse_dask(data, "data")
             raise InputError(
-                "data must be a pandas or Polars DataFrame, or a Counts, Pmf or Gaussian, not a "
-                f"{type(data).__name__}. Convert it, or collect it if it is lazy."
+                "data must be a pandas, Polars or Dask DataFrame, or a Counts, Pmf or Gaussian, "
+                f"not a {type(data).__name__}. Convert it, or collect it if it is lazy."
             )
         self._data = data
         self._length: tuple[str, int] | None = None
@@ -101,11 +112,7 @@ class Rows:
 
     def is_names(self, variable: Any) -> bool:
         """Whether `variable` refers to columns of `data`, rather than holding observations."""
-        if self._data is None:
-            return False
-        if isinstance(variable, str | pd.Index):
-            return True
-        return not (is_vector(variable) or is_frame(variable) or _is_list_of_vectors(variable))
+        return self._data is not None and could_be_names(variable)
 
     def columns(self, variable: Any, argument: str) -> list[Column]:
         """The columns of a variable. Those without a name are called after the argument."""
@@ -208,6 +215,7 @@ def _split(variable: Any, argument: str) -> Iterable[tuple[Hashable, Any]]:
 
 
 def _check_is_observations(variable: Any, argument: str) -> None:
+    refuse_dask(variable, argument)
     if isinstance(variable, str):
         raise InputError(
             f"{argument} is the string {variable[:40]!r}. For a column name, pass data= too; for "

@@ -25,6 +25,21 @@ def is_polars(value: object, kind: str) -> bool:
     return polars is not None and isinstance(value, getattr(polars, kind))
 
 
+def is_dask(value: object) -> bool:
+    """Whether `value` is a Dask DataFrame or Series. It never imports Dask."""
+    frames = sys.modules.get("dask.dataframe")
+    return frames is not None and isinstance(value, frames.DataFrame | frames.Series)
+
+
+def refuse_dask(value: object, argument: Hashable) -> None:
+    """Reading it here would silently gather all of its rows."""
+    if is_dask(value):
+        raise InputError(
+            f"{argument} is a Dask collection, which cannot be used here. Apply this to each part "
+            "with map_partitions, or pass a sample, as from .sample(frac=0.01).compute()."
+        )
+
+
 def to_column(vector: Any, name: Hashable) -> Column:
     """Read a one-dimensional list, array or Series. The result may share its memory."""
     if type(vector) is pd.Categorical:
@@ -43,6 +58,7 @@ def to_column(vector: Any, name: Hashable) -> Column:
     if type(vector).__module__.startswith("pyarrow"):
         return _from_extension(pd.arrays.ArrowExtensionArray(vector), name)
     if hasattr(vector, "__array__"):
+        refuse_dask(vector, name)
         return _from_numpy(np.asarray(vector), name)
     # Not np.asarray, which would make 1 and "1" one label.
     return _from_objects(np.fromiter(vector, dtype=object), name)

@@ -79,8 +79,17 @@ def _concatenate_gaps(*parts: Numbers) -> Array | None:
 
 def concatenate_labels(first: Labels, second: Labels) -> Labels:
     """`concatenate` for labels. It keeps the levels that do not occur."""
+    if _have_same_levels(first, second):
+        codes = np.concatenate([first.codes, second.codes])
+        return Labels(
+            first.name, codes, first.levels, first.has_gaps or second.has_gaps, first.ordered
+        )
     ours, theirs = first.level_index(), second.level_index()
-    if ours.dtype == theirs.dtype and not pd.api.types.is_string_dtype(ours.dtype):
+    # pandas hashes Python strings only up to their first NUL.
+    is_python = (
+        pd.api.types.is_string_dtype(ours.dtype) and getattr(ours.dtype, "storage", "") != "pyarrow"
+    )
+    if ours.dtype == theirs.dtype and not is_python:
         merged, levels = ours.append(theirs).factorize()
     else:
         merged, objects = factorize(np.concatenate([ours.astype(object), theirs.astype(object)]))
@@ -88,9 +97,29 @@ def concatenate_labels(first: Labels, second: Labels) -> Labels:
         if levels.dtype.kind == "f" and not levels.is_unique:
             levels = objects
     recodes = np.split(merged, [len(ours)])
-    codes = [
+    signed = [
         np.append(recode, -1)[part.codes]
         for recode, part in zip(recodes, (first, second), strict=True)
     ]
     ordered = first.ordered and len(levels) == len(ours)
-    return Labels.from_signed(first.name, np.concatenate(codes), levels, ordered)
+    return Labels.from_signed(first.name, np.concatenate(signed), levels, ordered)
+
+
+def _have_same_levels(first: Labels, second: Labels) -> bool:
+    """Only as far as that is quick to see, as it often is between the partitions of a column."""
+    ours, theirs = first.levels, second.levels
+    if isinstance(ours, range):
+        return isinstance(theirs, range) and ours == theirs
+    are_indexes = isinstance(ours, pd.Index) and isinstance(theirs, pd.Index)
+    return are_indexes and ours.dtype == theirs.dtype and bool(ours.equals(theirs))
+
+
+def codes_in(column: Labels, known: Labels) -> Array:
+    """Each row's code among the levels of `known`, then one for a gap. Any other label gets -1."""
+    every = np.arange(len(known.levels) + 1)
+    own = column.with_codes(np.arange(column.size))
+    joined = concatenate_labels(Labels(known.name, every, known.levels, has_gaps=True), own)
+    place = np.full(joined.size, -1, dtype=np.int32)
+    place[joined.codes[: len(every)]] = every
+    codes: Array = place[joined.codes[len(every) :]][column.codes]
+    return codes

@@ -12,7 +12,8 @@ import pandas as pd
 from infotheory.columns.column import Array, Column, Labels
 from infotheory.columns.containers import Rows
 from infotheory.columns.dtypes import is_polars, to_column
-from infotheory.columns.reading import Rules, describe_spread
+from infotheory.columns.encoding import to_labels
+from infotheory.columns.reading import FEW, Rules, describe_spread
 from infotheory.errors import InputError
 
 COLLECTIONS = (list, tuple, Set, np.ndarray)
@@ -29,16 +30,17 @@ class LabelSets(NamedTuple):
     is_labelled: Array
 
 
-def read_label_sets(labels: Any, rows: Rows) -> LabelSets:
+def read_label_sets(labels: Any, rows: Rows, is_part: bool = False) -> LabelSets:
+    """A partition may be too short to tell classes from a continuous column."""
     cells = _cells_if_nested(labels)
     if cells is None:
-        column = _as_labels(rows.column(labels, "labels"))
+        column = _as_labels(rows.column(labels, "labels"), is_part)
         documents = np.flatnonzero(column.codes < len(column.levels))
         return LabelSets(documents, column.take(documents), column.codes < len(column.levels))
     rows.pair_up(labels, len(cells), "labels")
     is_labelled = np.array([isinstance(cell, COLLECTIONS) or not pd.isna(cell) for cell in cells])
     lists = [list(cell) if isinstance(cell, COLLECTIONS) else [cell] for cell in cells]
-    column = _as_labels(to_column(list(chain.from_iterable(lists)), "labels"))
+    column = _as_labels(to_column(list(chain.from_iterable(lists)), "labels"), is_part)
     owners = np.repeat(np.arange(len(cells)), [len(own) for own in lists])
     keys = np.unique((owners * column.size + column.codes)[column.codes < len(column.levels)])
     documents, codes = np.divmod(keys, max(column.size, 1))
@@ -56,7 +58,9 @@ def _cells_if_nested(labels: Any) -> list[Any] | None:
     return cells if any(issubclass(kind, COLLECTIONS) for kind in set(map(type, cells))) else None
 
 
-def _as_labels(column: Column) -> Labels:
+def _as_labels(column: Column, is_part: bool) -> Labels:
+    if is_part and len((labels := to_labels(column)).compact().levels) <= FEW:
+        return labels
     read = Rules(many_whole="labels").read_one(column, None)
     if not isinstance(read, Labels):
         raise InputError(
@@ -64,3 +68,8 @@ def _as_labels(column: Column) -> Labels:
             "pd.qcut."
         )
     return read
+
+
+def check_classes(classes: Column) -> None:
+    """Of the distinct labels of all partitions."""
+    _as_labels(classes, is_part=True)

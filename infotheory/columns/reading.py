@@ -71,6 +71,13 @@ class Rules:
         """Whether rows that lack this column, as `read` returned it, are left out."""
         return self.missing == "drop" or (self.missing == "auto" and isinstance(column, Numbers))
 
+    def check_gaps(self, name: Hashable, gaps: int, rows: int) -> None:
+        if self.missing == "raise" and gaps:
+            raise InputError(
+                f"{name!r} is missing in {gaps:,} of {rows:,} rows. Pass "
+                'missing="level" to count that as a value, or missing="drop".'
+            )
+
     def read(self, columns: Sequence[Column], weights: Weights | None) -> list[Column]:
         """Each column as `Labels` if it is counted as it is, or `Numbers` if it is a quantity."""
         read = [self.read_one(column, weights, alone=len(columns) == 1) for column in columns]
@@ -95,11 +102,8 @@ class Rules:
 
     def read_one(self, column: Column, weights: Weights | None, alone: bool = False) -> Column:
         """`alone` says that the call has no other column for which a setting could be meant."""
-        if self.missing == "raise" and (gaps := any_or_none(column.gaps)) is not None:
-            raise InputError(
-                f"{column.name!r} is missing in {gaps.sum():,} of {len(gaps):,} rows. Pass "
-                'missing="level" to count that as a value, or missing="drop".'
-            )
+        if self.missing == "raise" and column.gaps is not None:
+            self.check_gaps(column.name, int(column.gaps.sum()), len(column))
         discrete, bins = self._discrete_for(column), self.bins_for(column)
         # A setting for the whole call skips the columns it does not suit. One for this column
         # must be honoured.
@@ -126,8 +130,12 @@ class Rules:
         return self._read_by_values(column, weights, has_bins=bins is not None)
 
     def _read_by_values(self, column: Numbers, weights: Weights | None, has_bins: bool) -> Column:
-        values, n = column.observed(), _size(column, weights)
-        if not (is_whole(values[:64]) and is_whole(values)):
+        if column.stands_for is None:
+            values, n = column.observed(), _size(column, weights)
+            are_whole = is_whole(values[:64]) and is_whole(values)
+        else:
+            n, are_whole = column.stands_for.n, column.stands_for.is_whole
+        if not are_whole:
             return _labels_if_at_most(column, most_labels(False, n)) or column
         if has_bins:
             return _labels_if_at_most(column, FEW) or column
@@ -166,6 +174,8 @@ def _size(column: Numbers, weights: Weights | None) -> float:
 
 def _labels_if_at_most(column: Numbers, most: float) -> Labels | None:
     """The column as labels, unless it has more than `most` distinct values."""
+    if column.stands_for is not None and column.stands_for.distinct > most:
+        return None
     stride = len(column) // int(4 * most + 256)
     if stride > 1 and len(pd.unique(column.values[::stride])) > most + 1:  # One may be a filler.
         return None
@@ -176,6 +186,8 @@ def _labels_if_at_most(column: Numbers, most: float) -> Labels | None:
 
 
 def describe_spread(column: Numbers) -> str:
+    if column.stands_for is not None:
+        return f"{column.stands_for.distinct:,} or more values in {column.stands_for.rows:,} rows"
     values = column.observed()
     return f"{len(pd.unique(values)):,} values in {len(values):,} rows"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from infotheory.columns.ambiguity import check_not_a_distribution
 from infotheory.columns.binning import cut
-from infotheory.columns.column import Array, Column, Labels, Numbers
+from infotheory.columns.column import Array, Column, Labels, Numbers, any_or_none
 from infotheory.columns.containers import Rows, check_unique, is_frame
 from infotheory.columns.reading import Rules, complete_rows, describe_spread
 from infotheory.columns.weights import Weights
@@ -56,12 +56,16 @@ class Sample:
             sample = cls.gather({"columns": columns}, df, weights)[0]
         else:
             sample = cls.gather({"df": df}, df if is_frame(df) else None, weights, False)[0]
-        check_unique([column.name for column in sample.columns], "df")
+        check_unique(sample.names, "df")
         if columns is None and is_frame(df) and isinstance(weights, str | int | tuple):
             sample.columns = [column for column in sample.columns if column.name != weights]
         if not sample.columns:
             raise InputError("df has no columns besides the weights.")
         return sample
+
+    @property
+    def names(self) -> list[Hashable]:
+        return [column.name for column in self.columns]
 
     @property
     def size(self) -> float:
@@ -72,6 +76,14 @@ class Sample:
             return self
         weights = None if self.weights is None else self.weights.take(rows)
         return Sample([column.take(rows) for column in self.columns], weights)
+
+    def having(self, columns: Sequence[Column]) -> Sample | None:
+        """The rows in which these columns have a value, or None if there is no such row."""
+        masks = [gaps for column in columns if (gaps := any_or_none(column.gaps)) is not None]
+        if not masks:
+            return self
+        kept = ~np.logical_or.reduce(masks)
+        return self.take(kept) if kept.any() else None
 
     def repeated(self, purpose: str) -> Sample:
         """With each row as many times as its weight says."""
@@ -93,9 +105,8 @@ class Sample:
     def read(self, rules: Rules) -> Sample:
         """Each column as labels or a quantity, without the rows that `missing=` leaves out."""
         sample = self.take(complete_rows(self.columns)) if rules.missing == "drop" else self
-        return Sample(rules.read(sample.columns, sample.weights), sample.weights).without_dropped(
-            rules
-        )
+        read = Sample(rules.read(sample.columns, sample.weights), sample.weights)
+        return read.without_dropped(rules)
 
     def without_dropped(self, rules: Rules) -> Sample:
         """The rows that `missing=` keeps, of columns that have been read."""

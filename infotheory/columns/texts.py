@@ -11,7 +11,7 @@ import pandas as pd
 
 from infotheory.columns.column import Array
 from infotheory.columns.containers import Rows, is_frame, is_sparse
-from infotheory.columns.dtypes import is_polars
+from infotheory.columns.dtypes import is_polars, refuse_dask
 from infotheory.columns.label_sets import COLLECTIONS
 from infotheory.columns.weights import Weights, is_whole
 from infotheory.errors import InputError
@@ -23,6 +23,7 @@ class Texts:
     """Texts, converted a few at a time so that an Arrow column is never copied whole."""
 
     def __init__(self, texts: Any) -> None:
+        refuse_dask(texts, "texts")
         if isinstance(texts, str | bytes):
             texts = [texts]
         if isinstance(texts, Mapping | Set) or not isinstance(texts, Iterable):

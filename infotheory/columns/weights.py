@@ -22,13 +22,16 @@ class Weights:
 
     @classmethod
     def read(cls, column: Column) -> Weights:
-        if isinstance(column, Numbers) and column.time_type is not None:
-            raise InputError(f"weights must be numbers, but {column.name!r} holds times.")
-        values = to_floats(column, "weights")
-        check_amounts(values, "weights")
-        if values.max() < 1e-100:  # Their squares would underflow.
-            return cls(values / values.max(), whole=False)
-        return cls(values, is_whole(values))
+        values = read_amounts(column)
+        return cls.of(values, float(values.max()), is_whole(values))
+
+    @classmethod
+    def of(cls, values: Array, most: float, whole: bool) -> Weights:
+        """Some of a column of weights. `most` and `whole` describe all of it."""
+        _check_some(most, "weights")
+        if most < 1e-100:  # Their squares would underflow.
+            return cls(values / most, whole=False)
+        return cls(values, whole)
 
     def take(self, rows: Array) -> Weights:
         return Weights(self.values[rows], self.whole)
@@ -46,6 +49,27 @@ class Weights:
         return kish_size(self.values, np.square(self.values))
 
 
+def read_amounts(column: Column) -> Array:
+    """A column of weights as floats. They may all be zero."""
+    if isinstance(column, Numbers) and column.time_type is not None:
+        raise InputError(f"weights must be numbers, but {column.name!r} holds times.")
+    values = to_floats(column, "weights")
+    _check_each(values, "weights")
+    return values
+
+
+def size_sums(rows: int, weights: Weights | None) -> Array:
+    """Two sums that add over any split of the rows, and from which `size_from` gives their n."""
+    if weights is None:
+        return np.full(2, float(rows))
+    total = weights.values.sum()
+    return np.array([total, total if weights.whole else np.square(weights.values).sum()])
+
+
+def size_from(sums: Array) -> float:
+    return float(sums[0] * (sums[0] / sums[1])) if sums[1] else 0.0
+
+
 def kish_size(totals: Array, squares: Array) -> float:
     return float(totals.sum() ** 2 / squares.sum())
 
@@ -59,6 +83,16 @@ def is_whole(values: Array) -> bool:
 
 def check_amounts(values: Array, what: str) -> None:
     """Raise unless the values are finite, not negative, and not all zero."""
+    _check_each(values, what)
+    _check_some(float(values.max(initial=0)), what)
+
+
+def _check_some(most: float, what: str) -> None:
+    if not most:
+        raise InputError(f"{what} are all zero, so there is nothing to count.")
+
+
+def _check_each(values: Array, what: str) -> None:
     for fault, found in (
         ("missing (NaN)", np.isnan(values)),
         ("infinite", np.isinf(values)),
@@ -69,5 +103,3 @@ def check_amounts(values: Array, what: str) -> None:
                 f"{what} must be finite and not negative, but {found.sum():,} of {values.size:,} "
                 f"are {fault}. Drop those or replace them with 0."
             )
-    if not values.any():
-        raise InputError(f"{what} are all zero, so there is nothing to count.")

@@ -54,13 +54,16 @@ def joint_codes(columns: Sequence[Labels]) -> tuple[Array, int]:
 
 
 def tabulate(
-    columns: Sequence[Labels], weights: Array | None, n_jobs: int | None = None
+    columns: Sequence[Labels], weights: Array | None, n_jobs: int | None = None, tables: int = 1
 ) -> tuple[list[Labels], Array]:
-    """The distinct rows of the columns, and the count or total weight of each."""
+    """The distinct rows of the columns, and the count or total weight of each.
+
+    The caller counts about this many `tables`, which may together be worth compiled kernels.
+    """
     sizes = [column.size for column in columns]
     cells, rows = math.prod(sizes), len(columns[0])
     if fits_densely(cells, rows):
-        counts = _count_densely(columns, cells, weights, n_jobs)
+        counts = _count_densely(columns, cells, weights, n_jobs, tables)
         keys = counts.nonzero()[0]
         return _decode(keys, columns), counts[keys]
     keys, _ = combine([(column.codes, column.size) for column in columns])
@@ -83,10 +86,10 @@ def _decode(keys: Array, columns: Sequence[Labels]) -> list[Labels]:
 
 
 def _count_densely(
-    columns: Sequence[Labels], cells: int, weights: Array | None, n_jobs: int | None
+    columns: Sequence[Labels], cells: int, weights: Array | None, n_jobs: int | None, tables: int
 ) -> Array:
     rows = len(columns[0])
-    if not is_large(rows):
+    if not is_large(rows * tables):
         keys, _ = combine([(column.codes, column.size) for column in columns])
         return np.bincount(keys, weights, cells)
     only = np.zeros(1, dtype=np.intp)

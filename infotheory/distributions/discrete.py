@@ -14,8 +14,11 @@ from infotheory.columns.encoding import to_labels
 from infotheory.columns.sample import Sample
 from infotheory.columns.tables import read_cells
 from infotheory.columns.weights import is_whole
+from infotheory.distributions.partitioned import count_table
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
+from infotheory.partitions.coding import Coding
+from infotheory.partitions.sample import Partitioned, has_dask
 
 # Loose enough for probabilities that were once float32.
 _SUM_TOLERANCE = 1e-6
@@ -79,6 +82,9 @@ class Counts(Discrete):
         >>> Counts.from_data(pd.DataFrame({"x": ["a", "a", "b"], "y": [1, 1, 2]}))
         <Counts of x (2) × y (2), n = 3>
         """
+        if has_dask(df):
+            parts = Partitioned.of_table(df, columns, weights)
+            return cls.of_table(count_table(parts, [Coding()] * len(parts.fields)).tidy())
         sample = Sample.of_table(df, columns, weights)
         table = Table.from_rows([to_labels(column) for column in sample.columns], sample.weights)
         return cls.of_table(table.tidy())

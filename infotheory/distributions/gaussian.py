@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,13 @@ import pandas as pd
 from infotheory.columns.column import Array, Column, Numbers
 from infotheory.columns.containers import check_unique
 from infotheory.columns.dtypes import to_floats
+from infotheory.columns.encoding import concatenate
 from infotheory.columns.reading import complete_rows
 from infotheory.columns.sample import Axes, Sample
+from infotheory.columns.weights import size_from, size_sums
 from infotheory.errors import InputError, listing
 from infotheory.estimators import gaussian
+from infotheory.partitions.sample import Partitioned, has_dask
 
 # In a correlation matrix. It admits the rounding of one that was computed in float32.
 _TOLERANCE = 1e-6
@@ -54,9 +58,14 @@ class Gaussian:
         >>> Gaussian.from_data(pd.DataFrame({"x": [1.0, 2.0, 3.0]})).cov
         array([[1.]])
         """
-        sample = Sample.of_table(df, columns, weights)
-        mean, cov = moments(sample.take(complete_rows(sample.columns)))
-        return cls(cov, mean, [column.name for column in sample.columns])
+        if has_dask(df):
+            parts = Partitioned.of_table(df, columns, weights)
+            found = Moments.of_partitions(parts.complete(range(len(parts.fields))))
+        else:
+            sample = Sample.of_table(df, columns, weights)
+            found = Moments.of(sample.take(complete_rows(sample.columns)))
+        whole = found.covariance()
+        return cls(whole.cov, whole.mean, whole.names)
 
     def to_pandas(self) -> pd.DataFrame:
         """The covariance, labelled."""
@@ -80,27 +89,61 @@ class Covariance:
         return gaussian.information(self.cov, x, y, given)
 
 
-def moments(sample: Sample) -> tuple[Array, Array]:
-    """The mean and unbiased covariance of a sample without gaps."""
-    n = sample.size
-    if n < 1 + 1e-9:
-        raise InputError("A covariance needs at least two rows that have every value.")
-    values = np.stack([_real_values(column) for column in sample.columns])
-    weights = None if sample.weights is None else sample.weights.values
-    # Starting from a value of its own leaves a constant column with a variance of exactly 0.
-    origin = values[:, 0].copy()
-    values -= origin[:, None]
-    mean = np.average(values, axis=1, weights=weights)
-    values -= mean[:, None]
-    values *= np.sqrt(1 / n if weights is None else weights / weights.sum())
-    return origin + mean, values @ values.T * (n / (n - 1))
+@dataclass
+class Moments:
+    """Of rows without gaps: `mean` from the `first` row, and the mean scatter about that.
+
+    Unlike sums of powers, these merge without losing digits.
+    """
+
+    first: list[Numbers]
+    size: Array
+    mean: Array
+    scatter: Array
+
+    @classmethod
+    def of(cls, sample: Sample) -> Moments:
+        columns = [_as_numbers(column) for column in sample.columns]
+        values = np.stack([column.floats() for column in columns])
+        weights = None if sample.weights is None else sample.weights.values
+        # Starting from a value of its own leaves a constant column with a variance of exactly 0.
+        values -= values[:, :1].copy()
+        mean = np.average(values, axis=1, weights=weights)
+        values -= mean[:, None]
+        values *= np.sqrt(1 / values.shape[1] if weights is None else weights / weights.sum())
+        first = [column.take(np.zeros(1, dtype=np.intp)) for column in columns]
+        return cls(first, size_sums(values.shape[1], sample.weights), mean, values @ values.T)
+
+    @classmethod
+    def of_partitions(cls, sample: Partitioned) -> Moments:
+        return sample.reduce(cls.of, cls.plus)
+
+    def plus(self, other: Moments) -> Moments:
+        firsts = (
+            _as_numbers(concatenate(a, b)) for a, b in zip(self.first, other.first, strict=True)
+        )
+        shift = np.array([np.diff(pair.floats())[0] for pair in firsts]) + other.mean - self.mean
+        ours, theirs = np.array([self.size[0], other.size[0]]) / (self.size[0] + other.size[0])
+        scatter = (
+            ours * self.scatter + theirs * other.scatter + ours * theirs * np.outer(shift, shift)
+        )
+        return Moments(self.first, self.size + other.size, self.mean + theirs * shift, scatter)
+
+    def covariance(self) -> Covariance:
+        """The mean and the unbiased covariance."""
+        n = size_from(self.size)
+        if n < 1 + 1e-9:
+            raise InputError("A covariance needs at least two rows that have every value.")
+        mean = self.mean + [column.floats()[0] for column in self.first]
+        names = [column.name for column in self.first]
+        return Covariance(mean, self.scatter * (n / (n - 1)), names, tuple(range(len(names))))
 
 
-def _real_values(column: Column) -> Array:
+def _as_numbers(column: Column) -> Numbers:
     if not isinstance(column, Numbers):
-        return to_floats(column, "A Gaussian's data")
+        return Numbers(column.name, to_floats(column, "A Gaussian's data"))
     column.check_finite()
-    return column.floats()
+    return column
 
 
 def _in_order(labelled: Any, names: list[Hashable]) -> Any:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from infotheory.columns.column import Array, Labels
 from infotheory.columns.encoding import concatenate_labels
+from infotheory.columns.reading import complete_rows
 from infotheory.columns.sample import Axes
 from infotheory.columns.weights import Weights, kish_size
 from infotheory.counting.joint import joint_codes, tabulate
@@ -42,19 +43,24 @@ class Table:
         counted: bool = True,
         squares: Array | None = None,
         n_jobs: int | None = None,
+        tables: int = 1,
     ) -> Table:
         """From cells that may repeat. Without `counts`, each occurs once."""
-        merged = None if squares is None else tabulate(axes, squares + _TINY, n_jobs)[1]
-        return Table(*tabulate(axes, counts, n_jobs), counted, merged)
+        merged = None if squares is None else tabulate(axes, squares + _TINY, n_jobs, tables)[1]
+        return Table(*tabulate(axes, counts, n_jobs, tables), counted, merged)
 
     @classmethod
     def from_rows(
-        cls, columns: Sequence[Labels], weights: Weights | None, n_jobs: int | None = None
+        cls,
+        columns: Sequence[Labels],
+        weights: Weights | None,
+        n_jobs: int | None = None,
+        tables: int = 1,
     ) -> Table:
         if weights is None:
-            return cls.from_cells(columns, None, n_jobs=n_jobs)
+            return cls.from_cells(columns, None, True, None, n_jobs, tables)
         squares = None if weights.whole else np.square(weights.values)
-        return cls.from_cells(columns, weights.values, True, squares, n_jobs)
+        return cls.from_cells(columns, weights.values, True, squares, n_jobs, tables)
 
     @property
     def names(self) -> list[Hashable]:
@@ -134,6 +140,12 @@ class Table:
         squares = None if self.squares is None else self.squares[cells]
         return Table(axes, self.counts[cells], self.counted, squares)
 
+    def complete(self, axes: Axes) -> Table:
+        """Without the cells in which one of these axes is missing."""
+        kept = self.take(complete_rows([self.axes[axis] for axis in axes]))
+        own = [replace(a, has_gaps=False) if k in axes else a for k, a in enumerate(kept.axes)]
+        return replace(kept, axes=own)
+
     def plus(self, other: Table) -> Table:
         """The sum of two tables, by label."""
         counts = np.concatenate([self.counts, other.counts], dtype=np.float64)
@@ -190,6 +202,8 @@ def match_names(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> list[in
             f"One side has {len(ours)} variables and the other {len(theirs)}. They must be over "
             "the same variables."
         )
+    if list(ours) == list(theirs):
+        return list(range(len(ours)))
     if set(ours) == set(theirs) and len(set(ours)) == len(ours):
         return [theirs.index(name) for name in ours]
     for name in set(ours) & set(theirs):

@@ -42,6 +42,13 @@ class Margins(NamedTuple):
         table = np.tile(np.arange(counts.shape[1]), len(counts))
         return cls(counts.ravel(), table, None if squares is None else squares.ravel())
 
+    def plus(self, other: Margins) -> Margins:
+        """With the counts of the same levels in other rows."""
+        squares = (
+            None if self.squares is None or other.squares is None else self.squares + other.squares
+        )
+        return Margins(self.counts + other.counts, self.table, squares)
+
 
 class _Levels(NamedTuple):
     """Each distinct count in each table, in order of table, with its levels' share of the table."""
@@ -144,28 +151,23 @@ class Shuffled:
         return np.bincount(self._table, self._shares * terms, len(self._n))
 
 
-def expected_information_matrix(
-    xs: Margins, ys: Margins, size: float, n_jobs: int | None = None
-) -> Array:
-    """E[I] of every x with every y, from the margins of columns that share their n rows."""
+def expected_information_matrix(margins: Margins, size: float, n_jobs: int | None = None) -> Array:
+    """E[I] of every two columns, from the margins of columns that share their n rows."""
     n = _whole(np.array([size]))
-    a, p = _by_count(xs, n)
-    b, q = (a, p) if ys is xs else _by_count(ys, n)
+    counts, shares = _by_count(margins, n)
 
-    def against_ys(span: slice) -> Array:
-        terms = np.zeros((len(b), len(a[span])))
-        # Between the same columns, half of the terms mirror the other half.
-        own = np.arange(len(a))[span] if ys is xs else np.full(len(a[span]), -1)
-        y, x = np.nonzero(np.arange(len(b))[:, None] >= own)
-        terms[y, x] = _cell_term(a[span][x], b[y], np.broadcast_to(n, x.shape)) / (
-            1 + (y == own[x])
-        )
-        return _weigh(terms, q).T
+    def against_all(span: slice) -> Array:
+        own = np.arange(len(counts))[span]
+        terms = np.zeros((len(counts), len(own)))
+        y, x = np.nonzero(np.arange(len(counts))[:, None] >= own)  # The other half mirrors these.
+        cells = _cell_term(counts[own[x]], counts[y], np.broadcast_to(n, x.shape))
+        terms[y, x] = cells / (1 + (y == own[x]))
+        return _weigh(terms, shares).T
 
-    tasks = spans(len(a), max(_CELLS_A_TASK // len(b), 1))
-    work = len(a) * len(b) * _STEPS_A_CELL
-    expected = _weigh(np.concatenate(run(against_ys, tasks, n_jobs, work)), p)
-    return expected + expected.T if ys is xs else expected
+    tasks = spans(len(counts), max(_CELLS_A_TASK // len(counts), 1))
+    work = len(counts) ** 2 * _STEPS_A_CELL
+    half = _weigh(np.concatenate(run(against_all, tasks, n_jobs, work)), shares)
+    return half + half.T
 
 
 class _Shares(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from infotheory.arguments import Distribution, Reading, Request, Source, unit
+from infotheory.arguments import Distribution, Observations, Reading, Request, Source, unit
 from infotheory.columns.column import Array, Column, Labels
 from infotheory.columns.encoding import concatenate, to_labels
 from infotheory.columns.reading import complete_rows
@@ -16,6 +16,7 @@ from infotheory.columns.sample import Sample
 from infotheory.columns.weights import Weights
 from infotheory.counting.joint import joint_codes, renumber
 from infotheory.distributions.gaussian import Covariance
+from infotheory.distributions.partitioned import count_table
 from infotheory.distributions.points import Points
 from infotheory.distributions.small_sample import alphabet_of
 from infotheory.distributions.table import Table, match_names
@@ -23,6 +24,8 @@ from infotheory.errors import InputError
 from infotheory.estimators import gaussian, plugin
 from infotheory.estimators.small_sample import shrunk_shares
 from infotheory.measures.entropy import labelled_table
+from infotheory.partitions.coding import no_neighbors, read_together
+from infotheory.partitions.sample import Partitioned
 
 _BY_SHARES = ("auto", "plugin", "shrinkage")
 _ESTIMATORS = (*_BY_SHARES, "knn", "gaussian")
@@ -49,9 +52,8 @@ def kl_divergence(
     >>> round(kl_divergence(list("aaab"), list("bbba")), 4)
     0.5493
     """
-    return _compare(p, q, data, Request.of(reading, estimator, _ESTIMATORS)).kl_divergence() / unit(
-        base
-    )
+    pair = _compare(p, q, data, Request.of(reading, estimator, _ESTIMATORS))
+    return pair.kl_divergence() / unit(base)
 
 
 def cross_entropy(
@@ -155,20 +157,37 @@ def _compare(p: Any, q: Any, data: Any, request: Request) -> _Aligned | _Gaussia
         replace(request, weights=own).locate({argument: side}, data if sampled else None, False)[0]
         for argument, side, own, sampled in zip("pq", (p, q), weights, is_sample, strict=True)
     )
-    request.check_names([side for side in (first, second) if isinstance(side, Sample)], data)
+    request.check_names([side for side in (first, second) if isinstance(side, Observations)], data)
     if request.estimator == "gaussian":
         first, second = request.source(first), request.source(second)
     if isinstance(first, Sample) and isinstance(second, Sample):
         return _compare_samples(first, second, request)
     if isinstance(first, Covariance) and isinstance(second, Covariance):
         return _Gaussians(first, second)
-    ours, theirs = _against_labels(first, request), _against_labels(second, request)
+    if isinstance(first, Observations) and isinstance(second, Observations):
+        ours, theirs = _count_partitions(first, second, request)
+    else:
+        ours, theirs = _against_labels(first, request), _against_labels(second, request)
     side = np.repeat([0, 1], [len(ours.counts), len(theirs.counts)])
     counts = np.concatenate([ours.counts, theirs.counts])
     return _align(ours.stacked(theirs), side, counts, [ours.n, theirs.n], request)
 
 
-def _against_labels(found: Sample | Source, request: Request) -> Table:
+def _count_partitions(first: Observations, second: Observations, request: Request) -> list[Table]:
+    """Two samples, of which one or both are not in memory, with the same labels and bins."""
+    if request.estimator == "knn":
+        raise no_neighbors('estimator="knn"')
+    p, q = (Partitioned.of_sample(s) if isinstance(s, Sample) else s for s in (first, second))
+    q = q.select(match_names(p.names, q.names))
+    rules = request.rules.renamed(dict(zip(q.names, p.names, strict=True)))
+    sides, codings = read_together([p, q], rules)
+    ours, theirs = (count_table(side, codings).tidy() for side in sides)
+    for our_axis, their_axis in zip(ours.axes, theirs.axes, strict=True):
+        their_axis.name = our_axis.name
+    return [ours, theirs]
+
+
+def _against_labels(found: Observations | Source, request: Request) -> Table:
     """Beside a table of labels, a sample's values can only be labels too."""
     if isinstance(found, Covariance):
         raise InputError(
@@ -182,7 +201,7 @@ def _against_labels(found: Sample | Source, request: Request) -> Table:
 
 def _compare_samples(first: Sample, second: Sample, request: Request) -> _Aligned | _Samples:
     """Read both as one sample, so that they get the same labels and the same bins."""
-    order = match_names(*([column.name for column in side.columns] for side in (first, second)))
+    order = match_names(first.names, second.names)
     columns: list[Column] = [
         concatenate(ours, second.columns[theirs])
         for ours, theirs in zip(first.columns, order, strict=True)

@@ -21,8 +21,11 @@ from infotheory.arguments import (
 from infotheory.columns.column import Labels
 from infotheory.columns.containers import is_several
 from infotheory.columns.sample import Axes, Sample
+from infotheory.distributions.partitioned import count_tables
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
+from infotheory.partitions.coding import read_codings, tally_for
+from infotheory.partitions.sample import Partitioned
 
 
 def entropy(
@@ -50,7 +53,9 @@ def entropy(
         return request.source(found).entropy(axes) / nats
     if isinstance(found, Sample):
         return _entropy_of_each(found, request) / nats
-    if isinstance(found, Table):
+    if isinstance(found, Partitioned):
+        values = [table.entropy((0,)) for table in _table_of_each(found, request)]
+    elif isinstance(found, Table):
         values = [request.source(found.select((axis,))).entropy((0,)) for axis in axes]
     else:
         values = [found.entropy((axis,)) for axis in axes]
@@ -63,6 +68,16 @@ def _entropy_of_each(sample: Sample, request: Request) -> pd.Series:
         own = Sample([column], sample.weights).without_dropped(rules)
         values.append(request.estimate_from(own).entropy((0,)))
     return pd.Series(values, [column.name for column in sample.columns], name="entropy")
+
+
+def _table_of_each(sample: Partitioned, request: Request) -> list[Table]:
+    rules = request.rules
+    codings = read_codings(tally_for(sample, rules), rules)
+    tables = count_tables(sample, codings, [(axis,) for axis in range(len(codings))])
+    return [
+        request.corrected(table.complete((0,) * coding.drops_gaps(rules)).tidy())
+        for table, coding in zip(tables, codings, strict=True)
+    ]
 
 
 def joint_entropy(
@@ -145,7 +160,10 @@ def continuous_source(
     request = continuous_request(reading, estimator, measure)
     found, groups = request.locate(variables, data)
     columns = found.columns if isinstance(found, Sample) else getattr(found, "axes", [])
-    if labels := [column.name for column in columns if isinstance(column, Labels)]:
+    labels = [column.name for column in columns if isinstance(column, Labels)]
+    if isinstance(found, Partitioned):
+        labels = [field.name for field in found.fields if field.holds_labels]
+    if labels:
         raise InputError(
             f"{measure} is for continuous columns, but {listing(labels)} holds labels. Use entropy "
             "or mutual_information, or convert it to numbers."

@@ -17,7 +17,8 @@ from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice, check_count
 from infotheory.estimators import plugin, significance
 from infotheory.estimators.two_way import TwoWay
-from infotheory.measures.strata import to_table
+from infotheory.measures.strata import partitions_to_table, to_table
+from infotheory.partitions.sample import Partitioned
 
 _VALUES_AT_ONCE = 1 << 20
 
@@ -65,6 +66,8 @@ def independence_test(
     if isinstance(found, Sample) and method in ("auto", "permutation"):
         sample = found.read(request.rules).with_bins(request.rules)
         source: Any = to_table(sample, x_axes, y_axes, sum(others, ()), request.n_jobs)
+    elif isinstance(found, Partitioned) and method in ("auto", "permutation"):
+        source = partitions_to_table(found, x_axes, y_axes, request.rules)
     else:
         source = request.source(found)
     if not isinstance(source, Table):

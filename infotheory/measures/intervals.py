@@ -33,6 +33,7 @@ from infotheory.measures.entropy import (
     numbered,
 )
 from infotheory.measures.information import mutual_information
+from infotheory.partitions.sample import Partitioned
 
 _MEASURES = (entropy, joint_entropy, conditional_entropy, differential_entropy, mutual_information)
 _PARTS, _SPLITS = 8, 8
@@ -73,6 +74,11 @@ def confidence_interval(
     if not isinstance(estimate, float):
         raise InputError("x must be one column. Use joint_entropy for several together.")
     request, found, quantity = _restate(measure, call.arguments)
+    if isinstance(found, Partitioned) and request.estimator == "gaussian":
+        raise InputError(
+            "An interval for continuous columns needs the rows in memory. Pass bins= to count, or "
+            "a sample, as from .sample(frac=0.01).compute()."
+        )
     if isinstance(found, Sample):
         found = found.read(request.rules)
     nats = unit(call.arguments["base"])

@@ -13,10 +13,15 @@ import numpy as np
 
 from infotheory.columns.binning import cut, default_bins
 from infotheory.columns.column import Array, Column, Labels, Numbers, code_type
+from infotheory.columns.reading import Rules
 from infotheory.columns.sample import Axes, Sample
 from infotheory.counting.joint import joint_codes, renumber
+from infotheory.distributions.partitioned import count_table
 from infotheory.distributions.table import Table
+from infotheory.errors import InputError
 from infotheory.estimators.ranks import dense_ranks, normal_scores
+from infotheory.partitions.coding import read_together
+from infotheory.partitions.sample import Partitioned
 
 _MOST_INDICATORS = 4
 _LARGEST_TIE = 0.2
@@ -27,13 +32,34 @@ def to_table(sample: Sample, x: Axes, y: Axes, given: Axes, n_jobs: int | None) 
     """A table with an axis for each of x and y's columns, and then those of the strata."""
     if any(isinstance(sample.columns[axis], Numbers) for axis in given):
         return _stratified(sample.repeated("A test given a continuous column"), x, y, given)
-    columns = []
-    for side in (x, y):
-        continuous = sum(isinstance(sample.columns[axis], Numbers) for axis in side)
-        bins = max(round(default_bins(sample.size) ** (1.5 / (continuous + 0.5))), 2)
-        columns += [_binned(sample.columns[axis], bins, sample) for axis in side]
-    columns += [_binned(sample.columns[axis], 1, sample) for axis in given]
+    continuous = [axis for axis, c in enumerate(sample.columns) if isinstance(c, Numbers)]
+    columns = [
+        _binned(column, _bins_to_test(axis, continuous, x, y, sample.size), sample)
+        for axis, column in enumerate(sample.columns)
+    ]
     return Table.from_rows(columns, sample.weights, n_jobs)
+
+
+def partitions_to_table(sample: Partitioned, x: Axes, y: Axes, rules: Rules) -> Table:
+    """`to_table` for data that is not in memory, where the strata can only be labels or bins."""
+
+    def bins(axis: int, continuous: list[int], n: float) -> int:
+        if axis not in x + y:
+            raise InputError(
+                f"given: {sample.names[axis]!r} is continuous, and matching rows on it needs them "
+                "all in memory. Pass bins= for it, or pass a sample, as from "
+                ".sample(frac=0.01).compute()."
+            )
+        return _bins_to_test(axis, continuous, x, y, n)
+
+    (kept,), codings = read_together([sample], rules, bins)
+    return count_table(kept, codings)
+
+
+def _bins_to_test(axis: int, continuous: list[int], x: Axes, y: Axes, n: float) -> int:
+    """Fewer for each column, the more continuous ones its side has."""
+    count = sum(other in continuous for other in (x if axis in x else y))
+    return max(round(default_bins(n) ** (1.5 / (max(count, 1) + 0.5))), 2)
 
 
 def _binned(column: Column, bins: int, sample: Sample) -> Labels:

@@ -11,7 +11,7 @@ import numpy as np
 from infotheory.arguments import Request
 from infotheory.columns.batches import Batch, read_batch
 from infotheory.columns.binning import cut, default_bins
-from infotheory.columns.column import Array, Column, Labels, Numbers
+from infotheory.columns.column import Array, Column, Labels, Numbers, any_or_none
 from infotheory.columns.reading import Rules
 from infotheory.columns.sample import Sample
 from infotheory.columns.weights import Weights
@@ -87,10 +87,9 @@ def read_features(sample: Sample, request: Request) -> Features:
     def record(position: int, column: Column) -> None:
         labels = binned(column, sample, rules)
         features.codes[position], features.levels[position] = labels.codes, len(labels.levels)
-        features.is_binned[position], features.has_gaps[position] = (
-            labels is not column,
-            labels.has_gaps,
-        )
+        features.is_binned[position] = labels is not column
+        # The rows with gaps may all have been dropped since the column was read.
+        features.has_gaps[position] = any_or_none(labels.gaps) is not None
 
     batches = [own[s] for own in by_type.values() for s in spans(len(own), _BATCH_VALUES // rows)]
     run(read_together, batches, request.n_jobs, 20 * rows * sum(map(len, batches)))

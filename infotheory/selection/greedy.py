@@ -16,6 +16,7 @@ from infotheory.errors import InputError, check_choice, check_count
 from infotheory.progress import track
 from infotheory.selection.methods import METHODS, TIE, Evidence, Mim
 from infotheory.selection.problem import Problem
+from infotheory.selection.ranking import read_problem
 
 _USUAL_PICKS = 10
 
@@ -50,11 +51,10 @@ def select_features(
     nats = 1.0 if method == "chi2" else unit(base)
     request = Request.of(reading, estimator, ("adjusted", "plugin"), many_whole="quantity")
     check_options(k, method, significance)
-    problem = Problem.read(df, target, request)
+    problem = read_problem(df, target, request)
     positions, scores = select(problem, k, method, estimator, significance, progress)
     result = pd.DataFrame({"score": scores / nats}, problem.index[positions])
-    treated_as = problem.features.treated_as()
-    result["treated_as"] = [treated_as[position] for position in positions]
+    result["treated_as"] = [problem.treated_as[position] for position in positions]
     result.attrs["target_treated_as"] = problem.target_treated_as
     return result
 
@@ -68,7 +68,7 @@ def check_options(k: Any, method: Any, significance: Any) -> None:
 
 
 def select(
-    problem: Problem,
+    problem: Problem[Any],
     k: int | None,
     method: str,
     estimator: str,
@@ -76,14 +76,13 @@ def select(
     progress: bool,
 ) -> tuple[Array, Array]:
     """The positions of the picks, and their scores."""
-    count, kind = len(problem.candidates), METHODS[method]
+    count, kind = len(problem.index), METHODS[method]
     if k is not None and k > count:
         raise InputError(f"k={k} is more than the {count} feature(s) there are. Lower it.")
     evidence = Evidence(problem, adjusts=estimator == "adjusted", tests=k is None)
-    problem.candidates.expect_passes(1 + kind.passes_a_pick * ((k or _USUAL_PICKS) - 1))
-    picks = list(
-        track(islice(_picks(kind(evidence), significance, k is None), k), progress, k, "picks")
-    )
+    problem.expect_passes(1 + kind.passes_a_pick * ((k or _USUAL_PICKS) - 1))
+    in_order = islice(_picks(kind(evidence), significance, k is None), k)
+    picks = list(track(in_order, progress, k, "picks"))
     return np.array([pick for pick, _ in picks], dtype=np.intp), np.array([s for _, s in picks])
 
 

@@ -3,37 +3,30 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from infotheory.arguments import Distribution, Reading, Request, unit
 from infotheory.columns.column import Array, Labels, Numbers
-from infotheory.columns.encoding import to_labels
 from infotheory.columns.sample import Sample
-from infotheory.columns.weights import Weights
-from infotheory.counting.joint import fits_densely
-from infotheory.counting.pairs import Block, blocks_of, count_pairs, uses_bitsets
-from infotheory.counting.threads import is_large, run, spans
-from infotheory.distributions.table import Table
+from infotheory.counting.threads import run
+from infotheory.distributions.discrete import Pmf
+from infotheory.distributions.gaussian import Gaussian
 from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin
-from infotheory.estimators.chance import (
-    Margins,
-    Shuffled,
-    expected_information_matrix,
-)
 from infotheory.estimators.small_sample import ESTIMATORS
 from infotheory.measures.information import INFORMATION_ESTIMATORS, estimate_information
-from infotheory.selection.features import Features, binned, read_features
+from infotheory.partitions.sample import Partitioned, has_dask
+from infotheory.selection.features import binned, read_features
+from infotheory.selection.grid import Grid, enter_pair
+from infotheory.selection.pairs import Pairs
+from infotheory.selection.partitioned_matrix import matrix_of_partitions
 
 MOST_COLUMNS = 20_000
-
-_ROWS_A_TASK = 1 << 26
-_CELLS_A_TASK = 1 << 16
 
 
 def mi_matrix(
@@ -69,23 +62,23 @@ def mi_matrix(
         values = _of_distribution(df, request, normalize)
         treated_as = dict.fromkeys(df.names, type(df).__name__)
     else:
-        sample = Sample.of_table(df, None, request.weights)
-        if len(sample.columns) > MOST_COLUMNS:
+        sample = (Partitioned if has_dask(df) else Sample).of_table(df, None, request.weights)
+        if len(sample.names) > MOST_COLUMNS:
             raise InputError(
-                f"df has {len(sample.columns):,} columns, past the limit of {MOST_COLUMNS:,} for a "
+                f"df has {len(sample.names):,} columns, past the limit of {MOST_COLUMNS:,} for a "
                 "square result. Pass fewer columns."
             )
         request.check_names([sample], df)
-        if estimator in ("plugin", "adjusted"):
-            features = read_features(sample, request)
-            values = _Matrix(features, sample.weights, request, normalize).fill()
-            treated_as = dict(zip(features.names, features.treated_as(), strict=True))
+        if isinstance(sample, Partitioned):
+            values, treated_as = matrix_of_partitions(sample, request, normalize)
+        elif estimator in ("plugin", "adjusted"):
+            values, treated_as = _in_batches(sample, request, normalize)
         else:
             values, treated_as = _pair_by_pair(sample, request, normalize)
     if normalize is None:
         values /= nats
     names = pd.Index(list(treated_as))
-    if isinstance(df, pd.DataFrame) and df.shape[1] == len(names):
+    if isinstance(getattr(df, "columns", None), pd.Index) and len(df.columns) == len(names):
         names = df.columns
     result = pd.DataFrame(values, names, names, copy=False)
     result.attrs["treated_as"] = treated_as
@@ -93,11 +86,31 @@ def mi_matrix(
 
 
 def _of_distribution(df: Distribution, request: Request, normalize: str | None) -> Array:
+    if request.estimator == "adjusted" and isinstance(df, Pmf | Gaussian):
+        request = replace(request, estimator="auto")  # It is exact, so chance has no part in it.
+
     def between(x: Any, y: Any) -> float:
         source, groups = request.resolve({"x": [x], "y": [y]}, df)
         return estimate_information(source, request.estimator, normalize, *groups)
 
     return np.array([[between(x, y) for y in df.names] for x in df.names])
+
+
+def _in_batches(
+    sample: Sample, request: Request, normalize: str | None
+) -> tuple[Array, dict[Hashable, str]]:
+    features = read_features(sample, request)
+    pairs = Pairs(features, sample.weights, request.rules.missing, len(sample.columns[0]))
+    margins = pairs.margins(request.n_jobs) if request.estimator == "adjusted" else None
+    grid = Grid(pairs.dropped, margins, sample.size, normalize, request.n_jobs)
+    tasks = list(pairs.tasks())
+    run(
+        lambda task: grid.score(*task.positions(), pairs.count(task)),
+        tasks,
+        request.n_jobs,
+        pairs.work,
+    )
+    return grid.values, dict(zip(features.names, features.treated_as(), strict=True))
 
 
 def _pair_by_pair(
@@ -116,151 +129,13 @@ def _pair_by_pair(
     values, alone = np.empty((len(columns), len(columns))), replace(request, n_jobs=1)
 
     def fill(pair: tuple[int, int]) -> None:
-        gaps = [g for p in pair if drops[p] and (g := columns[p].gaps) is not None]
-        kept = Sample([columns[p] for p in pair], sample.weights)
-        kept = kept.take(~np.logical_or.reduce(gaps) if gaps else None)
-        if kept.size < min(alone.fewest_rows(kept), sample.size):
+        both = Sample([columns[p] for p in pair], sample.weights)
+        kept = both.having([columns[p] for p in pair if drops[p]])
+        if kept is None or kept.size < min(alone.fewest_rows(kept), sample.size):
             values[pair] = values[pair[::-1]] = np.nan
             return
-        source = alone.estimate_from(kept)
-        values[pair] = estimate_information(source, request.estimator, normalize, (0,), (1,))
-        values[pair[::-1]] = (
-            estimate_information(source, request.estimator, normalize, (1,), (0,))
-            if normalize == "y"
-            else values[pair]
-        )
+        enter_pair(values, pair, alone.estimate_from(kept), request.estimator, normalize)
 
     pairs = list(itertools.combinations_with_replacement(range(len(columns)), 2))
     run(fill, pairs, request.n_jobs, 100 * len(pairs) * len(columns[0]))
     return values, treated_as
-
-
-class _Task(NamedTuple):
-    """Some pairs of one block's columns with another's. The positions are those in the table."""
-
-    x_positions: Array
-    x: Block
-    y_positions: Array
-    y: Block
-    pairs: slice
-
-    def members(self) -> tuple[Array, Array]:
-        """For each pair, the place of its columns in their blocks."""
-        if self.x is self.y:
-            first, second = np.triu_indices(len(self.x_positions))
-            return first[self.pairs], second[self.pairs]
-        return np.divmod(np.arange(self.pairs.start, self.pairs.stop), len(self.y_positions))
-
-
-class _Matrix:
-    """Fills the matrix in nats, a batch of pairs at a time."""
-
-    def __init__(
-        self,
-        features: Features,
-        weights: Weights | None,
-        request: Request,
-        normalize: str | None,
-    ) -> None:
-        self.features = features
-        self.weights = weights
-        self.row_weights = None if weights is None else weights.values
-        self.is_survey = weights is not None and not weights.whole
-        self.n_jobs = request.n_jobs
-        self.adjusts = request.estimator == "adjusted"
-        self.normalize = normalize
-        self.rows = len(features.codes[0])
-        self.n = self.rows if weights is None else weights.size
-        count, missing = len(features.names), request.rules.missing
-        self.work = self.rows * count * (count + 1) // 2
-        drops = features.has_gaps & ((missing == "drop") | (missing == "auto") & features.is_binned)
-        self.dropped = np.where(drops, features.levels, -1)  # The code whose rows are left out.
-        self.values = np.zeros((count, count))
-
-    def fill(self) -> Array:
-        blocks = blocks_of(self.features.codes, self.features.sizes)
-        if self.adjusts:
-            # Each entry holds its pair's chance level until its score replaces it.
-            margins = self._margins(blocks)
-            self.values = expected_information_matrix(margins, margins, self.n, self.n_jobs)
-        run(self._score, list(self._tasks(blocks)), self.n_jobs, self.work)
-        return self.values
-
-    def _margins(self, blocks: list[tuple[Array, Block]]) -> Margins:
-        """The counts of every column's levels. Each column's table is its position."""
-
-        def totals(amounts: Array | None) -> Array:
-            def count(block: Block) -> Array:
-                if is_large(self.work) and uses_bitsets(block, block, amounts):
-                    return block.bitsets[1].ravel()
-                return np.ravel(
-                    [np.bincount(codes, amounts, block.size) for codes in block.columns]
-                )
-
-            return np.concatenate(run(count, [b for _, b in blocks], self.n_jobs, self.work))
-
-        table = np.concatenate([np.repeat(positions, block.size) for positions, block in blocks])
-        weights = self.row_weights
-        squares = totals(np.square(weights)) if weights is not None and self.is_survey else None
-        return Margins(totals(weights), table, squares)
-
-    def _tasks(self, blocks: list[tuple[Array, Block]]) -> Iterator[_Task]:
-        for start, (x_positions, x) in enumerate(blocks):
-            for y_positions, y in blocks[start:]:
-                count = len(x_positions) * (len(y_positions) + (x is y)) // (1 + (x is y))
-                step = min(_ROWS_A_TASK // self.rows, _CELLS_A_TASK // (x.size * y.size))
-                for pairs in spans(count, max(step, 1)):
-                    yield _Task(x_positions, x, y_positions, y, pairs)
-
-    def _score(self, task: _Task) -> None:
-        first, second = task.members()
-        x, y = task.x_positions[first], task.y_positions[second]
-        # Dropping rows changes Kish's n, which a batch of tables does not show.
-        needs_rows = self.is_survey and (self.dropped[np.append(x, y)] >= 0).any()
-        if fits_densely(task.x.size * task.y.size, self.rows) and not needs_rows:
-            how = is_large(self.work), uses_bitsets(task.x, task.y, self.row_weights)
-            tables = count_pairs(task.x, task.y, first, second, self.row_weights, *how)
-            h_x, h_y, h_xy, chance = self._of_dense(tables, x, y)
-        else:
-            h_x, h_y, h_xy, chance = np.transpose(list(map(self._of_sparse, x, y)))
-        mutual = plugin.information(h_x, h_y, h_xy)
-        if self.normalize is None:
-            self.values[x, y] = self.values[y, x] = plugin.adjusted(mutual, chance)
-        else:
-            self.values[x, y] = plugin.normalized(self.normalize, mutual, h_x, h_y, chance)
-            self.values[y, x] = plugin.normalized(self.normalize, mutual, h_y, h_x, chance)
-
-    def _of_dense(self, tables: Array, x: Array, y: Array) -> tuple[Array, ...]:
-        """H(X), H(Y), H(X,Y) and the chance level of each pair. The last is NaN without rows."""
-        chance = self.values[x, y]
-        in_x, in_y = np.flatnonzero(self.dropped[x] >= 0), np.flatnonzero(self.dropped[y] >= 0)
-        tables[self.dropped[x[in_x]], :, in_x] = 0
-        tables[:, self.dropped[y[in_y]], in_y] = 0
-        if len(partial := np.union1d(in_x, in_y)):
-            kept = tables[:, :, partial]
-            x_counts, y_counts = kept.sum(axis=1), kept.sum(axis=0)
-            totals = x_counts.sum(axis=0)
-            if self.adjusts:
-                margins = Margins.of_batch(x_counts), Margins.of_batch(y_counts)
-                chance[partial] = Shuffled(*margins, totals).mean()
-            chance[partial[totals == 0]] = np.nan
-        return (*plugin.entropies(tables), chance)
-
-    def _of_sparse(self, x: int, y: int) -> tuple[float, ...]:
-        sample = self._kept(x, y)
-        if len(sample.columns[0]) == 0:
-            return 0.0, 0.0, 0.0, np.nan
-        table = Table.from_rows([to_labels(c) for c in sample.columns], sample.weights, n_jobs=1)
-        has_all_rows = len(sample.columns[0]) == self.rows
-        chance = (
-            table.chance((0,), (1,)) if self.adjusts and not has_all_rows else self.values[x, y]
-        )
-        return table.entropy((0,)), table.entropy((1,)), table.entropy((0, 1)), chance
-
-    def _kept(self, x: int, y: int) -> Sample:
-        """The rows of a pair that are not left out."""
-        sample = Sample([self.features.column(x), self.features.column(y)], self.weights)
-        present = [
-            self.features.codes[p] != self.dropped[p] for p in (x, y) if self.dropped[p] >= 0
-        ]
-        return sample.take(np.logical_and.reduce(present) if present else None)

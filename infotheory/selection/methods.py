@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any, TypeAlias
+
 import numpy as np
 
-from infotheory.columns.column import Array, Labels
-from infotheory.counting.candidates import Candidates
+from infotheory.columns.column import Array
 from infotheory.estimators import plugin, significance
 from infotheory.selection.problem import Problem
+
+# What stands for a column, or for some features, is up to the problem.
+Variable: TypeAlias = Any
+Subset: TypeAlias = Any
 
 TIE = 1e-12
 
@@ -20,14 +25,14 @@ class Evidence:
     `pvalues` is the least so far, of `tests` in all. `repeats` marks those that a pick determines.
     """
 
-    def __init__(self, problem: Problem, adjusts: bool, tests: bool) -> None:
+    def __init__(self, problem: Problem[Variable], adjusts: bool, tests: bool) -> None:
         self.problem, self.adjusts, self._needs_chance = problem, adjusts, adjusts or tests
-        self.count = len(problem.candidates)
+        self.count = len(problem.index)
         self.pvalues, self.tests = np.ones(self.count), 0
         self.repeats = np.zeros(self.count, dtype=bool)
         self.relevance = self.about_target(None)
 
-    def about_target(self, given: Labels | None) -> Array:
+    def about_target(self, given: Variable | None) -> Array:
         """I(X;Y|given). It also tests each feature, by its G with 2n·E[I] degrees of freedom."""
         problem = self.problem
         mutual, chance, left, _ = problem.information(problem.target, given, self._needs_chance)
@@ -42,14 +47,14 @@ class Evidence:
             self.pvalues[open_] = np.minimum(self.pvalues[open_], found)
         return self._score(mutual, chance)
 
-    def about_target_untested(self, given: Labels, among: Candidates | None = None) -> Array:
+    def about_target_untested(self, given: Variable, among: Subset = None) -> Array:
         """I(X;Y|given), and H(X|given)."""
         mutual, chance, left, _ = self.problem.information(
             self.problem.target, given, self.adjusts, among
         )
         return np.array([self._score(mutual, chance), left])
 
-    def about_pick(self, pick: Labels) -> Array:
+    def about_pick(self, pick: Variable) -> Array:
         """I(X;S)."""
         mutual, chance, _, left = self.problem.information(pick, None, self.adjusts)
         self.repeats |= left <= TIE
@@ -71,9 +76,9 @@ class Mim:
     def add(self, pick: int) -> None:
         """Take a pick into account."""
         self.picks += 1
-        self._update(self.evidence.problem.candidates.column(pick), pick)
+        self._update(self.evidence.problem.column(pick), pick)
 
-    def _update(self, column: Labels, pick: int) -> None:
+    def _update(self, column: Variable, pick: int) -> None:
         pass
 
     def refine(self, eligible: Array) -> bool:
@@ -96,7 +101,7 @@ class Mrmr(Mim):
     passes_a_pick = 1
     _redundancy: Array | float = 0.0
 
-    def _update(self, column: Labels, pick: int) -> None:
+    def _update(self, column: Variable, pick: int) -> None:
         self._redundancy = self._redundancy + self.evidence.about_pick(column)
         self.scores = self.evidence.relevance - self._redundancy / self.picks
 
@@ -107,7 +112,7 @@ class Jmi(Mim):
     passes_a_pick = 1
     _combine: np.ufunc = np.add
 
-    def _update(self, column: Labels, pick: int) -> None:
+    def _update(self, column: Variable, pick: int) -> None:
         joint = self.evidence.relevance[pick] + self.evidence.about_target(column)
         self.scores = joint if self.picks == 1 else self._combine(self.scores, joint)
 
@@ -128,11 +133,11 @@ class Cmim(Mim):
 
     def __init__(self, evidence: Evidence) -> None:
         super().__init__(evidence)
-        self._columns: list[Labels] = []
+        self._columns: list[Variable] = []
         self._is_exact = np.zeros(evidence.count, dtype=bool)
-        self._contenders: Candidates | None = None
+        self._contenders: Subset = None
 
-    def _update(self, column: Labels, pick: int) -> None:
+    def _update(self, column: Variable, pick: int) -> None:
         self._columns.append(column)
         if self._contenders is not None:
             self._lower(np.flatnonzero(self._is_exact), self._contenders, column)
@@ -148,15 +153,15 @@ class Cmim(Mim):
             return False
         count = max(_FIRST_CONTENDERS, 3 * int(self._is_exact.sum()))
         joining = waiting[np.argsort(-self.scores[waiting])[:count]]
-        candidates = self.evidence.problem.candidates
-        newcomers = candidates.subset(joining)
+        problem = self.evidence.problem
+        newcomers = problem.subset(joining)
         for column in self._columns:
             self._lower(joining, newcomers, column)
         self._is_exact[joining] = True
-        self._contenders = candidates.subset(np.flatnonzero(self._is_exact))
+        self._contenders = problem.subset(np.flatnonzero(self._is_exact))
         return True
 
-    def _lower(self, positions: Array, among: Candidates, column: Labels) -> None:
+    def _lower(self, positions: Array, among: Subset, column: Variable) -> None:
         scores, left = self.evidence.about_target_untested(column, among)
         self.scores[positions] = np.minimum(self.scores[positions], scores)
         self.evidence.repeats[positions] |= left <= TIE
@@ -166,15 +171,14 @@ class Cmi(Mim):
     """I(X;Y|all picks)."""
 
     passes_a_pick = 1
-    _strata: Labels | None = None
+    _strata: Variable | None = None
 
-    def _update(self, column: Labels, pick: int) -> None:
+    def _update(self, column: Variable, pick: int) -> None:
         evidence = self.evidence
         if evidence.tests:
             evidence.about_target(column)
-        self._strata = evidence.problem.condition_on(
-            [column] + ([self._strata] if self._strata else [])
-        )
+        earlier = [] if self._strata is None else [self._strata]
+        self._strata = evidence.problem.together([column, *earlier])
         self.scores = evidence.about_target_untested(self._strata)[0]
 
 

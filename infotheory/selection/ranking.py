@@ -10,6 +10,9 @@ import pandas as pd
 from infotheory.arguments import Reading, Request, unit
 from infotheory.errors import check_choice
 from infotheory.estimators import plugin, significance
+from infotheory.partitions.sample import has_dask
+from infotheory.selection.in_memory import ProblemInMemory
+from infotheory.selection.partitioned import PartitionedProblem
 from infotheory.selection.problem import Problem
 
 
@@ -40,7 +43,7 @@ def rank_features(
     """
     check_choice("by", by, ("adjusted_mi", "mi", "chi2"))
     nats = unit(base)
-    problem = Problem.read(df, target, Request.of(reading, "plugin", many_whole="quantity"))
+    problem = read_problem(df, target, Request.of(reading, "plugin", many_whole="quantity"))
     found, n = problem.statistics(), problem.n
     columns = {
         "mi": found["g"] / (2 * n * nats),
@@ -50,11 +53,15 @@ def rank_features(
         "pvalue": found["pvalue"],
         "qvalue": significance.qvalues(found["pvalue"]),
         "levels": found["levels"].astype(np.int64),
-        "missing_share": found["last_level"] * problem.features.has_gaps / n,
+        "missing_share": found["missing"] / n,
         "singleton_share": found["singletons"] / n,
-        "treated_as": problem.features.treated_as(),
+        "treated_as": problem.treated_as,
     }
     score = significance.surprise(found["chi2"], found["dof"]) if by == "chi2" else columns[by]
     result = pd.DataFrame(columns, problem.index).iloc[plugin.best_first(np.asarray(score))]
     result.attrs["target_treated_as"] = problem.target_treated_as
     return result
+
+
+def read_problem(df: Any, target: Any, request: Request) -> Problem[Any]:
+    return (PartitionedProblem if has_dask(df, target) else ProblemInMemory)(df, target, request)

@@ -13,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from infotheory.arguments import Reading, Request
 from infotheory.columns.column import Array
 from infotheory.columns.containers import by_position, check_same_columns, is_frame
+from infotheory.columns.dtypes import refuse_dask
 from infotheory.errors import InputError
 from infotheory.selection.greedy import check_options, select
-from infotheory.selection.problem import Problem
+from infotheory.selection.in_memory import ProblemInMemory
 
 
 class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -57,6 +58,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
                 "InformationSelector requires y to be passed, but the target y is None."
             )
         check_options(self.k, self.method, self.significance)
+        refuse_dask(X, "X")
         if is_frame(X):
             validate_data(self, X, skip_check_array=True)
         else:
@@ -64,7 +66,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         reading: Reading = {"bins": self.bins, "discrete": self.discrete, "n_jobs": self.n_jobs}
         reading["weights"] = by_position(sample_weight)
         request = Request.of(reading, self.estimator, ("adjusted", "plugin"), many_whole="quantity")
-        problem = Problem.read(X, by_position(y), request, keeps_columns=True)
+        problem = ProblemInMemory(X, by_position(y), request, keeps_columns=True)
         options = self.k, self.method, self.estimator, self.significance, self.progress
         self._columns = list(X.columns) if is_frame(X) else []
         self.order_, self.scores_ = select(problem, *options)

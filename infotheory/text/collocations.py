@@ -10,12 +10,16 @@ import pandas as pd
 
 from infotheory.arguments import unit
 from infotheory.columns.column import Labels
-from infotheory.columns.texts import Texts, read_text_weights
+from infotheory.columns.texts import TermRows, Texts, read_text_weights
+from infotheory.columns.weights import Weights
+from infotheory.distributions.partitioned import add_tables
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice, check_count
 from infotheory.estimators import plugin
+from infotheory.partitions.sample import has_dask
 from infotheory.text.corpus import tokenize_all
 from infotheory.text.ngrams import is_stop_word, room_after
+from infotheory.text.partitioned import weighted_partitions
 
 
 def collocations(
@@ -41,7 +45,7 @@ def collocations(
     """
     check_choice("by", by, ("g", "chi2", "pmi", "npmi", "count"))
     check_count("min_count", min_count)
-    nats, table = unit(base), count_pairs_in_memory(texts, weights, tokenizer)
+    nats, table = unit(base), _pairs_of(texts, weights, tokenizer)
     if table is None:
         raise InputError("texts has no pairs: no text has two tokens. Pass whole texts, not words.")
     total = float(table.counts.sum())
@@ -69,10 +73,17 @@ def collocations(
     return pd.DataFrame({name: values[order] for name, values in columns.items()}, copy=False)
 
 
-def count_pairs_in_memory(texts: Any, weights: Any, tokenizer: Any) -> Table | None:
+def _pairs_of(texts: Any, weights: Any, tokenizer: Any) -> Table | None:
     """The table of first token against second, or None if there is no pair."""
+    if has_dask(texts):
+        return weighted_partitions({"texts": texts}, weights).reduce(
+            lambda part: _count_pairs(tokenize_all(Texts(part[0]), tokenizer), part[1]), add_tables
+        )
     tokens = tokenize_all(Texts(texts), tokenizer)
-    read = read_text_weights(texts, tokens.documents, weights)
+    return _count_pairs(tokens, read_text_weights(texts, tokens.documents, weights))
+
+
+def _count_pairs(tokens: TermRows, read: Weights | None) -> Table | None:
     at = np.flatnonzero(room_after(tokens) > 1)
     if read is not None:
         read = read.take(np.repeat(np.arange(tokens.documents), np.diff(tokens.starts))[at])

@@ -85,11 +85,20 @@ def count_in_memory(
     rows, checked = options.rows(texts), Rows()
     checked.pair_up(texts, rows.documents, "texts")
     sets = read_label_sets(labels, checked)
-    amounts: list[Array | None] = [None]
-    is_used = sets.is_labelled
-    if weights is not None:
-        read = Weights.read(checked.column(weights, "weights"))
-        amounts, is_used = read.amounts, is_used & (read.values > 0)
+    read = None if weights is None else Weights.read(checked.column(weights, "weights"))
+    return count_documents(rows, sets, read, options, not is_matrix(texts), n_jobs)
+
+
+def count_documents(
+    rows: TermRows,
+    sets: LabelSets,
+    weights: Weights | None,
+    options: TermOptions,
+    is_text: bool,
+    n_jobs: int | None,
+) -> TermCounts:
+    amounts: list[Array | None] = [None] if weights is None else weights.amounts
+    is_used = sets.is_labelled if weights is None else sets.is_labelled & (weights.values > 0)
     kept = is_used[sets.documents]
     sets = LabelSets(sets.documents[kept], sets.labels.take(kept).compact().sorted(), is_used)
     by_token, work = options.event == "token", _STEPS_AN_ENTRY * len(rows.codes)
@@ -98,41 +107,40 @@ def count_in_memory(
         found = [count_terms(rows, documents, own, by_token, is_large(work)) for own in amounts]
         counts = np.array([own for _, own in found])
         sizes = [len(documents) if own is None else own[documents].sum() for own in amounts]
-        return Tally(
-            found[0][0], counts, counts.sum(axis=1) if by_token else np.array(sizes, float)
-        )
+        events = counts.sum(axis=1) if by_token else np.array(sizes, float)
+        return Tally(found[0][0], counts, events)
 
     used = np.flatnonzero(is_used)
     totals, events = np.zeros((len(amounts), len(rows.terms))), np.zeros(len(amounts))
-    for part in run(
-        tally, [used[s] for s in spans(len(used), len(used) // _PARTS + 1)], n_jobs, work
-    ):
+    quarters = [used[span] for span in spans(len(used), len(used) // _PARTS + 1)]
+    for part in run(tally, quarters, n_jobs, work):
         totals[:, part.terms] += part.counts
         events += part.events
-    members = _members(sets.documents, sets.labels.codes)
+    members = members_of(sets.documents, sets.labels.codes)
     is_single = np.array_equal(sets.documents, used)
-    parts = members if is_single else _members(used, _whole_labels(sets, used))
-    index = sets.labels.level_index()
+    parts = members if is_single else members_of(used, _whole_labels(sets, used))
     return TermCounts(
-        rows.terms,
-        not is_matrix(texts),
-        index,
-        totals,
-        events,
-        lambda k: tally(members[k]),
-        parts,
-        tally,
-        work,
+        names=rows.terms,
+        is_text=is_text,
+        labels=sets.labels.level_index(),
+        totals=totals,
+        events=events,
+        of_class=lambda label: tally(members[label]),
+        parts=parts,
+        of_part=tally,
+        work=work,
     )
 
 
-def _members(documents: Array, codes: Array) -> list[Array]:
-    return np.split(documents[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes))[:-1])
+def members_of(items: Array, codes: Array, size: int = 0) -> list[Array]:
+    """The items that have each code."""
+    ends = np.cumsum(np.bincount(codes, minlength=size))
+    return np.split(items[np.argsort(codes, kind="stable")], ends[:-1])
 
 
 def _whole_labels(sets: LabelSets, used: Array) -> Array:
     """A code for each document's set of labels."""
     whole = np.zeros(len(sets.is_labelled), dtype=np.int64)
-    for code, members in enumerate(_members(sets.documents, sets.labels.codes)):
+    for code, members in enumerate(members_of(sets.documents, sets.labels.codes)):
         whole[members] = renumber(whole[members])[0] + (code + 1) * len(whole)
     return renumber(whole[used])[0]

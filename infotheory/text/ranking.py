@@ -10,8 +10,10 @@ import pandas as pd
 
 from infotheory.arguments import unit
 from infotheory.errors import InputError, check_choice, check_count
+from infotheory.partitions.sample import has_dask
 from infotheory.text.counts import TermOptions, count_in_memory
 from infotheory.text.ngrams import check_range
+from infotheory.text.partitioned import count_in_partitions
 from infotheory.text.scores import Scorer
 
 MOST_ROWS = 100_000_000
@@ -64,8 +66,11 @@ def rank_terms(
         check_count("top", top)
     nats = unit(base)
     options = TermOptions(event, check_range(ngram_range), stop_words, terms, tokenizer)
-    counts = count_in_memory(texts, labels, weights, options, n_jobs)
-    if len(counts.labels) == 0:
+    if has_dask(texts, labels):
+        counts = count_in_partitions(texts, labels, weights, options)
+    else:
+        counts = count_in_memory(texts, labels, weights, options, n_jobs)
+    if counts is None or len(counts.labels) == 0:
         raise InputError("labels is missing in every row.")
     if not counts.totals.any():
         raise InputError("texts has no terms: its documents hold only punctuation and stop words.")
@@ -73,12 +78,8 @@ def rank_terms(
     eligible = int(scorer.is_eligible.sum())
     if not eligible:
         raise InputError(f"texts has no terms that reach min_count={min_count}. Lower it.")
-    if (
-        per_class
-        and top is None
-        and sign != "positive"
-        and eligible * len(counts.labels) > MOST_ROWS
-    ):
+    keeps_all = per_class and top is None and sign != "positive"
+    if keeps_all and eligible * len(counts.labels) > MOST_ROWS:
         raise InputError(
             f"{len(counts.labels):,} labels × {eligible:,} terms is past the limit of "
             f"{MOST_ROWS:,} rows. Pass top=, or a higher min_count."

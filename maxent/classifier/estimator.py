@@ -6,6 +6,7 @@ import itertools
 import math
 import numbers
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,19 +20,20 @@ from infotheory.arguments import unit
 from infotheory.columns.column import Array
 from infotheory.errors import InputError, check_choice, check_count, listing
 from infotheory.estimators import plugin
+from infotheory.partitions.parts import Parts
 from infotheory.progress import track
-from maxent.classifier.models import Linear, Model
-from maxent.classifier.objective import Objective, log_softmax
+from maxent.classifier.models import Linear, Model, all_but_intercept
+from maxent.classifier.objective import Loss, Objective, log_softmax
+from maxent.classifier.separation import unbounded_direction
 from maxent.classifier.solvers import Monitor, solve
 from maxent.designs import functions
+from maxent.designs.design import origins_of
 from maxent.designs.encoders import Encoder
+from maxent.designs.observations import Observations, read_designs, read_observations
 from maxent.designs.targets import codes_among, read_classes, read_mass
 from maxent.errors import SeparationWarning
-from maxent.solvers.separation import find_separation
 
 SOLVERS = ("auto", "gis", "iis", "gradient", "newton", "lbfgs", "dual")
-
-_MOST_EXACTLY_CHECKED = 1500
 
 
 class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -83,10 +85,8 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         x = solve(objective, self.solver, monitor)
         self.history_, self.n_iter_ = np.array(monitor.history), len(monitor.history)
         self._store(x, origins)
-        if (
-            not (math.inf == self.C and self._warn_if_separated(objective, x))
-            and not monitor.has_converged
-        ):
+        is_separated = math.isinf(self.C) and self._warn_if_separated(objective, x)
+        if not (is_separated or monitor.has_converged):
             message = (
                 f'It did not converge in {self.n_iter_} iterations. Use solver="auto", or more.'
             )
@@ -101,32 +101,43 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"C must be above 0 and l1_ratio from 0 to 1, not {self.C!r} and {self.l1_ratio!r}."
             )
-        origins, model = None, None
         if self.features is None:
-            self.encoder_, design = Encoder.fit(self, X, drops_first=False, takes_texts=True)
-        self.classes_, codes = read_classes(y)
-        classes = len(self.classes_)
-        if self.features is None:
-            if self.solver not in ("gis", "iis"):
-                design, origins = design.centred()
-            rows, model = design.rows, Linear(design, classes, paired=classes == 2)
-        else:
-            self.encoder_, matrix = functions.evaluate(
-                self.features, X, self.classes_.tolist(), None
+            self.encoder_, design_of = read_designs(self, X, drops_first=False, takes_texts=True)
+        self.classes_, codes_of = read_classes(y)
+        classes, origins = len(self.classes_), None
+        if self.features is not None:
+            self.encoder_, design_of = functions.read_functions(
+                self.features, X, self.classes_.tolist()
             )
-            rows = matrix.shape[0] // classes
-        mass = read_mass(sample_weight, rows, len(codes))
-        if self.class_weight is not None:
-            totals = np.bincount(codes, mass, classes)
-            if self.class_weight == "balanced":
-                factors = totals.sum() / classes / np.maximum(totals, 1e-300)
-            else:
-                factors = compute_class_weight(
-                    self.class_weight, classes=self.classes_, y=self.classes_
-                )
-            mass = mass * factors[codes]
+        arguments = {"X": X, "y": y, "sample_weight": sample_weight}
+        parts = read_observations(arguments, design_of, codes_of, classes).kept()
+        size = len(self.encoder_.names)
+        if self.features is None and self.solver not in ("gis", "iis"):
+            moved = origins = origins_of(parts.map(lambda rows: rows.design), size + 1)
+            parts = parts.map(lambda rows: rows.less(moved))
+        factors = self._class_factors(parts)
+        kind: Any = Model if self.features is not None else partial(Linear, paired=classes == 2)
+        losses = parts.map(
+            lambda rows: Loss(kind(rows.design, classes), rows.y, rows.mass * factors[rows.y])
+        )
+        is_penalised = (
+            np.ones(size)
+            if self.features is not None
+            else all_but_intercept(size + 1, classes, classes == 2)
+        )
         strengths = (1 - self.l1_ratio) / self.C, self.l1_ratio / self.C
-        return Objective(model or Model(matrix, classes), codes, mass, *strengths), origins
+        return Objective(losses, is_penalised, *strengths), origins
+
+    def _class_factors(self, parts: Parts[Observations]) -> Array:
+        classes = len(self.classes_)
+        if self.class_weight is None:
+            return np.ones(classes)
+        if self.class_weight != "balanced":
+            return np.asarray(
+                compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
+            )
+        totals = parts.sum(lambda rows: np.bincount(rows.y, rows.mass, classes))
+        return np.asarray(totals.sum() / classes / np.maximum(totals, 1e-300))
 
     def _store(self, x: Array, origins: Array | None) -> None:
         if self.features is not None:
@@ -140,32 +151,10 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.intercept_ -= self.intercept_.mean()
 
     def _warn_if_separated(self, objective: Objective, x: Array) -> bool:
-        """If a Newton step moves no score by much, that proves that there is a maximum."""
-        model, point = objective.model, objective.at(x)
-        step = -objective.inverse_hessian(point)(point.gradient)
-        moves = model.scores(step)
-        gains = moves[np.arange(len(moves)), objective.y][:, None] - moves
-        is_rival = (np.arange(model.classes) != objective.y[:, None]) & (objective.mass > 0)[
-            :, None
-        ]
-        is_candidate = is_rival & ((gains > 0.05) | (objective.probabilities(x) < 1e-9))
-        if not is_candidate.any():
+        if (direction := unbounded_direction(objective, x)) is None:
             return False
-        if model.size <= _MOST_EXACTLY_CHECKED:
-            own = np.repeat(np.arange(len(moves)) * model.classes + objective.y, model.classes)
-            margins = model.matrix[own] - model.matrix
-            fixed = margins[np.flatnonzero(is_rival & ~is_candidate)]
-            scale = np.sqrt(margins.power(2).mean(axis=0)) + 1e-150
-            found = find_separation(
-                margins[np.flatnonzero(is_candidate)], (fixed.T @ fixed).toarray(), scale, x
-            )
-            if found is None:
-                return False
-            step = found.direction
-        sizes = (
-            np.abs(step).reshape(len(self.encoder_.names) + (self.features is None), -1).max(axis=1)
-        )
-        sizes = sizes[: len(self.encoder_.names)]
+        count = len(self.encoder_.names)
+        sizes = np.abs(direction).reshape(count + (self.features is None), -1).max(axis=1)[:count]
         order = np.argsort(-sizes)[: np.count_nonzero(sizes > 1e-6 * sizes.max(initial=0))]
         names = listing(self.encoder_.names[column] for column in self.encoder_.order[order])
         message = (
@@ -235,12 +224,8 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         means = {
             name: own.reshape(-1, model.classes)[places].ravel() for name, own in means.items()
         }
-        return pd.DataFrame(
-            means,
-            pd.MultiIndex.from_product(
-                [self.feature_names_, self.classes_], names=["feature", "label"]
-            ),
-        )
+        pairs = pd.MultiIndex.from_product([self.feature_names_, self.classes_])
+        return pd.DataFrame(means, pairs.set_names(["feature", "label"]))
 
     def conditional_entropy(self, X: Any, base: float | None = None) -> float:
         """The model's H(Y|X), over these rows."""

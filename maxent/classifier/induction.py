@@ -11,11 +11,12 @@ import pandas as pd
 from scipy import sparse
 
 from infotheory.columns.column import Array
+from infotheory.columns.dtypes import refuse_dask
 from infotheory.errors import InputError, check_count
 from infotheory.progress import track
 from maxent.classifier.estimator import MaxEntClassifier
 from maxent.classifier.models import Linear, Model
-from maxent.classifier.objective import Objective
+from maxent.classifier.objective import Loss, Objective
 from maxent.classifier.solvers import Monitor, by_newton
 from maxent.designs.functions import named_functions
 
@@ -55,7 +56,10 @@ def induce_features(
     [('cash', 'ham')]
     """
     classifier = MaxEntClassifier(C, features=candidates)
-    whole, origins = classifier._objective(X, y, None)
+    refuse_dask(X, "X")
+    everything, origins = classifier._objective(X, y, None)
+    whole = everything.loss
+    assert whole is not None
     model, classes = whole.model, whole.model.classes
     if isinstance(model, Linear):
         model = Linear(model.design, classes, paired=False)
@@ -66,35 +70,31 @@ def induce_features(
         if k > model.size - fixed:
             raise InputError(f"k={k} is more than the {model.size - fixed} candidates. Lower it.")
 
-    def objective(rows: Array, features: list[int]) -> Objective:
+    def loss(rows: Array, features: list[int]) -> Loss:
         own = matrix[:, features].tocsr()[(rows[:, None] * classes + np.arange(classes)).ravel()]
-        return Objective(
-            Model(own, classes, model.is_penalised[features]),
-            whole.y[rows],
-            whole.mass[rows],
-            1 / C,
-            0,
+        return Loss(
+            Model(own, classes, model.is_penalised[features]), whole.y[rows], whole.mass[rows]
         )
 
     train, held_out = _split(whole.y, rng)
-    gains = _Gains(objective(train, list(range(model.size))))
+    gains = _Gains(loss(train, list(range(model.size))), 1 / C)
     weights, steps, best = np.zeros(fixed), [], 0
-    current = objective(train, chosen)
-    weights = _refit(current, weights)
-    likelihoods = [_likelihood(objective(held_out, chosen), weights)]
+    current = loss(train, chosen)
+    weights = _refit(current, C, weights)
+    likelihoods = [-loss(held_out, chosen).value(weights) / len(held_out)]
     for _ in track(islice(count(), k or model.size - fixed), progress, k, "features"):
         gain, start = gains.at(current.probabilities(weights))
         gain[chosen] = -np.inf
         chosen.append(pick := int(np.argmax(gain >= gain.max() - 1e-12 * abs(gain.max()))))
-        current = objective(train, chosen)
-        weights = _refit(current, np.append(weights, start[pick]))
-        likelihoods.append(_likelihood(objective(held_out, chosen), weights))
+        current = loss(train, chosen)
+        weights = _refit(current, C, np.append(weights, start[pick]))
+        likelihoods.append(-loss(held_out, chosen).value(weights) / len(held_out))
         steps.append((pick, gain[pick] / len(train), likelihoods[-1]))
         best = len(steps) if k or likelihoods[-1] > likelihoods[best] + 1e-6 else best
         if len(steps) >= best + _PATIENCE:
             break
     chosen, x = chosen[: fixed + best], np.zeros(model.size)
-    x[chosen] = _refit(objective(np.arange(len(whole.y)), chosen), weights[: len(chosen)])
+    x[chosen] = _refit(loss(np.arange(len(whole.y)), chosen), C, weights[: len(chosen)])
     names, labels = classifier.encoder_.names, classifier.classes_.tolist()
     table = pd.DataFrame(steps[:best], columns=["feature", "gain", "held_out"])
     if candidates is None:
@@ -122,26 +122,23 @@ def _split(y: Array, rng: Any) -> tuple[Array, Array]:
     return order[~is_held], order[is_held]
 
 
-def _refit(objective: Objective, start: Array) -> Array:
+def _refit(loss: Loss, C: float, start: Array) -> Array:
+    objective = Objective.of(loss, 1 / C, 0)
     return by_newton(objective, Monitor(objective, 1e-7, 200, int), start) if len(start) else start
-
-
-def _likelihood(objective: Objective, weights: Array) -> float:
-    return (float(objective.l2 @ weights**2) / 2 - objective.value(weights)) / len(objective.y)
 
 
 class _Gains:
     """G(α) = α·Σ f observed - Σ ln E[exp(α·f) | x] - l2·α²/2, maximised for each candidate."""
 
-    def __init__(self, objective: Objective) -> None:
-        model = objective.model
+    def __init__(self, loss: Loss, l2: float) -> None:
+        model = loss.model
         entries = sparse.coo_array(model.matrix.tocsc())
         self.row, self.feature, self.value = entries.row, entries.col, entries.data
         # A group is one candidate in one row, across the classes.
-        keys = self.feature.astype(np.int64) * len(objective.y) + self.row // model.classes
+        keys = self.feature.astype(np.int64) * len(loss.y) + self.row // model.classes
         keys, self.group = np.unique(keys, return_inverse=True)
-        self.owner, self.l2 = keys // len(objective.y), objective.l2
-        self.observed = model.totals(np.eye(model.classes)[objective.y])
+        self.owner, self.l2 = keys // len(loss.y), l2 * model.is_penalised
+        self.observed = model.totals(np.eye(model.classes)[loss.y])
         self.reach = np.full(model.size, 1e-300)
         np.maximum.at(self.reach, self.feature, np.abs(self.value))
 

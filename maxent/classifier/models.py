@@ -50,9 +50,7 @@ class Linear(Model):
         self.design, self.classes, self.paired = design, classes, paired
         self.outputs = 1 if paired else classes
         self.size = design.width * self.outputs
-        self.is_penalised = (
-            np.repeat(np.arange(design.width) < design.width - 1, self.outputs) * 1.0
-        )
+        self.is_penalised = all_but_intercept(design.width, classes, paired)
 
     @cached_property
     def matrix(self) -> Any:
@@ -93,11 +91,14 @@ class Linear(Model):
             blocks[:, first, :, second] = blocks[:, second, :, first] = -gram
             blocks[:, first, :, first] += gram
             blocks[:, second, :, second] += gram
-        hessian, places = (
-            blocks.reshape(-1, design.width * self.classes),
-            column * self.classes + label,
-        )
+        hessian = blocks.reshape(-1, design.width * self.classes)
+        places = column * self.classes + label
         return hessian if len(places) == len(hessian) else hessian[np.ix_(places, places)]
+
+
+def all_but_intercept(width: int, classes: int, paired: bool) -> Array:
+    """1 for each weight of a `Linear` that has a penalty."""
+    return np.repeat(np.arange(width) < width - 1, 1 if paired else classes).astype(np.float64)
 
 
 def _gram(matrix: Any, weights: Array) -> Array:

@@ -13,17 +13,17 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.errors import InputError
-from maxent.classifier.objective import Objective
+from maxent.classifier.objective import Loss, Objective
 from maxent.solvers.newton import Point
 
 # A feature that is never observed has no finite step, and takes this one, in units of 1/f#.
 _LONGEST_STEP = 30.0
 
 
-def iterative_scaling(objective: Objective, improved: bool) -> Iterator[Point]:
+def iterative_scaling(objective: Objective, loss: Loss, improved: bool) -> Iterator[Point]:
     from scipy import sparse
 
-    model, l2 = objective.model, objective.l2
+    model, l2 = loss.model, objective.l2
     matrix = model.matrix.tocoo()
     if matrix.data.min(initial=0) < 0:
         raise InputError(
@@ -41,10 +41,10 @@ def iterative_scaling(objective: Objective, improved: bool) -> Iterator[Point]:
     feature, counts = keys // len(distinct), distinct[keys % len(distinct)]
     largest = np.full(model.size, 1e-300)
     np.maximum.at(largest, feature, counts)
-    observed = model.totals(np.eye(model.classes)[objective.y] * objective.mass[:, None])
+    observed = model.totals(np.eye(model.classes)[loss.y] * loss.mass[:, None])
     x = np.zeros(model.size)
     while True:
-        terms = to_terms @ (objective.probabilities(x) * objective.mass[:, None]).ravel()
+        terms = to_terms @ (loss.probabilities(x) * loss.mass[:, None]).ravel()
         x = x + _steps(terms, feature, counts, largest, observed - l2 * x, l2)
         yield objective.at(x)
 

@@ -12,7 +12,7 @@ from infotheory.columns.column import Array
 from infotheory.counting.threads import is_large
 from infotheory.errors import InputError
 from maxent.classifier.models import Linear
-from maxent.classifier.objective import FORMED, Objective
+from maxent.classifier.objective import Loss, Objective
 from maxent.classifier.scaling import iterative_scaling
 from maxent.solvers import first_order
 from maxent.solvers.newton import Point, newton
@@ -35,7 +35,7 @@ class Monitor:
         self.history.append(value)
         self._tick()
         # A perfect fit has no minimum, only a loss that falls toward 0.
-        self.has_converged = gap <= self.tol * max(value, 1e-4 * float(self.objective.mass.sum()))
+        self.has_converged = gap <= self.tol * max(value, 1e-4 * self.objective.mass)
         return self.has_converged or len(self.history) >= self.max_iter
 
     def stops_at(self, point: Point) -> bool:
@@ -56,11 +56,13 @@ class Monitor:
 def by_newton(objective: Objective, monitor: Monitor, start: Array) -> Array:
     if objective.strengths[1]:
         return _by_proximal_newton(objective, monitor, start)
-    size = objective.model.size
-    is_small = size <= FORMED and size * len(objective.y) < 100_000
+    loss = objective.loss
+    is_small = objective.is_formed and loss is not None and objective.size * len(loss.y) < 100_000
     if is_small:  # The last digits cost it almost nothing.
         monitor.tol = min(monitor.tol, 1e-13)
-    for iterate in newton(objective, start, reuse_below=0.4 * (size <= FORMED and not is_small)):
+    for iterate in newton(
+        objective, start, reuse_below=0.4 * (objective.is_formed and not is_small)
+    ):
         if monitor.stops(iterate.point.value, iterate.decrement**2 / 2):
             return iterate.point.x + iterate.step if monitor.has_converged else iterate.point.x
     monitor.has_converged = True  # No step lowers it any more, to rounding.
@@ -94,7 +96,7 @@ def _by_proximal_newton(objective: Objective, monitor: Monitor, start: Array) ->
 
 
 def _typical_steps(objective: Objective) -> Array:
-    diagonal = objective.diagonal(np.zeros(objective.model.size))
+    diagonal = objective.diagonal(np.zeros(objective.size))
     steps: Array = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
     return steps
 
@@ -116,20 +118,19 @@ def by_gradient(objective: Objective, monitor: Monitor, start: Array) -> Array:
     return start
 
 
-def _unpaired(objective: Objective) -> tuple[Objective, Callable[[Array], Array]]:
+def _unpaired(objective: Objective) -> tuple[Objective, Loss, Callable[[Array], Array]]:
     """With a weight vector for each of two classes, which is one vector at twice the penalty."""
-    model = objective.model
-    if not (isinstance(model, Linear) and model.paired):
-        return objective, np.asarray
-    both = Objective(
-        Linear(model.design, 2, False), objective.y, objective.mass, 2 * objective.strengths[0], 0
-    )
-    return both, lambda x: x[1::2] - x[::2]
+    loss = objective.loss
+    assert loss is not None
+    if not (isinstance(loss.model, Linear) and loss.model.paired):
+        return objective, loss, np.asarray
+    both = Loss(Linear(loss.model.design, 2, False), loss.y, loss.mass)
+    return Objective.of(both, 2 * objective.strengths[0], 0), both, lambda x: x[1::2] - x[::2]
 
 
 def by_scaling(objective: Objective, monitor: Monitor, improved: bool) -> Array:
-    own, to_weights = _unpaired(objective)
-    for point in iterative_scaling(own, improved):
+    own, loss, to_weights = _unpaired(objective)
+    for point in iterative_scaling(own, loss, improved):
         x = to_weights(point.x)
         gradient = point.gradient if own is objective else to_weights(point.gradient) / 2
         # Two vectors that are not each other's negative pay more penalty than their difference.
@@ -145,17 +146,13 @@ def by_dual(objective: Objective, monitor: Monitor, most_passes: float = math.in
     """
     from maxent.classifier.kernels import LANES, dual_pass
 
-    own, to_weights = _unpaired(objective)
-    assert isinstance(own.model, Linear)
-    matrix, classes, l2 = (
-        own.model.design.to_sparse(with_ones=False),
-        own.model.classes,
-        own.strengths[0],
-    )
-    costs, norms = own.mass / l2, own.model.design.squared_norms
+    own, loss, to_weights = _unpaired(objective)
+    assert isinstance(loss.model, Linear)
+    design, classes, l2 = loss.model.design, loss.model.classes, own.strengths[0]
+    matrix, costs, norms = design.to_sparse(with_ones=False), loss.mass / l2, design.squared_norms
     stiffness = 0.025 * float(norms.mean()) or 1.0
-    shares = np.eye(classes)[own.y]
-    wanted = np.bincount(own.y, costs, classes)
+    shares = np.eye(classes)[loss.y]
+    wanted = np.bincount(loss.y, costs, classes)
     shares += 1e-18
     logs, x = np.log(shares), np.zeros((matrix.shape[1] + 1, -(-classes // LANES) * LANES))
     stored = matrix.indptr, matrix.indices, np.ascontiguousarray(matrix.data)
@@ -168,7 +165,7 @@ def by_dual(objective: Objective, monitor: Monitor, most_passes: float = math.in
     with ThreadPoolExecutor(1) as pool:  # The other core works out the history.
         while len(values) < most_passes:
             # The rows that the model is unsure of hold it back, so they get more visits.
-            unsure = np.flatnonzero((1 - shares[rows, own.y]) * costs * norms > 0.7)
+            unsure = np.flatnonzero((1 - shares[rows, loss.y]) * costs * norms > 0.7)
             for _ in range(min(len(rows) // max(len(unsure), 1) - 1, _MOST_REVISITS)):
                 visit(unsure)
             gap = visit(rows)
@@ -184,21 +181,30 @@ def by_dual(objective: Objective, monitor: Monitor, most_passes: float = math.in
 
 def _suits_dual(objective: Objective) -> bool:
     """It wins on sparse rows, unless C·‖x‖² is so small that Newton needs few steps, or large."""
-    model, (l2, l1) = objective.model, objective.strengths
-    if not isinstance(model, Linear) or model.size <= FORMED or l1 or not l2:
+    loss, (l2, l1) = objective.loss, objective.strengths
+    if (
+        loss is None
+        or not isinstance(model := loss.model, Linear)
+        or objective.is_formed
+        or l1
+        or not l2
+    ):
         return False
     design = model.design
     if design.dense.shape[1] or not is_large(100 * design.sparse.nnz * model.classes):
         return False
-    return bool(0.5 < design.squared_norms @ objective.mass / design.rows / l2 < 1500)
+    return bool(0.5 < design.squared_norms @ loss.mass / design.rows / l2 < 1500)
 
 
 def solve(objective: Objective, solver: str, monitor: Monitor) -> Array:
-    (l2, l1), start = objective.strengths, np.zeros(objective.model.size)
+    (l2, l1), start = objective.strengths, np.zeros(objective.size)
+    loss = objective.loss
     refusals = {
+        "needs the rows in memory": loss is None and solver in ("gis", "iis", "dual"),
         "takes no L1 penalty": l1 > 0 and solver in ("gis", "iis", "gradient", "dual"),
         "needs a finite C": not l2 and solver == "dual",
-        "takes no feature functions": solver == "dual" and not isinstance(objective.model, Linear),
+        "takes no feature functions": solver == "dual"
+        and not (loss and isinstance(loss.model, Linear)),
     }
     for reason in (reason for reason, applies in refusals.items() if applies):
         raise InputError(f'solver={solver!r} {reason}. Use solver="auto", which takes any problem.')
@@ -210,6 +216,5 @@ def solve(objective: Objective, solver: str, monitor: Monitor) -> Array:
         start = by_dual(objective, monitor, _MOST_AUTO_PASSES)
         if monitor.has_converged or len(monitor.history) >= monitor.max_iter:
             return start
-    return {"gradient": by_gradient, "lbfgs": by_lbfgs}.get(solver, by_newton)(
-        objective, monitor, start
-    )
+    descend = {"gradient": by_gradient, "lbfgs": by_lbfgs}.get(solver, by_newton)
+    return descend(objective, monitor, start)

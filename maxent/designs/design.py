@@ -11,6 +11,7 @@ from scipy import sparse
 
 from infotheory.columns.column import Array
 from infotheory.counting.threads import spans
+from infotheory.partitions.parts import Parts
 
 _CACHED_VALUES = 1 << 16
 
@@ -49,14 +50,9 @@ class Design:
         chosen = self._by_column[:, columns[columns >= split] - split]
         return Design(self.dense[:, columns[columns < split]], chosen.tocsr())
 
-    def centred(self) -> tuple[Design, Array]:
-        """Less each column's origin, if any lies so far from 0 that it would cost digits."""
-        origins, sample = np.zeros(self.width - 1), self.dense[:: self.rows // 1000 + 1]
-        mean = sample.mean(axis=0)
-        if not (np.abs(mean) > 3 * sample.std(axis=0)).any():
-            return self, origins
-        origins[: len(mean)] = np.where(np.ptp(sample, axis=0) > 0, mean, sample[0])
-        return Design(self.dense - origins[: len(mean)], self.sparse), origins
+    def less(self, origins: Array) -> Design:
+        moved = origins[: self.dense.shape[1]]
+        return Design(self.dense - moved, self.sparse) if moved.any() else self
 
     def dot(self, weights: Array) -> Array:
         split = self.dense.shape[1]
@@ -73,9 +69,8 @@ class Design:
     def gram(self, weights: Array) -> Array:
         """X'DX, for weights that are not negative."""
         split, gram = self.dense.shape[1], np.zeros((self.width, self.width))
-        for span in spans(
-            self.rows if split else 0, max(_CACHED_VALUES // max(split, 1), 4 * split)
-        ):
+        step = max(_CACHED_VALUES // max(split, 1), 4 * split)
+        for span in spans(self.rows if split else 0, step):
             roots = np.sqrt(weights[span])
             block = self.dense[span] * roots[:, None]
             gram[:split, :split] += block.T @ block
@@ -98,12 +93,9 @@ class Design:
     def squared_norms(self) -> Array:
         """Of each row, without the intercept's column."""
         matrix = self.sparse.tocsr()
-        squares = sparse.csr_array(
-            (np.square(matrix.data), matrix.indices, matrix.indptr), matrix.shape
-        )
-        norms: Array = squares @ np.ones(matrix.shape[1]) + np.einsum(
-            "ij,ij->i", self.dense, self.dense
-        )
+        squares = sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
+        norms: Array = squares @ np.ones(matrix.shape[1])
+        norms += np.einsum("ij,ij->i", self.dense, self.dense)
         return norms
 
     def to_sparse(self, with_ones: bool = True) -> Any:
@@ -119,3 +111,22 @@ class Design:
     @property
     def _transposed(self) -> Any:
         return self._by_column.T
+
+
+def origins_of(designs: Parts[Design], width: int) -> Array:
+    """A value to take off each column, if any lies so far from 0 that it would cost digits."""
+
+    def summarise(design: Design) -> tuple[Array, Array, Array]:
+        sample = design.dense[:: design.rows // 1000 + 1]
+        sums = np.full(sample.shape[1], len(sample)), sample.sum(axis=0), (sample**2).sum(axis=0)
+        return np.array(sums), sample.min(axis=0), sample.max(axis=0)
+
+    found = designs.reduce(
+        summarise, lambda a, b: (a[0] + b[0], np.minimum(a[1], b[1]), np.maximum(a[2], b[2]))
+    )
+    assert found is not None
+    (count, total, squares), least, greatest = found
+    origins, mean = np.zeros(width - 1), total / count
+    if (10 * mean**2 > 9 * squares / count).any():  # The mean is over three deviations from 0.
+        origins[: len(mean)] = np.where(least < greatest, mean, least)
+    return origins

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,10 +16,14 @@ from sklearn.utils.validation import validate_data
 
 from infotheory.columns.column import Array, Column, Labels, Numbers, has_finite_norm
 from infotheory.columns.containers import Rows, check_same_columns, check_unique, is_frame
-from infotheory.columns.dtypes import to_floats
-from infotheory.columns.encoding import concatenate_labels, to_labels
+from infotheory.columns.dtypes import refuse_dask, to_floats
+from infotheory.columns.encoding import codes_in, to_labels
 from infotheory.columns.texts import Texts, is_matrix
+from infotheory.distributions.partitioned import MOST_CELLS
 from infotheory.errors import InputError
+from infotheory.partitions.parts import partitions_of
+from infotheory.partitions.sample import Partitioned
+from infotheory.partitions.tallies import MOST_LABELS, Tally, tally
 from infotheory.text.corpus import tokenize_all
 from maxent.designs.design import Design
 
@@ -44,26 +49,67 @@ class Encoder:
         cls, estimator: Any, X: Any, drops_first: bool, takes_texts: bool
     ) -> tuple[Encoder, Design]:
         kind = _kind_of(X)
-        if kind == "texts" and not takes_texts:
-            raise InputError("X is one column of text. Pass it in a DataFrame, as a category.")
-        vars(estimator).pop("feature_names_in_", None)
-        vars(estimator).pop("n_features_in_", None)
+        _start_fit(estimator, X, kind, takes_texts)
         if kind == "matrix":
             design = _matrix(estimator, X, reset=True)
             return cls(kind, [f"x{column}" for column in range(design.width - 1)]), design
         if kind == "frame":
-            validate_data(estimator, X, skip_check_array=True)
             encoder, columns = cls(kind, [], list(X.columns)), _columns(X)
             for column in columns:
-                encoder._learn(column, drops_first)
+                encoder._learn(column, None, drops_first)
             return encoder, encoder._frame(columns)
         entries = _entries(X, kind)
-        if not len(entries[0]):
-            raise InputError("X has no features: all of its texts or dicts are empty.")
-        encoder = cls(kind, sorted(entries[0].tolist(), key=str))
+        encoder = cls.of_names(kind, entries[0].tolist())
         return encoder, encoder.by_name(*entries)
 
+    @classmethod
+    def fit_partitions(
+        cls, estimator: Any, X: Any, drops_first: bool, takes_texts: bool
+    ) -> Encoder:
+        """From a Dask DataFrame, or a Series of texts or dicts. It reads no numeric column."""
+        if X.ndim == 1:
+            partitions = partitions_of({"X": X}).map(operator.itemgetter(0))
+            found = partitions.reduce(_names_by_kind, unite_names) or set()
+            kinds = {kind for kind, _ in found}
+            if len(kinds) != 1 or "matrix" in kinds:
+                raise InputError(
+                    "A Dask Series as X must hold texts, or dicts. For numbers, pass X.to_frame()."
+                )
+            _start_fit(estimator, X, kind := kinds.pop(), takes_texts)
+            return cls.of_names(kind, [name for _, name in found])
+        _start_fit(estimator, X._meta, "frame", takes_texts)
+        sample, encoder = Partitioned.of_table(X, None, None), cls("frame", [], list(X.columns))
+        unsure = [k for k, dtype in enumerate(X.dtypes) if dtype.kind not in "iufmM"]
+        tallies = dict(zip(unsure, tally(sample.select(unsure)), strict=True))
+        for position, name in enumerate(sample.names):
+            if (own := tallies.get(position)) is None:
+                encoder._learn(Numbers(name, np.zeros(0)), None, drops_first)
+            elif own.values is None:
+                raise InputError(
+                    f"{name!r} has over {MOST_LABELS:,} values, so it is an identifier or "
+                    "free text. Drop it."
+                )
+            else:
+                is_category = isinstance(X.dtypes.iloc[position], pd.CategoricalDtype)
+                encoder._learn(_as_seen(own, is_category), own.mass, drops_first)
+        return encoder
+
+    @classmethod
+    def of_names(cls, kind: str, names: list[Any]) -> Encoder:
+        if not names:
+            raise InputError("X has no features: all of its texts or dicts are empty.")
+        return cls(kind, sorted(names, key=str))
+
+    def encode_partition(self, X: Any) -> Design:
+        """Of the collection that it was fitted on."""
+        return (
+            self._frame(_columns(X))
+            if self.kind == "frame"
+            else self.by_name(*_entries(X, self.kind))
+        )
+
     def transform(self, estimator: Any, X: Any) -> Design:
+        refuse_dask(X, "X")
         kind = _kind_of(X)
         is_numeric = self.kind in ("matrix", "frame") and all(own is None for own in self.levels)
         if is_numeric and (kind == "matrix" or (kind == "frame" and self.kind == "matrix")):
@@ -86,21 +132,19 @@ class Encoder:
         sizes = [1 if own is None else len(own) for own in self.levels]
         return np.argsort(np.repeat([own is not None for own in self.levels], sizes), kind="stable")
 
-    def _learn(self, column: Column, drops_first: bool) -> None:
+    def _learn(self, column: Column, counts: Array | None, drops_first: bool) -> None:
+        """`counts` says how often each label occurs, if `column` has each only once."""
         if isinstance(column, Numbers) or _is_flag(column):
             self.levels.append(None)
             self.names.append(column.name)
             return
         is_category = isinstance(column.levels, pd.Index)  # It has an order of its own.
         labels = column.compact() if is_category else column.compact().sorted()
-        counts = np.bincount(labels.codes)[: len(labels.levels)]
-        if (
-            not is_category
-            and counts.sum() >= 10
-            and (counts == 1).sum() > _MOST_SINGLETONS * counts.sum()
-        ):
+        counts = np.bincount(labels.codes)[: len(labels.levels)] if counts is None else counts
+        rows = int(counts.sum())
+        if not is_category and rows >= 10 and (counts == 1).sum() > _MOST_SINGLETONS * rows:
             raise InputError(
-                f"{column.name!r} has {len(counts):,} values in {counts.sum():,} rows, so it is an "
+                f"{column.name!r} has {len(counts):,} values in {rows:,} rows, so it is an "
                 "identifier or free text. Drop it, pass it alone as texts, or make it a category."
             )
         levels = [*labels.level_index().tolist(), *[None] * labels.has_gaps][drops_first:]
@@ -113,11 +157,10 @@ class Encoder:
             if levels is None:
                 numbers_.append(_finite(column))
                 continue
-            known = to_labels(Rows().vector(levels or [None], "levels", None))
-            joined = concatenate_labels(known, to_labels(column))
-            place = np.full(joined.size, -1)
-            place[joined.codes[: len(levels)]] = width + np.arange(len(levels))
-            codes.append(place[joined.codes[len(known) :]])
+            has_gaps = bool(levels) and levels[-1] is None
+            known = np.fromiter(levels[: len(levels) - has_gaps], dtype=object)
+            own = codes_in(to_labels(column), Labels(None, known[:0], known))
+            codes.append(np.where((own >= 0) & (own < len(levels)), own + width, -1))
             width += len(levels)
         stacked = np.array(codes, dtype=np.int32).reshape(len(codes), rows).T
         is_known = stacked >= 0
@@ -138,6 +181,46 @@ class Encoder:
         if self.kind == "texts":
             matrix.data[:] = 1
         return Design.of(matrix)
+
+
+def _start_fit(estimator: Any, X: Any, kind: str, takes_texts: bool) -> None:
+    if kind == "texts" and not takes_texts:
+        raise InputError("X is one column of text. Pass it in a DataFrame, as a category.")
+    vars(estimator).pop("feature_names_in_", None)
+    vars(estimator).pop("n_features_in_", None)
+    if kind == "frame":
+        validate_data(estimator, X, skip_check_array=True)
+
+
+def _as_seen(tally: Tally, is_category: bool) -> Column:
+    """Each value once, as a column of all the rows would have it."""
+    column = tally.column()
+    if isinstance(column, Numbers):
+        return column
+    levels = column.level_index()
+    codes = np.append(column.codes, np.full(min(tally.gaps, 1), len(levels)))
+    return Labels(
+        tally.name,
+        codes,
+        levels if is_category else levels.to_numpy(),
+        tally.gaps > 0,
+        column.ordered,
+    )
+
+
+def _names_by_kind(X: Any) -> set[tuple[str, Any]] | None:
+    if X.isna().all():
+        return None
+    kind = _kind_of(X)
+    return {(kind, name) for name in ([None] if kind == "matrix" else _entries(X, kind)[0])}
+
+
+def unite_names(first: set[Any], second: set[Any]) -> set[Any]:
+    if len(names := first | second) > MOST_CELLS:
+        raise InputError(
+            f"X has over {MOST_CELLS:,} features, which is past the limit. Drop the rare ones."
+        )
+    return names
 
 
 def _kind_of(X: Any) -> str:

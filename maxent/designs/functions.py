@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from infotheory.columns.containers import is_frame
+from infotheory.columns.dtypes import refuse_dask
 from infotheory.errors import InputError
-from maxent.designs.encoders import Encoder, entries_of_dicts
+from infotheory.partitions.parts import partitions_of
+from infotheory.partitions.sample import has_dask
+from maxent.designs.encoders import Encoder, entries_of_dicts, unite_names
 
 
 def named_functions(features: Any) -> dict[Any, Any] | None:
@@ -21,15 +24,9 @@ def named_functions(features: Any) -> dict[Any, Any] | None:
     if isinstance(features, list | tuple):
         names = [getattr(function, "__name__", "<lambda>") for function in features]
         are_good = len(set(names)) == len(names) and "<lambda>" not in names
-        features = {
-            n if are_good else f"f{k}": f
-            for k, (n, f) in enumerate(zip(names, features, strict=True))
-        }
-    if (
-        not isinstance(features, Mapping)
-        or not features
-        or not all(map(callable, features.values()))
-    ):
+        names = names if are_good else [f"f{k}" for k in range(len(names))]
+        features = dict(zip(names, features, strict=True))
+    if not (isinstance(features, Mapping) and features and all(map(callable, features.values()))):
         raise InputError(
             "features must be a list or dict of functions f(x, y), or one function that returns a "
             "dict of the active features."
@@ -37,10 +34,28 @@ def named_functions(features: Any) -> dict[Any, Any] | None:
     return dict(features)
 
 
+def read_functions(
+    features: Any, X: Any, classes: list[Any]
+) -> tuple[Encoder, Callable[[Any], Any]]:
+    """An encoder fitted on X, and what gives the matrix of a part of X."""
+    if not has_dask(X):
+        encoder, matrix = evaluate(features, X, classes, None)
+        return encoder, lambda whole: matrix
+    if (functions := named_functions(features)) is None:
+        names = partitions_of({"X": X}).reduce(
+            lambda part: set(evaluate(features, part[0], classes, None)[0].names), unite_names
+        )
+        encoder = Encoder("functions", sorted(names or [], key=str))
+    else:
+        encoder = Encoder("functions", list(functions))
+    return encoder, lambda part: evaluate(features, part, classes, encoder)[1]
+
+
 def evaluate(
     features: Any, X: Any, classes: list[Any], encoder: Encoder | None
 ) -> tuple[Encoder, Any]:
     """The matrix F[row·classes + class, feature]. Without an encoder, it learns one."""
+    refuse_dask(X, "X")
     if is_frame(X):
         X = X.to_dict("records") if isinstance(X, pd.DataFrame) else X.to_dicts()
     functions = named_functions(features)
@@ -48,10 +63,8 @@ def evaluate(
         entries = entries_of_dicts(features(x, y) for x in X for y in classes)
         encoder = encoder or Encoder("functions", sorted(entries[0].tolist(), key=str))
         return encoder, encoder.by_name(*entries).sparse
-    values = np.array(
-        [[f(x, y) for f in functions.values()] for x in X for y in classes], dtype=float
-    )
-    values = values.reshape(-1, len(functions))
+    rows = [[f(x, y) for f in functions.values()] for x in X for y in classes]
+    values = np.array(rows, dtype=float).reshape(-1, len(functions))
     if not np.isfinite(values).all():
         name = list(functions)[np.argmin(np.isfinite(values).all(axis=0))]
         raise InputError(f"The feature {name!r} must return a finite number, not None, NaN or inf.")

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
-from infotheory.columns.column import Array, Column, Numbers
+from infotheory.columns.column import Array, Column, Labels, Numbers
 from infotheory.columns.containers import Rows, by_position
-from infotheory.columns.encoding import to_labels
+from infotheory.columns.encoding import codes_in, to_labels
 from infotheory.columns.weights import Weights, is_whole
 from infotheory.errors import InputError, listing
+from infotheory.partitions.sample import Partitioned, has_dask
+from infotheory.partitions.tallies import tally
 
 
 def read_target(y: Any) -> Column:
@@ -23,21 +27,34 @@ def read_target(y: Any) -> Column:
     if is_nested or getattr(y, "ndim", 1) != 1 or np.iscomplexobj(getattr(y, "flat", [0])[0:1]):
         y = column_or_1d(y, warn=True)
     column = Rows().column(y, "y")
-    if column.gaps is not None and column.gaps.any():
-        raise InputError(f"y is missing (NaN) in {column.gaps.sum():,} rows. Drop those rows.")
+    _check_present(0 if column.gaps is None else int(column.gaps.sum()))
     if isinstance(column, Numbers):
         column.check_finite()
     return column
 
 
-def read_classes(y: Any) -> tuple[Array, Array]:
-    """The sorted classes, and each row's place among them."""
-    column = read_target(y)
+def _check_present(gaps: int) -> None:
+    if gaps:
+        raise InputError(f"y is missing (NaN) in {gaps:,} rows. Drop those rows.")
+
+
+def read_classes(y: Any) -> tuple[Array, Callable[[Any], Array]]:
+    """The sorted classes, and what gives each row's place among them, for y or a part of it."""
+    if not has_dask(y):
+        classes, codes = _classes_of(read_target(y))
+        return classes, lambda whole: codes
+    (seen,) = tally(Partitioned.gather({"y": y}, None, None)[0].select([0]))
+    if seen.is_whole and not seen.is_complete:
+        raise InputError(f"y has {seen.distinct:,} or more classes, too many for a classifier.")
+    _check_present(seen.gaps)
+    classes = _classes_of(seen.column())[0]
+    return classes, lambda part: codes_among(part, classes)
+
+
+def _classes_of(column: Column) -> tuple[Array, Array]:
     if isinstance(column, Numbers) and not is_whole(column.values):
         raise InputError("Unknown label type: y is continuous. Cut it into classes, or use GLM.")
-    labels = to_labels(column).compact()
-    labels.ordered = False
-    labels = labels.sorted()
+    labels = replace(to_labels(column).compact(), ordered=False).sorted()
     if labels.size < 2:
         raise InputError("y has only one class, and a classifier needs two or more.")
     classes = pd.Index(labels.level_index().tolist(), tupleize_cols=False).to_numpy()
@@ -47,20 +64,23 @@ def read_classes(y: Any) -> tuple[Array, Array]:
 
 
 def codes_among(y: Any, classes: Array) -> Array:
-    labels = to_labels(read_target(y)).compact()
-    codes: Array = pd.Index(classes, dtype=object).get_indexer(labels.level_index().astype(object))
+    labels = to_labels(read_target(y))
+    codes = codes_in(labels, Labels(None, np.zeros(0, np.uint8), classes))
     if (codes < 0).any():
-        raise InputError(f"y has {listing(labels.level_index()[codes < 0])}, which fit never saw.")
-    found: Array = codes[labels.codes]
-    return found
+        raise InputError(
+            f"y has {listing(labels.take(codes < 0).compact().levels)}, which fit never saw."
+        )
+    return codes.astype(np.intp)
 
 
-def read_mass(sample_weight: Any, rows: int, targets: int) -> Array:
+def read_mass(
+    sample_weight: Any, rows: int, targets: int, weigh: Callable[[Column], Weights] = Weights.read
+) -> Array:
     if rows != targets:
         raise InputError(f"X has {rows:,} rows but y has {targets:,}.")
     if sample_weight is None:
         return np.broadcast_to(1.0, rows)
-    mass = Weights.read(Rows().column(by_position(sample_weight), "sample_weight")).values
+    mass = weigh(Rows().column(by_position(sample_weight), "sample_weight")).values
     if len(mass) != rows:
         raise InputError(f"sample_weight has {len(mass):,} rows but X has {rows:,}.")
     return mass

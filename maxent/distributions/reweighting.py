@@ -14,7 +14,7 @@ import pandas as pd
 from infotheory.columns.column import Array, Column, Numbers
 from infotheory.columns.containers import Rows as TableRows
 from infotheory.columns.containers import is_frame
-from infotheory.columns.dtypes import to_floats
+from infotheory.columns.dtypes import refuse_dask, to_floats
 from infotheory.columns.weights import Weights, kish_size
 from infotheory.counting.joint import combine, examples_of, renumber
 from infotheory.errors import InputError
@@ -72,6 +72,7 @@ def reweight(
     >>> reweight(df, margins={"sex": {"F": 0.5, "M": 0.5}}).weights.round(3).tolist()
     [2.0, 0.667, 0.667, 0.667]
     """
+    refuse_dask(df, "df")
     if not is_frame(df):
         raise InputError(f"df must be a pandas or Polars DataFrame, not a {type(df).__name__}.")
     table = TableRows(df)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import warnings
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +16,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from infotheory.columns.column import Array
-from infotheory.columns.containers import Rows, by_position
 from infotheory.columns.dtypes import to_floats
 from infotheory.columns.weights import is_whole
 from infotheory.errors import InputError, check_choice, check_count, listing
-from maxent.designs.encoders import Encoder
-from maxent.designs.targets import read_mass, read_target
+from maxent.designs.design import origins_of
+from maxent.designs.observations import read_designs, read_observations, read_offset
+from maxent.designs.targets import read_target
 from maxent.errors import CollinearityWarning, SeparationWarning
 from maxent.families.links import LINKS, RESPONSES
 from maxent.glm.fitting import Fit, maximise
@@ -68,22 +70,18 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_count("max_iter", self.max_iter)
         if not 0 <= self.alpha < math.inf:
             raise InputError(f"alpha must be finite and at least 0, not {self.alpha!r}.")
-        self.encoder_, design = Encoder.fit(self, X, drops_first=True, takes_texts=False)
-        if design.width > MOST_COLUMNS:
-            raise InputError(
-                f"X makes {design.width:,} columns, past the limit of {MOST_COLUMNS:,}."
-            )
-        values = to_floats(read_target(y), "Unknown label type: y")
-        if not np.all(is_valid := response.is_valid(values)):
-            raise InputError(
-                f"For the {self.family} family y must be {response.support}, but it has "
-                f"{values[~is_valid][0]:g}. Choose another family, or drop those rows."
-            )
-        mass = read_mass(sample_weight, design.rows, len(values))
-        design, origins = design.centred()
-        offsets, ridge = _read_offset(offset, design.rows), self.alpha * float(mass.sum())
-        whole = Likelihood(design, values, mass, offsets, self.family, self.link_, ridge)
-        whole = whole if mass.all() else whole.take(np.flatnonzero(mass))
+        self.encoder_, design_of = read_designs(self, X, drops_first=True, takes_texts=False)
+        if (width := len(self.encoder_.names) + 1) > MOST_COLUMNS:
+            raise InputError(f"X makes {width:,} columns, past the limit of {MOST_COLUMNS:,}.")
+        arguments = {"X": X, "y": y, "sample_weight": sample_weight, "offset": offset}
+        parts = read_observations(arguments, design_of, partial(_read_response, self.family))
+        parts = parts.map(lambda rows: rows.where(rows.mass > 0)).kept()
+        origins = origins_of(parts.map(lambda rows: rows.design), width)
+        whole = Likelihood(
+            parts.map(lambda rows: rows.less(origins)), width, self.family, self.link_, 0
+        )
+        if self.alpha:
+            whole = replace(whole, ridge=self.alpha * whole.facts.mass)
         fit = maximise(whole, self.tol, self.max_iter)
         places = np.argsort(self.encoder_.order)
         self.coef_, self.intercept_ = fit.x[places], float(fit.x[-1] - origins @ fit.x[:-1])
@@ -95,21 +93,25 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _describe(self, whole: Likelihood, fit: Fit, origins: Array) -> None:
         """Deviance, AIC, dispersion and standard errors, as R computes them."""
         own, x, response = fit.likelihood, fit.own, whole.response
-        y, rank = own.y, whole.design.width - len(fit.collinear)
-        has_trials = self.family == "binomial" and not is_whole(whole.y)
-        is_repeats = is_whole(whole.mass) and not has_trials
-        n = float(whole.mass.sum()) if is_repeats else float(len(whole.y))
+        rank = whole.width - len(fit.collinear)
+        odd_y, odd_mass = whole.parts.sum(
+            lambda rows: (1 - is_whole(rows.y), 1 - is_whole(rows.mass))
+        )
+        has_trials = self.family == "binomial" and odd_y > 0
+        is_repeats = not odd_mass and not has_trials
+        n = whole.facts.mass if is_repeats else float(whole.facts.rows)
         self.df_resid_ = n - rank
-        half_deviance, pearson = own.total(_discrepancies, x)
+        half_deviance, pearson = own.total(_discrepancies, x) if own.facts.rows else (0, 0)
         self.deviance_ = max(2 * float(half_deviance), 0.0)
         self.dispersion_ = float(pearson) / self.df_resid_ if self.df_resid_ > 0 else math.nan
-        self.aic_ = 2 * (rank + response.has_dispersion) + _misfit(
-            own, x, self.deviance_, n, is_repeats
+        misfit = (
+            _misfit(own, x, self.deviance_, n, is_repeats, has_trials) if own.facts.rows else 0.0
         )
+        self.aic_ = 2 * (rank + response.has_dispersion) + misfit
         covariance = fit.covariance.copy()
-        if self.robust and len(y):
+        if self.robust and own.facts.rows:
             power = 1 if is_repeats else 2
-            meat = own.total(lambda p: p.rows.design.gram(p.scores**2 * p.mass**power), x)
+            meat = own.total(lambda p: p.design.gram(p.scores**2 * p.mass**power), x)
             covariance = covariance @ meat @ covariance
         elif response.has_dispersion:
             covariance *= self.dispersion_
@@ -119,14 +121,11 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         errors[-1] = np.sqrt(np.abs(to_intercept[fit.kept] @ covariance @ to_intercept[fit.kept]))
         shown, direction = np.append(fit.x[:-1], self.intercept_), fit.direction.copy()
         drift = float(to_intercept @ direction)
-        direction[-1] = drift * (
-            abs(drift) > 1e-7 * float(np.abs(to_intercept) @ np.abs(direction))
-        )
+        is_rounding = abs(drift) <= 1e-7 * float(np.abs(to_intercept) @ np.abs(direction))
+        direction[-1] = 0 if is_rounding else drift
         shown[fit.collinear] = np.nan
-        shown[direction != 0], errors[direction != 0] = (
-            np.copysign(np.inf, direction[direction != 0]),
-            np.nan,
-        )
+        unbounded = direction != 0
+        shown[unbounded], errors[unbounded] = np.copysign(np.inf, direction[unbounded]), np.nan
         order = np.append(-1, np.argsort(self.encoder_.order))
         self.estimates_, self.std_errors_ = shown[order], errors[order]
 
@@ -158,7 +157,7 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "coef_")
         design = self.encoder_.transform(self, X)
         eta = design.dot(np.append(self.coef_[self.encoder_.order], self.intercept_))
-        offsets = _read_offset(offset, design.rows)
+        offsets = read_offset(offset, design.rows)
         with np.errstate(over="ignore"):
             mean: Array = LINKS[self.link_].mean(eta if offsets is None else eta + offsets)[0]
         return mean
@@ -174,14 +173,13 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         with np.errstate(all="ignore"):
             statistic = self.estimates_ / self.std_errors_
             half = special.stdtrit(min(dof, 1e15), (1 + level) / 2) * self.std_errors_
+        far = -np.abs(statistic)
+        tail = special.stdtr(dof, far) if is_t else special.ndtr(far)
         columns = {
             "coef": self.estimates_,
             "std_err": self.std_errors_,
             "statistic": statistic,
-            "pvalue": 2
-            * (
-                special.stdtr(dof, -np.abs(statistic)) if is_t else special.ndtr(-np.abs(statistic))
-            ),
+            "pvalue": 2 * tail,
             "low": self.estimates_ - half,
             "high": self.estimates_ + half,
         }
@@ -194,41 +192,44 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _read_offset(offset: Any, rows: int) -> Array | None:
-    if offset is None:
-        return None
-    values = to_floats(Rows().column(by_position(offset), "offset"), "offset")
-    if len(values) != rows or not np.isfinite(values).all():
-        raise InputError(f"offset must have a finite value for each of the {rows:,} rows of X.")
+def _read_response(family: str, y: Any) -> Array:
+    values, response = to_floats(read_target(y), "Unknown label type: y"), RESPONSES[family]
+    if not np.all(is_valid := response.is_valid(values)):
+        raise InputError(
+            f"For the {family} family y must be {response.support}, but it has "
+            f"{values[~is_valid][0]:g}. Choose another family, or drop those rows."
+        )
     return values
 
 
 def _discrepancies(part: Fitted) -> Array:
     """Half the deviance, and Pearson's χ²."""
-    excess = part.losses - part.rows.response.loss(part.y, part.y, 1 - part.y)
+    excess = part.losses - part.response.loss(part.y, part.y, 1 - part.y)
     return np.array(
         [(part.mass * own).sum() for own in (excess, part.residuals**2 / part.variances)]
     )
 
 
-def _misfit(own: Likelihood, x: Array, deviance: float, n: float, is_repeats: bool) -> float:
+def _misfit(
+    own: Likelihood, x: Array, deviance: float, n: float, is_repeats: bool, has_trials: bool
+) -> float:
     """-2·log-likelihood, with the dispersion that R's AIC uses."""
+    family = own.family
     if own.response.has_dispersion and deviance == 0:
         return -math.inf
-    if own.family == "gaussian":
-        spread = n * (math.log(2 * math.pi * deviance / n) + 1)
-        return spread - (0.0 if is_repeats else float(np.log(own.mass).sum()))
-    shape = float(own.mass.sum()) / deviance if own.family == "gamma" else 1.0
-    has_trials = own.family == "binomial" and not is_whole(own.y)
+    if family == "gaussian":
+        precision = 0.0 if is_repeats else own.parts.sum(lambda rows: np.log(rows.mass).sum())
+        return n * (math.log(2 * math.pi * deviance / n) + 1) - float(precision)
+    shape = own.facts.mass / deviance if family == "gamma" else 1.0
 
     def log_likelihood(part: Fitted) -> float:
         y, mass = part.y, part.mass
         constants = 0 * y
-        if own.family == "gamma":
+        if family == "gamma":
             constants = mass * (
                 shape * math.log(shape) - math.lgamma(shape) + (shape - 1) * np.log(y)
             )
-        elif own.family == "poisson":
+        elif family == "poisson":
             constants = -mass * special.gammaln(y + 1)
         elif has_trials:
             constants = -np.log1p(mass) - special.betaln(mass * y + 1, mass * (1 - y) + 1)

@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.errors import InputError
 from infotheory.estimators.gaussian import residual_variances
+from infotheory.partitions.parts import OnePart
 from maxent.families.links import LINKS
-from maxent.glm.likelihood import Fitted, Likelihood
+from maxent.glm.likelihood import Likelihood
+from maxent.glm.separation import Separated, find_separated
 from maxent.solvers.linear import inverse_of
 from maxent.solvers.newton import Iterate, newton
-from maxent.solvers.separation import Separation, find_separation
 
 _PILOT_ROWS = 1 << 15
 _COLLINEAR = 1e-11
@@ -41,182 +43,144 @@ class Fit:
     has_converged: bool
 
 
+class _Descent(NamedTuple):
+    iterate: Iterate
+    iterations: int
+    has_converged: bool
+
+
 def maximise(whole: Likelihood, tol: float, max_iter: int) -> Fit:
-    width, is_left = whole.design.width, np.ones(whole.design.rows, dtype=bool)
-    likelihood, separations, collinear = whole, list[tuple[Array, Array]](), None
-    while True:
-        kept = np.arange(width) if whole.ridge else _independent(likelihood)
-        collinear = np.setdiff1d(np.arange(width), kept) if collinear is None else collinear
-        own = replace(likelihood, design=likelihood.design.select(kept))
+    every, left, collinear = np.arange(whole.width), whole, None
+    separations: list[tuple[Likelihood, Separated]] = []
+    while left.facts.rows:
+        kept = every if whole.ridge else _independent(left)
+        collinear = np.setdiff1d(every, kept) if collinear is None else collinear
+        own = left.select(kept)
         iterate, iterations, has_converged = _descend(own, tol, max_iter)
         if not has_converged and (own.family, own.link) == ("poisson", "identity"):
             iterate, iterations, has_converged = _approach_zero_means(own, tol, max_iter)
-        x = np.zeros(width)
-        x[kept] = iterate.point.x
-        found = _separation(own, iterate)
-        if found is None:
+        if (found := find_separated(own, iterate, kept, whole.width)) is None:
             break
-        direction = np.zeros(width)
-        direction[kept] = found.direction
-        separations.append((np.flatnonzero(is_left)[found.rows], direction))
-        is_left[separations[-1][0]] = False
-        likelihood = whole.take(np.flatnonzero(is_left))
-        if not is_left.any():
-            own, x = replace(likelihood, design=likelihood.design.select(kept)), np.zeros(width)
-            break
-    best, limit = iterate.point.x, np.zeros(width)
-    covariance = np.full((len(kept), len(kept)), np.nan)
-    if is_left.any():
-        covariance = inverse_of(own.information(best), ridge=0)(np.eye(len(kept)))
+        separations.append((left, found))
+        left = left.map(found.others)
+    assert collinear is not None
+    best, x, limit = iterate.point.x, np.zeros(whole.width), np.zeros(whole.width)
+    if left.facts.rows:
+        covariance, x[kept] = inverse_of(own.information(best), ridge=0)(np.eye(len(kept))), best
         if has_converged and own.link == own.response.canonical:
             x[kept] -= covariance @ iterate.point.gradient
-    for separated, direction in reversed(separations):
-        part = whole.take(separated)
-        eta = part.predictor(x)
-        x = x + direction * max(
-            float(np.max((40 - _signs(part) * eta) / np.abs(part.design.dot(direction)))), 0
-        )
-        limit = np.where(direction != 0, direction, limit)
-    return Fit(
-        own,
-        best,
-        covariance,
-        kept,
-        x,
-        collinear,
-        limit,
-        iterations,
-        has_converged or not is_left.any(),
-    )
+    else:
+        own, covariance, has_converged = left.select(kept), np.full((len(kept),) * 2, np.nan), True
+    for rows, separated in reversed(separations):
+        x = separated.to_limit(rows, x)
+        limit = np.where(separated.direction != 0, separated.direction, limit)
+    return Fit(own, best, covariance, kept, x, collinear, limit, iterations, has_converged)
 
 
 def _pilot(likelihood: Likelihood) -> Likelihood | None:
-    stride = likelihood.design.rows // _PILOT_ROWS
-    if stride < 4 or 100 * likelihood.design.width > _PILOT_ROWS:
+    """Some of the rows, with the mass of all. Of partitions, they would cost as much to read."""
+    stride = likelihood.facts.rows // _PILOT_ROWS
+    if (
+        stride < 4
+        or 100 * likelihood.width > _PILOT_ROWS
+        or not isinstance(likelihood.parts, OnePart)
+    ):
         return None
-    pilot = likelihood.take(slice(None, None, stride))
-    return replace(pilot, mass=pilot.mass * (likelihood.mass.sum() / pilot.mass.sum()))
+    pilot = likelihood.map(lambda rows: rows.take(slice(None, None, stride)))
+    return pilot.map(
+        lambda rows: replace(rows, mass=rows.mass * (likelihood.facts.mass / rows.mass.sum()))
+    )
 
 
 def _independent(likelihood: Likelihood) -> Array:
     """The columns that the intercept and earlier columns do not determine."""
-    width = likelihood.design.width
-    order = np.roll(np.arange(width), 1)
-    for part in filter(None, (_pilot(likelihood), likelihood)):
-        gram = part.design.gram(np.broadcast_to(1.0, part.design.rows))
+    order = np.roll(np.arange(likelihood.width), 1)
+    for some in filter(None, (_pilot(likelihood), likelihood)):
+        gram = some.parts.sum(lambda rows: rows.design.gram(np.broadcast_to(1.0, len(rows.y))))
         try:
             pivots = np.diag(np.linalg.cholesky(gram[np.ix_(order, order)])) ** 2
         except np.linalg.LinAlgError:
             continue
         if (pivots > _COLLINEAR * np.diag(gram)[order]).all():
-            return np.arange(width)
+            return np.arange(likelihood.width)
     return np.sort(order[residual_variances(gram, order.tolist(), _COLLINEAR) > 0])
 
 
 def _start(likelihood: Likelihood) -> Array:
     """Only an intercept, at the mean of y, moved until every row is inside the link's domain."""
-    x, offset = np.zeros(likelihood.design.width), likelihood.offset
-    mean = float(np.einsum("i,i", likelihood.y, likelihood.mass) / likelihood.mass.sum())
-    if likelihood.family != "gaussian" or likelihood.link == "log":
-        mean = min(
-            mean if mean > 0 else 1e-3, 1 - 1e-6 if likelihood.family == "binomial" else math.inf
-        )
-    x[-1] = LINKS[likelihood.link].predictor(mean)
-    if offset is not None:
-        needs_positive = (
-            likelihood.link in ("identity", "inverse") and likelihood.family != "gaussian"
-        )
-        x[-1] -= offset.min() if needs_positive else offset.mean()
+    family, link, facts = likelihood.family, likelihood.link, likelihood.facts
+    x, mean = np.zeros(likelihood.width), facts.weighted_y / facts.mass
+    if family != "gaussian" or link == "log":
+        mean = min(mean if mean > 0 else 1e-3, 1 - 1e-6 if family == "binomial" else math.inf)
+    x[-1] = LINKS[link].predictor(mean)
+    if link in ("identity", "inverse") and family != "gaussian":
+        x[-1] += likelihood.parts.max(lambda rows: 0 if rows.offset is None else -rows.offset.min())
+    else:
+        x[-1] -= facts.offset / facts.rows
     if likelihood.at(x).value == math.inf:
         raise InputError("The likelihood overflows at the start. Is offset on the link's scale?")
     return x
 
 
-def _is_inside(likelihood: Likelihood, x: Array) -> bool:
-    return likelihood.link not in ("identity", "inverse") or likelihood.at(x).value < math.inf
-
-
-def _approach_zero_means(
-    likelihood: Likelihood, tol: float, max_iter: int
-) -> tuple[Iterate, int, bool]:
+def _approach_zero_means(likelihood: Likelihood, tol: float, max_iter: int) -> _Descent:
     """The best mean of a row with y = 0 may be 0. A vanishing count there is a barrier method."""
-    start, iterations = _start(likelihood), 0
+
+    def nudged(count: float) -> Likelihood:
+        return likelihood.map(lambda rows: replace(rows, y=rows.y + (rows.y == 0) * count))
+
+    start, iterations, mean = _start(likelihood), 0, likelihood.facts.y / likelihood.facts.rows
     for power in range(1, 11):
-        nudged = replace(
-            likelihood, y=likelihood.y + (likelihood.y == 0) * 10.0**-power * likelihood.y.mean()
-        )
-        iterate, count, has_converged = _descend(nudged, max(tol, 1e-6), max_iter, start)
-        start, iterations = iterate.point.x, iterations + count
-    return iterate, iterations, has_converged
+        descent = _descend(nudged(10.0**-power * mean), max(tol, 1e-6), max_iter, start)
+        start, iterations = descent.iterate.point.x, iterations + descent.iterations
+    return descent._replace(iterations=iterations)
 
 
 def _descend(
     likelihood: Likelihood, tol: float, max_iter: int, start: Array | None = None
-) -> tuple[Iterate, int, bool]:
+) -> _Descent:
     pilot = _pilot(likelihood) if start is None else None
     if pilot is not None:
-        rough, _, is_good = _descend(pilot, 1e-3, 12)
-        if (
-            is_good
-            and np.abs(pilot.design.dot(rough.step)).max() < 0.1
-            and _is_inside(likelihood, rough.point.x)
-        ):
-            start, likelihood.stand_in = (
-                rough.point.x,
-                pilot.information(rough.point.x, observed=True),
-            )
-    # The decrement is compared with a typical row's, so the units of y do not matter.
-    total, previous = float(likelihood.mass.sum()), math.inf
-    unit = math.sqrt(total)
-    if likelihood.family in ("gaussian", "poisson"):
-        size = float(
-            likelihood.y.std() if likelihood.family == "gaussian" else np.sqrt(likelihood.y.mean())
-        )
-        unit *= size + 1e-7 * abs(float(likelihood.y[0])) or 1.0  # y's own rounding is a floor.
-    if pilot is not None and likelihood.link == likelihood.response.canonical:
-        tol *= 100  # The information is then the Hessian, and gives one more exact step for free.
-    steps = newton(
-        likelihood,
-        _start(likelihood) if start is None else start,
-        0.2 * (pilot is not None or tol > 1e-4),
+        start = _start_from(pilot, likelihood)
+        if likelihood.link == likelihood.response.canonical:
+            tol *= 100  # The information is then the Hessian, and gives one more exact step free.
+    # A small problem goes on while it gains digits, which cost it almost nothing.
+    polishes = pilot is None and tol <= 1e-4
+    first = _start(likelihood) if start is None else start
+    steps, unit, previous = (
+        newton(likelihood, first, 0.2 * (not polishes)),
+        _unit(likelihood),
+        math.inf,
     )
     for count, iterate in enumerate(islice(steps, max_iter), 1):
-        # A small problem goes on while it gains digits, which cost it almost nothing.
-        is_polished = pilot is not None or tol > 1e-4 or iterate.decrement >= previous / 4
-        if iterate.decrement <= tol * unit and is_polished:
-            return iterate, count, True
+        is_gaining = (
+            polishes and isinstance(likelihood.parts, OnePart) and iterate.decrement < previous / 4
+        )
+        if iterate.decrement <= tol * unit and not is_gaining:
+            return _Descent(iterate, count, True)
         previous = iterate.decrement
-    return iterate, count, iterate.decrement <= max(tol, 1e-7) * unit
+    return _Descent(iterate, count, iterate.decrement <= max(tol, 1e-7) * unit)
 
 
-def _signs(likelihood: Likelihood) -> Array:
-    """The way that η must go for a row to be fitted perfectly, or 0 if it cannot be."""
-    signs: Array = ((likelihood.y == 1) & (likelihood.family == "binomial")) - 1.0 * (
-        likelihood.y == 0
-    )
-    return signs
-
-
-def _separation(likelihood: Likelihood, iterate: Iterate) -> Separation | None:
-    """At a maximum, the next step moves nothing. Only if it does is there anything to check."""
-    if likelihood.response.has_dispersion or likelihood.link == "identity" or likelihood.ridge:
+def _start_from(pilot: Likelihood, likelihood: Likelihood) -> Array | None:
+    """The pilot's fit, if it is a good one. Its Hessian then serves for the first steps."""
+    rough, _, has_converged = _descend(pilot, 1e-3, 12)
+    x, has_edge = rough.point.x, likelihood.link in ("identity", "inverse")
+    is_settled = pilot.parts.max(lambda rows: np.abs(rows.design.dot(rough.step)).max()) < 0.1
+    if not (has_converged and is_settled) or (has_edge and likelihood.at(x).value == math.inf):
         return None
-    x, design = iterate.point.x, likelihood.design
+    likelihood.stand_in = pilot.information(x, observed=True)
+    return x
 
-    def near_limit(part: Fitted) -> Array:
-        is_near: Array = (np.abs(part.residuals) < 1e-4) & (_signs(part.rows) != 0)
-        return is_near
 
-    is_candidate = np.concatenate(likelihood.each(near_limit, x))
-    near = likelihood.take(np.flatnonzero(is_candidate))
-    # A residual this small is lost in the Hessian's rounding, so its step says nothing.
-    is_telling = np.abs(Fitted(near, near.predictor(x)).residuals).min(initial=1) > 1e-9
-    if is_telling and np.abs(near.design.dot(iterate.step)).max(initial=0) < 1e-4:
-        return None
-    candidates = near.design.to_sparse().multiply(_signs(near)[:, None]).tocsr()
-    fixed = design.gram(~is_candidate * 1.0)
-    scale = np.sqrt((np.diag(fixed) + candidates.power(2).sum(axis=0)) / design.rows) + 1e-150
-    found = find_separation(candidates, fixed, scale, x)
-    if found is not None:
-        is_candidate[is_candidate] = found.rows
-    return found and Separation(is_candidate, found.direction)
+def _unit(likelihood: Likelihood) -> float:
+    """The decrement is compared with a typical row's, so the units of y do not matter."""
+    facts, size = likelihood.facts, 1.0
+    mean = facts.y / facts.rows
+    if likelihood.family == "gaussian":
+        size = math.sqrt(
+            likelihood.parts.sum(lambda rows: np.square(rows.y - mean).sum()) / facts.rows
+        )
+    elif likelihood.family == "poisson":
+        size = math.sqrt(mean)
+    floor = 1e-7 * abs(mean) * (likelihood.family in ("gaussian", "poisson"))  # y's own rounding.
+    return math.sqrt(facts.mass) * (size + floor or 1.0)

@@ -5,86 +5,129 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import Any
+from functools import cache, cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from infotheory.columns.column import Array
 from infotheory.counting.threads import run, spans
-from maxent.designs.design import Design
+from infotheory.partitions.parts import OnePart, Parts, add
+from maxent.designs.observations import Observations
 from maxent.families.links import LINKS, RESPONSES
 from maxent.solvers.linear import inverse_of
 from maxent.solvers.newton import Point
 
-_ROWS_A_PART = 1 << 14
+_ROWS_A_BLOCK = 1 << 14
 
 _blas = cache(ThreadpoolController)
 
 
+class Facts(NamedTuple):
+    """The number of rows, and sums over them. With no offset, its sum is 0."""
+
+    rows: int
+    mass: float
+    weighted_y: float
+    y: float
+    offset: float
+
+
 @dataclass
 class Likelihood:
-    """Σ mass·loss + ½·ridge·‖β‖², with no penalty on the intercept."""
+    """Σ mass·loss + ½·ridge·‖β‖², over `width` columns. The last, the intercept, has no penalty."""
 
-    design: Design
-    y: Array
-    mass: Array
-    offset: Array | None
+    parts: Parts[Observations]
+    width: int
     family: str
     link: str
     ridge: float
 
     def __post_init__(self) -> None:
         self.response = RESPONSES[self.family]
-        self.penalties = np.append(np.full(self.design.width - 1, self.ridge), 0)
-        self._last: tuple[Array | None, dict[int, Array]] = None, {}
+        self.penalties = np.append(np.full(self.width - 1, self.ridge), 0)
         self.stand_in: Array | None = None  # A Hessian to take the first steps with.
+        self._last: tuple[Array | None, dict[int, Array]] = None, {}
 
-    def take(self, rows: Any) -> Likelihood:
-        offset = None if self.offset is None else self.offset[rows]
-        return replace(
-            self, design=self.design.take(rows), y=self.y[rows], mass=self.mass[rows], offset=offset
-        )
+    def map(self, change: Callable[[Observations], Observations | None]) -> Likelihood:
+        return replace(self, parts=self.parts.map(change))
+
+    def select(self, columns: Array) -> Likelihood:
+        if len(columns) == self.width:
+            return self
+        parts = self.parts.map(lambda rows: replace(rows, design=rows.design.select(columns)))
+        return replace(self, parts=parts, width=len(columns))
 
     @cached_property
-    def _parts(self) -> list[Likelihood]:
-        step = max(_ROWS_A_PART, 100 * self.design.width)
-        return [self.take(span) for span in spans(len(self.y), step)] if len(self.y) > step else []
+    def facts(self) -> Facts:
+        def sums(rows: Observations) -> Array:
+            weighted, offset = np.einsum("i,i", rows.y, rows.mass), rows.offset
+            return np.array(
+                [
+                    len(rows.y),
+                    rows.mass.sum(),
+                    weighted,
+                    rows.y.sum(),
+                    0 if offset is None else offset.sum(),
+                ]
+            )
 
-    def each(self, function: Callable[[Fitted], Any], x: Array) -> list[Any]:
-        """`function` of each part at x. A part stays in the cache, and needs little memory."""
-        parts = self._parts or [self]
+        rows, *others = np.zeros(5) + self.parts.sum(sums)
+        return Facts(int(rows), *map(float, others))
+
+    def total(
+        self, function: Callable[[Fitted], Any], x: Array, merge: Callable[[Any, Any], Any] = add
+    ) -> Any:
+        """`function` of each block of rows at x, summed. A block stays in the cache."""
+        family, link, step = self.family, self.link, self._step
+
+        def of_block(rows: Observations, eta: Array | None = None) -> Any:
+            with np.errstate(all="ignore"):
+                return function(
+                    Fitted(rows, rows.predictor(x) if eta is None else eta, family, link)
+                )
+
+        def of_partition(rows: Observations) -> Any:
+            return _merged([of_block(rows.take(span)) for span in spans(len(rows.y), step)], merge)
+
+        if not isinstance(self.parts, OnePart):
+            with _blas().limit(limits=1, user_api="blas"):
+                return self.parts.reduce(of_partition, merge)
         if x is not self._last[0]:
             self._last = x, {}
-        predictors = self._last[1]
+        blocks, predictors = self._blocks, self._last[1]
 
-        def of_part(number: int) -> Any:
-            with np.errstate(all="ignore"):
-                if number not in predictors:
-                    predictors[number] = parts[number].predictor(x)
-                return function(Fitted(parts[number], predictors[number]))
+        def of_kept_block(number: int) -> Any:
+            if number not in predictors:
+                with np.errstate(all="ignore"):
+                    predictors[number] = blocks[number].predictor(x)
+            return of_block(blocks[number], predictors[number])
 
-        if len(parts) == 1:
-            return [of_part(0)]
+        if len(blocks) == 1:
+            return of_kept_block(0)
         with _blas().limit(limits=1, user_api="blas"):  # Its threads would fight these.
-            return run(of_part, range(len(parts)), None, len(self.y) * self.design.width)
+            work = len(blocks) * step * self.width
+            return _merged(run(of_kept_block, range(len(blocks)), None, work), merge)
 
-    def predictor(self, x: Array) -> Array:
-        """η."""
-        return self.design.dot(x) if self.offset is None else self.design.dot(x) + self.offset
+    @property
+    def _step(self) -> int:
+        return max(_ROWS_A_BLOCK, 100 * self.width)
 
-    def total(self, function: Callable[[Fitted], Any], x: Array) -> Any:
-        with np.errstate(all="ignore"):
-            return sum(self.each(function, x))
+    @cached_property
+    def _blocks(self) -> list[Observations]:
+        assert isinstance(self.parts, OnePart)
+        rows = self.parts.part
+        if rows is None or len(rows.y) <= self._step:
+            return [] if rows is None else [rows]
+        return [rows.take(span) for span in spans(len(rows.y), self._step)]
 
     def at(self, x: Array) -> Point:
         sums = self.total(Fitted.loss_and_slopes, x)
         if not np.isfinite(sums).all():
             return Point(x, math.inf, sums[2:], 0.0)
-        return Point(
-            x, sums[0] + self.penalties @ x**2 / 2, self.penalties * x - sums[2:], 1e-13 * sums[1]
-        )
+        value = sums[0] + self.penalties @ x**2 / 2
+        return Point(x, value, self.penalties * x - sums[2:], 1e-13 * sums[1])
 
     def information(self, x: Array, observed: bool = False) -> Array:
         """Fisher's or, if asked for, the Hessian itself, kept convex."""
@@ -96,18 +139,24 @@ class Likelihood:
         return inverse_of(self.information(point.x, observed=True) if hessian is None else hessian)
 
 
+def _merged(summaries: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
+    with np.errstate(all="ignore"):
+        return reduce(merge, summaries) if summaries else None
+
+
 class Fitted:
     """Some rows at some η: μ, its two derivatives in η, and 1 - μ if that matters."""
 
-    def __init__(self, rows: Likelihood, eta: Array) -> None:
-        self.rows, self.y, self.mass = rows, rows.y, np.ascontiguousarray(rows.mass)
-        self.mean, self.slope, self.bend = LINKS[rows.link].mean(eta)
-        self.rest = LINKS[rows.link].mean(-eta)[0] if rows.family == "binomial" else None
-        self._is_canonical = rows.link == rows.response.canonical
+    def __init__(self, rows: Observations, eta: Array, family: str, link: str) -> None:
+        self.design, self.y, self.mass = rows.design, rows.y, np.ascontiguousarray(rows.mass)
+        self.response = RESPONSES[family]
+        self.mean, self.slope, self.bend = LINKS[link].mean(eta)
+        self.rest = LINKS[link].mean(-eta)[0] if family == "binomial" else None
+        self._is_canonical = link == self.response.canonical
 
     @property
     def losses(self) -> Array:
-        losses: Array = self.rows.response.loss(self.y, self.mean, self.rest)
+        losses: Array = self.response.loss(self.y, self.mean, self.rest)
         return losses
 
     @property
@@ -119,26 +168,27 @@ class Fitted:
 
     @property
     def variances(self) -> Any:
-        return self.rows.response.variance(self.mean, self.rest)[0] + 1e-300
+        return self.response.variance(self.mean, self.rest)[0] + 1e-300
 
     @property
     def scores(self) -> Array:
         """Each row's log-likelihood, differentiated in η."""
-        scores: Array = (
-            self.residuals if self._is_canonical else self.residuals * self.slope / self.variances
-        )
+        if self._is_canonical:
+            return self.residuals
+        scores: Array = self.residuals * self.slope / self.variances
         return scores
 
     def loss_and_slopes(self) -> Array:
         """The loss, the sum of its terms' sizes, and then minus its gradient."""
         losses = self.mass * self.losses
-        slopes = self.rows.design.transposed_dot(self.mass * self.scores)
+        slopes = self.design.transposed_dot(self.mass * self.scores)
         return np.concatenate([[losses.sum(), np.abs(losses).sum()], slopes])
 
     def information(self, observed: bool) -> Array:
         weights = self.slope * (self.slope / self.variances)
         if observed and not self._is_canonical:
-            change = self.rows.response.variance(self.mean, self.rest)[1]
+            change = self.response.variance(self.mean, self.rest)[1]
             exact = weights - self.residuals / self.variances * (self.bend - weights * change)
             weights = np.maximum(exact, 1e-3 * weights)
-        return self.rows.design.gram(self.mass * weights)
+        gram: Array = self.design.gram(self.mass * weights)
+        return gram

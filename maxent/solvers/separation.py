@@ -11,36 +11,49 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infotheory.columns.column import Array
+from infotheory.errors import InputError
+from infotheory.partitions.parts import Parts
 
 _ZERO = 1e-7
+_MOST_MOVES = 5_000_000
 
 
-class Separation(NamedTuple):
-    """Which candidates are separated, and a direction that moves each of them by at least 1."""
+class Sides(NamedTuple):
+    """Of some rows: those a that may be separated, A'A of the others, and how many in all."""
 
-    rows: Array
-    direction: Array
+    candidates: Any
+    fixed_gram: Array
+    rows: int
 
 
-def find_separation(
-    candidates: Any, fixed_gram: Array, scale: Array, hint: Array
-) -> Separation | None:
-    """`candidates` are the rows a that may be separated, and `fixed_gram` is A'A of the others.
+def find_separation(parts: Parts[Sides], hint: Array) -> Array | None:
+    """A direction that moves each separated candidate by at least 1, and no other row at all.
 
-    `scale` is each column's size. The `hint`, such as the diverging fit, is preferred if it works.
+    The `hint`, such as the diverging fit, is preferred if it works.
     """
     from scipy import sparse
     from scipy.optimize import linprog
 
+    fixed_gram, squares, rows, candidates = parts.sum(
+        lambda part: (
+            part.fixed_gram,
+            part.candidates.power(2).sum(axis=0),
+            part.rows,
+            part.candidates.shape[0],
+        )
+    )
+    scale = np.sqrt((np.diag(fixed_gram) + squares) / rows) + 1e-150
     variances, axes = np.linalg.eigh(fixed_gram / scale / scale[:, None])
     free = axes[:, variances <= 1e-11 * variances.max(initial=0)]
-    if not free.size or not candidates.shape[0]:
+    if not free.size or not candidates:
         return None
-    moves = candidates @ (free / scale[:, None])
+    basis = free / scale[:, None]
+    moves = parts.reduce(lambda part: part.candidates @ basis, _distinct_moves)
+    assert moves is not None
     moves[np.abs(moves) < _ZERO * np.abs(moves).max()] = 0
     # Directions that move no row at all, as with collinear columns, are left out.
     sizes, rotation = np.linalg.eigh(moves.T @ moves)
-    rotation = rotation[:, sizes > 1e-13 * max(sizes.max(), candidates.shape[0])]
+    rotation = rotation[:, sizes > 1e-13 * max(sizes.max(), len(moves))]
     if not rotation.size:
         return None
     free, moves = free @ rotation, moves @ rotation
@@ -51,17 +64,24 @@ def find_separation(
         count, size = distinct.shape
         matrix = sparse.hstack([sparse.csr_array(-distinct), sparse.eye(count)])
         bounds = [(None, None)] * size + [(0, 1)] * count
-        result = linprog(
-            np.append(np.zeros(size), -np.ones(count)), matrix, np.zeros(count), bounds=bounds
-        )
-        if result.x is None or not (is_separated := (result.x[size:] > 0.5)[kind.ravel()]).any():
+        costs = np.append(np.zeros(size), -np.ones(count))
+        best = linprog(costs, matrix, np.zeros(count), bounds=bounds).x
+        if best is None or not (is_separated := (best[size:] > 0.5)[kind.ravel()]).any():
             return None
-        if (
-            np.abs(moves[~is_separated] @ direction).max(initial=0) > _ZERO
-            or (moves[is_separated] @ direction <= 0).any()
-        ):
-            direction = result.x[:size]
+        moved = moves @ direction
+        if np.abs(moved[~is_separated]).max(initial=0) > _ZERO or (moved[is_separated] <= 0).any():
+            direction = best[:size]
     direction = free @ direction / (moves[is_separated] @ direction).min()
-    return Separation(
-        is_separated, direction * (np.abs(direction) > _ZERO * np.abs(direction).max()) / scale
-    )
+    cleaned: Array = direction * (np.abs(direction) > _ZERO * np.abs(direction).max()) / scale
+    return cleaned
+
+
+def _distinct_moves(first: Array, second: Array) -> Array:
+    """The rows of a rare level all move alike, so a few stand for them."""
+    moves: Array = np.unique(np.vstack([first, second]).round(12), axis=0)
+    if moves.size > _MOST_MOVES:
+        raise InputError(
+            "A large part of the rows seems to be predicted perfectly, too many to check in "
+            "partitions. Leave out the column that gives y away, or fit with a penalty."
+        )
+    return moves

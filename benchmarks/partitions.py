@@ -1,0 +1,149 @@
+"""Time `rank_features` on Parquet files, on a local cluster, beside reading those files.
+
+It writes about 6 GB into the folder given, once, and prints two Markdown tables.
+"""
+
+from __future__ import annotations
+
+import argparse
+import pickle
+import resource
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from dask.distributed import Client, LocalCluster
+
+import infotheory as it
+import maxent as me
+from infotheory.partitions import parts
+
+ROWS_A_FILE = 1_000_000
+FILES = 100
+
+
+def click_log(number: int) -> pd.DataFrame:
+    """A target and 19 features: 7 floats, 2 many-valued integers, 6 small ones and 4 categories."""
+    rng = np.random.default_rng(number)
+    clicked = rng.random(ROWS_A_FILE) < 0.1
+    columns: dict[str, Any] = {"clicked": clicked.astype(np.int64)}
+    for k in range(7):
+        columns[f"real{k}"] = rng.normal(clicked * k / 10)
+    for k in range(2):
+        columns[f"amount{k}"] = rng.lognormal(9 + clicked * k / 10, 1.5).astype(np.int64)
+    for k, levels in enumerate([2, 4, 8, 24, 60, 200]):
+        columns[f"code{k}"] = rng.integers(levels + clicked * (k % 2))
+    for k, levels in enumerate([3, 10, 50, 1000]):
+        names = [f"label {code}" for code in range(levels)]
+        columns[f"category{k}"] = pd.Categorical.from_codes(rng.integers(levels - clicked), names)
+    return pd.DataFrame(columns)
+
+
+def write(path: Path) -> None:
+    if not path.exists():
+        click_log(int(path.stem)).to_parquet(path.with_suffix(".partial"))
+        path.with_suffix(".partial").rename(path)
+
+
+def cluster_of(workers: int) -> LocalCluster:
+    options = {"threads_per_worker": 1, "memory_limit": "2GB", "dashboard_address": None}
+    return LocalCluster(n_workers=workers, host="127.0.0.1", **options)
+
+
+def seconds(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def time_ranking(paths: list[Path], workers: int) -> None:
+    """The best of three runs of each, in turn, on fresh workers."""
+    with cluster_of(workers) as cluster, Client(cluster) as client:
+        table = dd.read_parquet(paths)
+        read = table.map_partitions(lambda part: part.iloc[:0], meta=table._meta).compute
+        runs = [
+            (seconds(read), seconds(lambda: it.rank_features(table, "clicked"))) for _ in range(3)
+        ]
+        reading, ranking = np.min(runs, axis=0)
+        peak = max(client.run(peak_megabytes).values())
+    cells = (
+        f"{len(paths)}M | {workers} | {reading:.2f} s | {ranking:.2f} s | {ranking / reading:.2f}"
+    )
+    print(f"| {cells} | {peak:,.0f} | {peak_megabytes():,.0f} |", flush=True)
+
+
+def reviews(part: pd.DataFrame) -> pd.Series:
+    """50,000 texts of 20 words, from a vocabulary of 50,000 with Zipf's frequencies."""
+    rng = np.random.default_rng(int(part["amount0"].sum()))
+    words = (50_000 ** rng.random((len(part), 20))).astype(int).astype(str)
+    return pd.Series([" ".join(row) for row in words], part.index, "string")
+
+
+def traffic(paths: list[Path]) -> None:
+    """The passes of each function, and the pickled bytes that leave a partition in all of them."""
+    table = dd.read_parquet(paths)
+    X, y = table.drop(columns=["clicked", "category3"]), table["clicked"]
+    some = table[["amount0", "clicked"]].map_partitions(lambda part: part.iloc[:50_000])
+    texts = some.assign(text=some.map_partitions(reviews, meta=("text", "string"))).persist()
+    calls = {
+        "`Counts.from_data`, 2 categories": lambda: it.Counts.from_data(
+            X, ["category1", "category2"]
+        ),
+        "`mutual_information`, 2 integers": lambda: it.mutual_information("code4", y, data=table),
+        "`independence_test`, 2 floats": lambda: it.independence_test("real1", "real2", data=table),
+        "`Gaussian.from_data`, 7 floats": lambda: it.Gaussian.from_data(
+            X[[f"real{k}" for k in range(7)]]
+        ),
+        "`rank_features`": lambda: it.rank_features(table, "clicked"),
+        "`select_features`, k=5": lambda: it.select_features(table, "clicked", k=5),
+        "`mi_matrix`": lambda: it.mi_matrix(table),
+        "`rank_terms`": lambda: it.rank_terms(texts["text"], texts["clicked"]),
+        "`collocations`": lambda: it.collocations(texts["text"]),
+        "`GLM.fit`, 76 weights": lambda: me.GLM("binomial").fit(X, y),
+        "`MaxEntClassifier.fit`, 79 weights": lambda: me.MaxEntClassifier().fit(X, y),
+    }
+    merged, sent = parts.DaskParts.merged, []
+
+    def watched(self: Any, merge: Any) -> Any:
+        sent.append(sizes := [])
+        return merged(self.map(lambda part: sizes.append(len(pickle.dumps(part))) or part), merge)
+
+    parts.DaskParts.merged = watched
+    print("\n| call | passes | kB a partition | seconds |\n|---|---|---|---|")
+    for name, call in calls.items():
+        sent.clear()
+        took, full = seconds(call), [sizes for sizes in sent if len(sizes) == len(paths)]
+        print(
+            f"| {name} | {len(full)} | {sum(map(sum, sent)) / len(paths) / 1e3:,.1f} | {took:.1f} |",
+            flush=True,
+        )
+    parts.DaskParts.merged = merged
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.partitions", description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{number:03}.parquet" for number in range(FILES)]
+    with cluster_of(2) as cluster, Client(cluster) as client:
+        client.gather(client.map(write, paths))
+    print(
+        "| rows | workers | read | `rank_features` | ratio | worker's peak MB | client's peak MB |"
+    )
+    print("|---|---|---|---|---|---|---|")
+    for files, workers in ((FILES // 10, 2), (FILES, 2), (FILES, 1)):
+        time_ranking(paths[:files], workers)
+    traffic(paths[: FILES // 10])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""X, y and weights as parts that a fit sums over: one part in memory, or Dask's partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from infotheory.columns.column import Array
+from infotheory.columns.containers import Rows, by_position
+from infotheory.columns.dtypes import to_floats
+from infotheory.columns.weights import Weights
+from infotheory.errors import InputError
+from infotheory.partitions.parts import OnePart, Parts, partitions_of
+from infotheory.partitions.sample import has_dask, read_scale
+from maxent.designs.design import Design
+from maxent.designs.encoders import Encoder
+from maxent.designs.targets import read_mass
+
+
+@dataclass
+class Observations:
+    """Some rows. With feature functions, `design` is the matrix F[row·classes + class, feature]."""
+
+    design: Any
+    y: Array
+    mass: Array
+    offset: Array | None = None
+
+    def take(self, rows: Any) -> Observations:
+        offset = None if self.offset is None else self.offset[rows]
+        return Observations(self.design.take(rows), self.y[rows], self.mass[rows], offset)
+
+    def where(self, is_kept: Array) -> Observations | None:
+        if is_kept.all():
+            return self
+        return self.take(np.flatnonzero(is_kept)) if is_kept.any() else None
+
+    def less(self, origins: Array) -> Observations:
+        return replace(self, design=self.design.less(origins))
+
+    def predictor(self, x: Array) -> Array:
+        """η."""
+        eta: Array = self.design.dot(x)
+        return eta if self.offset is None else eta + self.offset
+
+
+def read_designs(
+    estimator: Any, X: Any, drops_first: bool, takes_texts: bool
+) -> tuple[Encoder, Callable[[Any], Design]]:
+    """An encoder fitted on X, and what gives the design of a part of X."""
+    if has_dask(X):
+        encoder = Encoder.fit_partitions(estimator, X, drops_first, takes_texts)
+        return encoder, encoder.encode_partition
+    encoder, design = Encoder.fit(estimator, X, drops_first, takes_texts)
+    return encoder, lambda whole: design
+
+
+def read_observations(
+    arguments: dict[str, Any],
+    design_of: Callable[[Any], Any],
+    target_of: Callable[[Any], Array],
+    rows_each: int = 1,
+) -> Parts[Observations]:
+    """From X, y, sample_weight and perhaps offset. The design has `rows_each` rows for each."""
+    given = {name: value for name, value in arguments.items() if value is not None or name == "y"}
+    weigh: Callable[..., Weights] = Weights.read
+    parts: Parts[tuple[Any, ...]] = OnePart(tuple(given.values()))
+    if has_dask(*given.values()):
+        parts = partitions_of(given)
+        if "sample_weight" in given:
+            weigh = read_scale(given["sample_weight"], "sample_weight").weights
+    names = list(given)
+
+    def read(part: tuple[Any, ...]) -> Observations:
+        own = dict(zip(names, part, strict=True))
+        design, y = design_of(own["X"]), target_of(own["y"])
+        rows = design.rows if isinstance(design, Design) else design.shape[0] // rows_each
+        mass = read_mass(own.get("sample_weight"), rows, len(y), weigh)
+        return Observations(design, y, mass, read_offset(own.get("offset"), rows))
+
+    return parts.map(read)
+
+
+def read_offset(offset: Any, rows: int) -> Array | None:
+    if offset is None:
+        return None
+    values = to_floats(Rows().column(by_position(offset), "offset"), "offset")
+    if len(values) != rows or not np.isfinite(values).all():
+        raise InputError(f"offset must have a finite value for each of the {rows:,} rows of X.")
+    return values

@@ -1,0 +1,95 @@
+"""Finds the rows of a GLM that can be fitted perfectly, and takes them to that limit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from infotheory.columns.column import Array
+from maxent.designs.observations import Observations
+from maxent.glm.likelihood import Fitted, Likelihood
+from maxent.solvers.newton import Iterate
+from maxent.solvers.separation import Sides, find_separation
+
+# At this η, a mean is 0 or 1 to rounding.
+_LIMIT = 40
+
+
+@dataclass
+class Separated:
+    """The rows that were near their limit at `x`, and that `direction` moves toward it."""
+
+    family: str
+    link: str
+    x: Array
+    direction: Array
+
+    def others(self, rows: Observations) -> Observations | None:
+        return rows.where(~self._marks(rows))
+
+    def to_limit(self, likelihood: Likelihood, x: Array) -> Array:
+        """`x`, moved just far enough."""
+
+        def distance(rows: Observations) -> float:
+            own = rows.take(np.flatnonzero(self._marks(rows)))
+            short = _LIMIT - _signs(own.y, self.family) * own.predictor(x)
+            return float(np.max(short / np.abs(own.design.dot(self.direction)), initial=0))
+
+        moved: Array = x + self.direction * likelihood.parts.max(distance)
+        return moved
+
+    def _marks(self, rows: Observations) -> Array:
+        moves = _signs(rows.y, self.family) * rows.design.dot(self.direction)
+        marks: Array = _is_near_limit(rows, self.x, self.family, self.link) & (moves > 0.5)
+        return marks
+
+
+def find_separated(
+    likelihood: Likelihood, iterate: Iterate, kept: Array, width: int
+) -> Separated | None:
+    """At a maximum, the next step moves nothing. Only if it does is there anything to check.
+
+    The likelihood has the `kept` columns, and the result is for all `width` of them.
+    """
+    family, link, x, step = likelihood.family, likelihood.link, iterate.point.x, iterate.step
+    if likelihood.response.has_dispersion or link == "identity" or likelihood.ridge:
+        return None
+
+    def is_suspect(part: Fitted) -> bool:
+        near = np.flatnonzero(_near(part, family))
+        if not len(near):
+            return False
+        # A residual this small is lost in the Hessian's rounding, so its step says nothing.
+        is_lost = np.abs(part.residuals[near]).min() <= 1e-9
+        return bool(is_lost or np.abs(part.design.take(near).dot(step)).max() >= 1e-4)
+
+    def sides(rows: Observations) -> Sides:
+        is_candidate = _is_near_limit(rows, x, family, link)
+        near = rows.take(np.flatnonzero(is_candidate))
+        candidates = near.design.to_sparse().multiply(_signs(near.y, family)[:, None]).tocsr()
+        return Sides(candidates, rows.design.gram(~is_candidate * 1.0), len(rows.y))
+
+    if not likelihood.total(is_suspect, x, max):
+        return None
+    if (direction := find_separation(likelihood.parts.map(sides), x)) is None:
+        return None
+    widened = np.zeros((2, width))
+    widened[:, kept] = x, direction
+    return Separated(family, link, *widened)
+
+
+def _signs(y: Array, family: str) -> Array:
+    """The way that η must go for a row to be fitted perfectly, or 0 if it cannot be."""
+    signs: Array = ((y == 1) & (family == "binomial")) - 1.0 * (y == 0)
+    return signs
+
+
+def _near(part: Fitted, family: str) -> Array:
+    is_near: Array = (np.abs(part.residuals) < 1e-4) & (_signs(part.y, family) != 0)
+    return is_near
+
+
+def _is_near_limit(rows: Observations, x: Array, family: str, link: str) -> Array:
+    with np.errstate(all="ignore"):
+        return _near(Fitted(rows, rows.predictor(x), family, link), family)
