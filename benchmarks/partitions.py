@@ -91,7 +91,8 @@ def traffic(paths: list[Path]) -> None:
     """The passes of each function, and the pickled bytes that leave a partition in all of them."""
     table = dd.read_parquet(paths)
     X, y = table.drop(columns=["clicked", "category3"]), table["clicked"]
-    some = table[["amount0", "clicked"]].map_partitions(lambda part: part.iloc[:50_000])
+    odd = table["code0"] == 1  # Some levels rule out a click, so the models take another target.
+    some = table.map_partitions(lambda part: part.iloc[:50_000])
     texts = some.assign(text=some.map_partitions(reviews, meta=("text", "string"))).persist()
     calls = {
         "`Counts.from_data`, 2 categories": lambda: it.Counts.from_data(
@@ -107,8 +108,10 @@ def traffic(paths: list[Path]) -> None:
         "`mi_matrix`": lambda: it.mi_matrix(table),
         "`rank_terms`": lambda: it.rank_terms(texts["text"], texts["clicked"]),
         "`collocations`": lambda: it.collocations(texts["text"]),
-        "`GLM.fit`, 76 weights": lambda: me.GLM("binomial").fit(X, y),
-        "`MaxEntClassifier.fit`, 79 weights": lambda: me.MaxEntClassifier().fit(X, y),
+        "`GLM.fit`, 75 weights": lambda: me.GLM("binomial").fit(X.drop(columns="code0"), odd),
+        "`MaxEntClassifier.fit`, 78 weights": lambda: me.MaxEntClassifier().fit(
+            X.drop(columns="code0"), odd
+        ),
     }
     merged, sent = parts.DaskParts.merged, []
 
@@ -121,10 +124,8 @@ def traffic(paths: list[Path]) -> None:
     for name, call in calls.items():
         sent.clear()
         took, full = seconds(call), [sizes for sizes in sent if len(sizes) == len(paths)]
-        print(
-            f"| {name} | {len(full)} | {sum(map(sum, sent)) / len(paths) / 1e3:,.1f} | {took:.1f} |",
-            flush=True,
-        )
+        kilobytes = sum(map(sum, full)) / len(paths) / 1e3
+        print(f"| {name} | {len(full)} | {kilobytes:,.1f} | {took:.1f} |", flush=True)
     parts.DaskParts.merged = merged
 
 
@@ -136,9 +137,7 @@ def main() -> None:
     paths = [folder / f"{number:03}.parquet" for number in range(FILES)]
     with cluster_of(2) as cluster, Client(cluster) as client:
         client.gather(client.map(write, paths))
-    print(
-        "| rows | workers | read | `rank_features` | ratio | worker's peak MB | client's peak MB |"
-    )
+    print("| rows | workers | read | `rank_features` | ratio | worker's MB | client's MB |")
     print("|---|---|---|---|---|---|---|")
     for files, workers in ((FILES // 10, 2), (FILES, 2), (FILES, 1)):
         time_ranking(paths[:files], workers)

@@ -206,14 +206,12 @@ def _check_not_counts(series: Any, argument: str) -> None:
 
 def _read(collections: Mapping[str, Any], fields: list[Field]) -> Parts[list[Column]]:
     """Each partition's columns, with Dask told to read no others."""
-    keys: dict[str, dict[Any, None]] = {}
-    for field in fields:
-        keys.setdefault(field.argument, {})[field.key] = None
     needed = {
-        argument: collections[argument]
-        if collections[argument].ndim == 1
-        else collections[argument][list(own)]
-        for argument, own in keys.items()
+        argument: _project(collections[argument], {f.key for f in fields if f.argument == argument})
+        for argument in dict.fromkeys(field.argument for field in fields)
+    }
+    keys = {
+        argument: [None] if own.ndim == 1 else list(own.columns) for argument, own in needed.items()
     }
 
     def columns(partitions: tuple[Any, ...]) -> list[Column]:
@@ -224,6 +222,13 @@ def _read(collections: Mapping[str, Any], fields: list[Field]) -> Parts[list[Col
         return [replace(found[field.argument, field.key], name=field.name) for field in fields]
 
     return partitions_of(needed).map(columns)
+
+
+def _project(collection: Any, keys: set[Any]) -> Any:
+    """In the stored order, since pandas would copy every column to put them in another."""
+    if collection.ndim == 1 or len(keys) == len(collection.columns):
+        return collection
+    return collection[[name for name in collection.columns if name in keys]]
 
 
 def _kept_rows(sample: Sample, count: int) -> Sample | None:

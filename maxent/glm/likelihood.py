@@ -49,6 +49,7 @@ class Likelihood:
         self.penalties = np.append(np.full(self.width - 1, self.ridge), 0)
         self.stand_in: Array | None = None  # A Hessian to take the first steps with.
         self._last: tuple[Array | None, dict[int, Array]] = None, {}
+        self._ahead: tuple[Array, Array, Array] | None = None
 
     def map(self, change: Callable[[Observations], Observations | None]) -> Likelihood:
         return replace(self, parts=self.parts.map(change))
@@ -123,7 +124,13 @@ class Likelihood:
         return [rows.take(span) for span in spans(len(rows.y), self._step)]
 
     def at(self, x: Array) -> Point:
-        sums = self.total(Fitted.loss_and_slopes, x)
+        if isinstance(self.parts, OnePart):
+            sums = self.total(Fitted.loss_and_slopes, x)
+        else:  # The Hessian here is almost always wanted next, and would cost another pass.
+            if self._ahead is None or self._ahead[0] is not x:
+                sums, hessian = self.total(lambda p: (p.loss_and_slopes(), p.information(True)), x)
+                self._ahead = x, sums, hessian
+            sums = self._ahead[1]
         if not np.isfinite(sums).all():
             return Point(x, math.inf, sums[2:], 0.0)
         value = sums[0] + self.penalties @ x**2 / 2
@@ -131,7 +138,11 @@ class Likelihood:
 
     def information(self, x: Array, observed: bool = False) -> Array:
         """Fisher's or, if asked for, the Hessian itself, kept convex."""
-        information: Array = self.total(lambda part: part.information(observed), x)
+        is_hessian = observed or self.link == self.response.canonical
+        if is_hessian and self._ahead is not None and self._ahead[0] is x:
+            information = self._ahead[2]
+        else:
+            information = self.total(lambda part: part.information(observed), x)
         return information + np.diag(self.penalties)
 
     def inverse_hessian(self, point: Point) -> Callable[[Array], Array]:
