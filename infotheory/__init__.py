@@ -1,5 +1,6 @@
 """Entropy and mutual information on DataFrames, and the ranking of text terms."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from infotheory.distributions.discrete import Counts, Pmf
@@ -32,6 +33,7 @@ from infotheory.text.tokens import tokenize
 from infotheory.text.words import discover_words
 
 if TYPE_CHECKING:
+    from infotheory import plot
     from infotheory.selection.selector import InformationSelector
 
 __all__ = [
@@ -59,6 +61,7 @@ __all__ = [
     "kl_divergence",
     "mi_matrix",
     "mutual_information",
+    "plot",
     "pointwise_mutual_information",
     "rank_features",
     "rank_terms",
@@ -70,7 +73,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Load scikit-learn only for those who use the estimator."""
+    """Load scikit-learn and the plots only for those who use them."""
+    if name == "plot":
+        return import_module("infotheory.plot")
     if name == "InformationSelector":
         from infotheory.selection.selector import InformationSelector
 

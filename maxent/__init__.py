@@ -17,7 +17,7 @@ from maxent.language.constraints import E, P, Var
 from maxent.language.variables import Finite, Integers, Real
 
 if TYPE_CHECKING:
-    from maxent import families
+    from maxent import families, plot
     from maxent.classifier.estimator import MaxEntClassifier
     from maxent.classifier.induction import induce_features
     from maxent.glm.estimator import GLM
@@ -45,12 +45,13 @@ __all__ = [
     "from_samples",
     "induce_features",
     "load",
+    "plot",
     "reweight",
     "save",
 ]
 
 # These need scikit-learn, matplotlib or more of SciPy, so they load on first use.
-_MODULES = {"families"}
+_MODULES = {"families", "plot"}
 _HOMES = {
     "GLM": "glm.estimator",
     "MaxEntClassifier": "classifier.estimator",

@@ -1,6 +1,12 @@
-"""A tour of the three main jobs, on data that scikit-learn and SciPy ship."""
+"""A tour of the three main jobs, on data that scikit-learn and SciPy ship.
+
+If matplotlib is installed, it saves its plots in the folder given, or else in tour-plots/.
+"""
 
 import inspect
+import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +19,16 @@ import maxent as me
 
 def heading(title):
     print(f"\n{title}\n{'=' * len(title)}")
+
+
+def save(name, plot, result):
+    if find_spec("matplotlib") is None:
+        print(f"\nWith matplotlib installed, the tour would save {name}.png here.")
+        return
+    folder = Path(sys.argv[1] if len(sys.argv) > 1 else "tour-plots")
+    folder.mkdir(exist_ok=True)
+    plot(result).figure.savefig(folder / f"{name}.png", dpi=100)
+    print(f"\nSaved {folder / name}.png")
 
 
 def measure_a_table():
@@ -32,6 +48,8 @@ def measure_a_table():
             column, "cultivar", given="flavanoids", data=wine, bins=4, base=2, estimator="adjusted"
         )
         print(f"{column:<16} {bits:.2f} bits")
+    save("matrix", it.plot.matrix, matrix)
+    save("ranking", it.plot.ranking, it.rank_features(wine, "cultivar", base=2))
 
 
 def rank_words():
@@ -43,8 +61,15 @@ def rank_words():
     ]
     packages, texts = zip(*pages, strict=True)
     print(f"The words that best mark each package, from {len(texts)} docstrings:\n")
-    for package, rows in it.rank_terms(texts, packages, top=7).groupby("label"):
+    terms = it.rank_terms(texts, packages, top=7)
+    for package, rows in terms.groupby("label"):
         print(f"{package:<16} {', '.join(rows['term'])}")
+    save("terms", it.plot.terms, terms)
+
+    classifier = me.MaxEntClassifier().fit(texts[::2], packages[::2])
+    accuracy = classifier.score(texts[1::2], packages[1::2])
+    print(f"\nA classifier fitted on half of them places {accuracy:.0%} of the other half.")
+    save("convergence", me.plot.convergence, classifier)
 
 
 def fit_a_distribution():
@@ -58,6 +83,7 @@ def fit_a_distribution():
         observed = ages.between(low, low + 9).mean()
         fitted = model.prob((age >= low) & (age <= low + 9))
         print(f"{low} to {low + 9}  {observed:7.1%} {fitted:6.1%}  {'#' * round(100 * fitted)}")
+    save("distribution", me.plot.distribution, model)
 
     print("\nAnd when no distribution fits, it says why:\n")
     try:

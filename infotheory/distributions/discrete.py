@@ -14,6 +14,7 @@ from infotheory.columns.encoding import to_labels
 from infotheory.columns.sample import Sample
 from infotheory.columns.tables import read_cells
 from infotheory.columns.weights import is_whole
+from infotheory.display import as_html
 from infotheory.distributions.partitioned import count_table
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
@@ -51,9 +52,25 @@ class Discrete:
         return pd.DataFrame(grid, index, columns)
 
     def __repr__(self) -> str:
-        shape = " × ".join(f"{axis.name} ({axis.size:,})" for axis in self.table.axes)
+        axes = [f"{axis.name} ({axis.size:,})" for axis in self.table.axes]
+        shape = " × ".join(axes if len(axes) <= 6 else [*axes[:5], f"{len(axes) - 5:,} more"])
         size = "" if self.table.n is None else f", n = {self.table.n:,.10g}"
         return f"<{type(self).__name__} of {shape}{size}>"
+
+    def _repr_html_(self) -> str:
+        """The ten largest cells."""
+        largest = self.table.take(np.argsort(-self.table.counts, kind="stable")[:10])
+        labels = [axis.index()[axis.codes] for axis in largest.axes]
+        columns = [
+            *labels,
+            largest.counts.astype(np.int64)
+            if self.table.counted and _fit_integers(largest.counts)
+            else largest.counts,
+        ]
+        names = [*self.names, "count" if isinstance(self, Counts) else "probability"]
+        return as_html(
+            self, pd.DataFrame(dict(enumerate(columns))).set_axis(list(map(str, names)), axis=1)
+        )
 
 
 class Counts(Discrete):

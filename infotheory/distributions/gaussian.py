@@ -16,6 +16,7 @@ from infotheory.columns.encoding import concatenate
 from infotheory.columns.reading import complete_rows
 from infotheory.columns.sample import Axes, Sample
 from infotheory.columns.weights import size_from, size_sums
+from infotheory.display import as_html
 from infotheory.errors import InputError, listing
 from infotheory.estimators import gaussian
 from infotheory.partitions.sample import Partitioned, has_dask
@@ -72,7 +73,12 @@ class Gaussian:
         return pd.DataFrame(self.cov.copy(), self.names, self.names)
 
     def __repr__(self) -> str:
-        return f"<Gaussian of {listing(self.names)}>"
+        return f"<Gaussian of {listing(self.names, 6)}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(
+            self, pd.DataFrame({"mean": self.mean, "sd": np.sqrt(np.diag(self.cov))}, self.names)
+        )
 
 
 class Covariance:

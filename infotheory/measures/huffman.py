@@ -14,6 +14,7 @@ from infotheory.columns.column import Array
 from infotheory.columns.containers import is_frame
 from infotheory.columns.dtypes import to_column
 from infotheory.columns.encoding import to_labels
+from infotheory.display import as_html
 from infotheory.errors import InputError
 from infotheory.measures.entropy import counts_by_label
 
@@ -62,6 +63,10 @@ class HuffmanCode:
 
     def __repr__(self) -> str:
         return f"<HuffmanCode of {len(self.codes):,} labels, {self.mean_length:.4g} bits each>"
+
+    def _repr_html_(self) -> str:
+        labels = pd.Index(list(self.codes), name="label", tupleize_cols=False)
+        return as_html(self, pd.DataFrame({"bits": list(self.codes.values())}, labels))
 
 
 def huffman_code(x: Any, *, data: Any = None, **reading: Unpack[Reading]) -> HuffmanCode:

@@ -35,6 +35,10 @@ class IndependenceResult:
     pvalue: float
     method: str
 
+    def __repr__(self) -> str:
+        numbers = f"statistic={self.statistic:.6g}, dof={self.dof}, pvalue={self.pvalue:.3g}"
+        return f"IndependenceResult({numbers}, method={self.method!r})"
+
 
 def independence_test(
     x: Any,
@@ -56,7 +60,7 @@ def independence_test(
     shuffling. "auto" and "permutation" cut continuous columns for you.
 
     >>> independence_test([1] * 16 + [0] * 4, [1] * 10 + [0] * 10, method="chi2")
-    IndependenceResult(statistic=5.0, dof=1, pvalue=0.0253..., method='chi2')
+    IndependenceResult(statistic=5, dof=1, pvalue=0.0253, method='chi2')
     """
     check_choice("method", method, ("auto", "chi2", "g", "permutation"))
     check_count("permutations", permutations)

@@ -47,6 +47,9 @@ class Interval:
     low: float
     high: float
 
+    def __repr__(self) -> str:
+        return f"Interval(estimate={self.estimate:.6g}, low={self.low:.6g}, high={self.high:.6g})"
+
 
 def confidence_interval(
     measure: Callable[..., Any], *args: Any, level: float = 0.95, **options: Any

@@ -12,7 +12,8 @@ from scipy import sparse
 
 from infotheory.columns.column import Array
 from infotheory.columns.dtypes import refuse_dask
-from infotheory.errors import InputError, check_count
+from infotheory.display import as_html
+from infotheory.errors import InputError, check_count, listing
 from infotheory.progress import track
 from maxent.classifier.estimator import MaxEntClassifier
 from maxent.classifier.models import Linear, Model
@@ -32,6 +33,12 @@ class Induction:
 
     steps: pd.DataFrame
     model: MaxEntClassifier
+
+    def __repr__(self) -> str:
+        return f"<Induction of {len(self.steps):,} features: {listing(self.steps['feature'], 3)}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(self, self.steps)
 
 
 def induce_features(

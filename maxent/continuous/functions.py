@@ -6,7 +6,6 @@ polynomial part is expanded about the anchor before it is rounded.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,15 @@ import numpy as np
 from infotheory.columns.column import Array
 from maxent.continuous import polynomials
 from maxent.continuous.polynomials import Polynomial
-from maxent.language.expressions import COMPARISONS, LOGIC, Call, Expression, Membership, Operation
+from maxent.language.expressions import (
+    COMPARISONS,
+    LOGIC,
+    Call,
+    Expression,
+    Membership,
+    Operation,
+    walk,
+)
 
 _ROUGH = {
     np.remainder,
@@ -109,12 +116,6 @@ class Evaluator:
                 parts[0] < -0.5, np.log(self._values(first + 1, nodes)), np.log1p(parts[0])
             )
         return expression.apply_to(parts)
-
-
-def walk(expression: Expression) -> Iterator[Expression]:
-    yield expression
-    for operand in expression.operands:
-        yield from walk(operand)
 
 
 def is_rough(expression: Expression) -> bool:

@@ -35,6 +35,10 @@ class LineDistribution(Distribution):
     def multipliers(self) -> Any:
         return self._summarise([math.nan] * len(self._constraints))["multiplier"]
 
+    @property
+    def marked_constraints(self) -> tuple[Constraint, ...]:
+        return tuple(c for c in self._constraints if c.can_be_marked)
+
     def summary(self) -> Any:
         return self._summarise([self._mean_of(c.expectation) for c in self._constraints])
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from infotheory.arguments import unit
 from infotheory.columns.column import Array
+from infotheory.display import as_html
 from infotheory.distributions.discrete import Pmf
 from infotheory.errors import InputError
 from infotheory.estimators import plugin
@@ -23,10 +24,13 @@ from maxent.language.variables import Finite, Variable
 class Summary:
     """The constraints as text and numbers, which pickle whatever functions they were built from."""
 
+    marked: tuple[Constraint, ...] = ()
+
     def __init__(self, constraints: list[Constraint], names: Any, achieved: Any, multipliers: Any):
         self.texts = [constraint.expectation.describe(names) for constraint in constraints]
         targets = [c.nearest(value) for c, value in zip(constraints, achieved, strict=True)]
         self.values = np.column_stack([targets, achieved, multipliers])
+        self.marked = tuple(c for c in constraints if c.can_be_marked)
 
     def frame(self) -> pd.DataFrame:
         index = pd.Index(self.texts, name="constraint")
@@ -48,6 +52,14 @@ class Distribution:
     def multipliers(self) -> pd.Series:
         """λ by constraint, where p ∝ prior·exp(λ·f). On a boundary, some are infinite."""
         return self.summary()["multiplier"]
+
+    @property
+    def marked_constraints(self) -> tuple[Constraint, ...]:
+        """Those that a plot marks: on the mean of a variable, or on the probability of an event."""
+        return self._summary.marked
+
+    def _repr_html_(self) -> str:
+        return as_html(self, self.summary())
 
     def summary(self) -> pd.DataFrame:
         """The target, achieved value and multiplier of each constraint.
@@ -165,7 +177,8 @@ class FiniteDistribution(Distribution):
         return Pmf(pd.Series(np.exp(self._log_probabilities), index))
 
     def __repr__(self) -> str:
-        over = " × ".join(variable.describe(self._grid.names) for variable in self.variables)
+        names = [variable.describe(self._grid.names) for variable in self.variables]
+        over = " × ".join(names if len(names) <= 6 else [*names[:5], f"{len(names) - 5} more"])
         return f"<Distribution of {over}: {self._grid.size:,} states, entropy {self.entropy():.6g}>"
 
     def _entropy(self) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from infotheory.columns.containers import is_frame
 from infotheory.columns.dtypes import refuse_dask, to_floats
 from infotheory.columns.weights import Weights, kish_size
 from infotheory.counting.joint import combine, examples_of, renumber
+from infotheory.display import as_html
 from infotheory.errors import InputError
 from maxent.distributions.diagnosis import explain, show_range
 from maxent.distributions.features import Features
@@ -32,13 +33,21 @@ MOST_TARGETS = 10_000
 class Reweighting:
     """`weights` has mean 1, or sums to the margins' total. `effective_size` is Kish's."""
 
-    weights: pd.Series = field(repr=False)
+    weights: pd.Series
     effective_size: float
-    _summary: pd.DataFrame = field(repr=False)
+    _summary: pd.DataFrame
 
     def summary(self) -> pd.DataFrame:
         """Each mean and share: its target, its value before and after, and its multiplier."""
         return self._summary.copy()
+
+    def __repr__(self) -> str:
+        weights, size = self.weights, f"effective size {self.effective_size:,.1f}"
+        spread = f"weights {weights.min():.3g} to {weights.max():.3g}"
+        return f"<Reweighting of {len(weights):,} rows: {size}, {spread}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(self, self._summary)
 
 
 class _Mean(NamedTuple):

@@ -87,8 +87,10 @@ class Family:
         return max(float(inner + other.log_partition() - self.log_partition()), 0.0) / unit(base)
 
     def __repr__(self) -> str:
+        values = {name: np.round(getattr(self, name), 10) for name in self._parameters}
         shown = (
-            f"{name}={np.round(getattr(self, name), 10).tolist()}" for name in self._parameters
+            f"{name}={own.tolist() if own.size <= 16 else f'<array of shape {own.shape}>'}"
+            for name, own in values.items()
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 

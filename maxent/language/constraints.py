@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any, NoReturn
 
 from infotheory.errors import InputError
-from maxent.language.expressions import Expression, Names, variables_of
+from maxent.language.expressions import Expression, Names, is_built_in, variables_of, walk
 from maxent.language.variables import Variable
 
 
@@ -97,12 +97,20 @@ class Constraint:
     high: float
     sd: float = 0.0
 
+    @property
+    def can_be_marked(self) -> bool:
+        """Whether it is on a plain mean or probability, and holds none of the user's functions."""
+        own = self.expectation
+        is_plain = own.of_event or isinstance(own.expression, Variable)
+        return is_plain and own.given is None and all(map(is_built_in, walk(own.expression)))
+
     def nearest(self, value: float) -> float:
         """The allowed value that is nearest to this one."""
         return min(max(value, self.low), self.high)
 
-    def describe(self, names: Names) -> str:
-        own, low, high = self.expectation.describe(names), f"{self.low:.15g}", f"{self.high:.15g}"
+    def describe(self, names: Names, digits: int = 15) -> str:
+        own = self.expectation.describe(names)
+        low, high = f"{self.low:.{digits}g}", f"{self.high:.{digits}g}"
         if self.low == self.high:
             return f"{own} near {low}" if self.sd else f"{own} == {low}"
         if math.isinf(self.high - self.low):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
@@ -249,6 +249,19 @@ class Membership(Call):
 
     def bracketed(self, names: Names) -> str:
         return f"({self.describe(names)})"
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    yield expression
+    for operand in expression.operands:
+        yield from walk(operand)
+
+
+def is_built_in(part: Expression) -> bool:
+    """Whether this step of an expression is the library's or NumPy's own, and so pickles."""
+    if isinstance(part, Operation):
+        return getattr(np, part.ufunc.__name__, None) is part.ufunc
+    return type(part) is not Call
 
 
 def variables_of(expressions: Iterable[Expression]) -> list[Variable]:

@@ -95,3 +95,8 @@ def test_distributions():
 def test_bad_tables(df, message):
     with pytest.raises(it.InputError, match=message):
         it.mi_matrix(df)
+
+
+def test_an_exact_distribution_needs_no_estimator():
+    assert it.mi_matrix(it.Pmf([[0.5, 0], [0, 0.5]]), base=2).to_numpy() == near(np.ones((2, 2)))
+    assert it.mi_matrix(it.Gaussian([[1, 0.6], [0.6, 1]])).iloc[0, 1] == near(-np.log(0.8))

@@ -59,6 +59,12 @@ def test_long_columns(either_path, scale):
         assert ranked["mi"].to_dict() == near({k: expected[k] for k in columns})
 
 
+@pytest.mark.parametrize("weights", [None, [1, 1, 1, 0]])
+def test_gaps_in_dropped_rows_are_not_missing(weights):
+    df = pd.DataFrame({"x": ["a", "b", "a", None], "y": [1, 0, 1, None if weights is None else 1]})
+    assert it.rank_features(df, "y", weights=weights)["missing_share"].tolist() == [0]
+
+
 def test_a_raw_table():
     df = raw_table().assign(empty=None, when=pd.date_range("2020", periods=ROWS))
     ranked = it.rank_features(df, "flag")
