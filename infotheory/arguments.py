@@ -191,7 +191,8 @@ class Request:
             return Moments.of(sample).covariance()
         if self.uses_neighbors(sample):
             return Points(sample.with_bins(self.rules), self.neighbors, self.n_jobs)
-        table = Table.from_rows(sample.binned(self.rules), sample.weights, self.n_jobs)
+        labels = [sample.labels(column, self.rules) for column in sample.columns]
+        table = Table.from_rows(labels, sample.weights, self.n_jobs)
         return self.corrected(table.tidy()) if self.estimator in ESTIMATORS else table
 
     def uses_neighbors(self, sample: Sample) -> bool:

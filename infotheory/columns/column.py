@@ -73,7 +73,7 @@ class Labels:
 
     def level_index(self) -> pd.Index:
         """The levels, without the missing one."""
-        return pd.Index(self.levels, name=self.name, tupleize_cols=False)
+        return named_index(self.levels, self.name)
 
     def index(self) -> pd.Index:
         """The label of every code."""
@@ -83,7 +83,9 @@ class Labels:
         if levels.dtype.kind in "fmM":
             return levels.insert(len(levels), np.nan)
         # As floats, large integers would merge.
-        return pd.Index([*levels, np.nan], dtype=object, name=self.name, tupleize_cols=False)
+        return named_index(
+            pd.Index([*levels, np.nan], dtype=object, tupleize_cols=False), self.name
+        )
 
     def compact(self) -> Labels:
         """Without the levels that do not occur."""
@@ -190,6 +192,13 @@ class Numbers:
 
 
 Column: TypeAlias = Labels | Numbers
+
+
+def named_index(labels: Any, name: Hashable) -> pd.Index:
+    """With tuples as single labels, and as a single name."""
+    index = pd.Index(labels, tupleize_cols=False)
+    index.name = name
+    return index
 
 
 def has_finite_norm(values: Array) -> bool:

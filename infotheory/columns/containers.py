@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Column
+from infotheory.columns.column import Column, Numbers
 from infotheory.columns.dtypes import is_dask, is_polars, refuse_dask, to_column
 from infotheory.errors import InputError, listing
 
@@ -119,7 +119,7 @@ class Rows:
         if self.is_names(variable):
             found = [self._named(name, argument) for name in names_in(variable, self._data.columns)]
         elif isinstance(variable, pd.DataFrame):
-            found = [to_column(part, name) for name, part in _split(variable, argument)]
+            found = _columns_of(variable)
             self.pair_up(variable, len(variable), argument)
         else:
             found = [self.vector(part, argument, name) for name, part in _split(variable, argument)]
@@ -174,6 +174,18 @@ class Rows:
         return to_column(data.iloc[:, position] if is_pandas else data.to_series(position), name)
 
 
+def _columns_of(df: pd.DataFrame) -> list[Column]:
+    """Building a Series for each column would cost more than counting a short one."""
+    names = df.columns.tolist()
+    if len(df) < len(names) and len(dtypes := set(df.dtypes.tolist())) == 1:
+        if isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "iu" and dtype.isnative:
+            return list(map(Numbers, names, df.to_numpy().T))
+        if isinstance(dtype, np.dtype) and dtype.kind == "f":
+            return list(map(to_column, df.to_numpy().T, names))
+    arrays = getattr(df, "_iter_column_arrays", lambda: (series for _, series in df.items()))
+    return list(map(to_column, arrays(), names))
+
+
 def _is_list_of_vectors(variable: Any) -> bool:
     return isinstance(variable, list | tuple) and len(variable) > 0 and is_vector(variable[0])
 
@@ -186,14 +198,6 @@ def _split(variable: Any, argument: str) -> Iterable[tuple[Hashable, Any]]:
     """The named vectors in a container."""
     if isinstance(variable, pd.Series):
         return [(argument if variable.name is None else variable.name, variable)]
-    if isinstance(variable, pd.DataFrame):
-        # Building a Series for each column would cost more than counting a short one.
-        arrays = getattr(variable, "_iter_column_arrays", None)
-        return (
-            variable.items()
-            if arrays is None
-            else zip(variable.columns.tolist(), arrays(), strict=True)
-        )
     if isinstance(variable, np.ndarray) and variable.ndim != 1:
         if variable.ndim != 2:
             raise InputError(

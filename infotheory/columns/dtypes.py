@@ -212,3 +212,15 @@ def to_floats(column: Column, what: str) -> Array:
         return floats
     floats = column.values.astype(np.float64, copy=False)
     return floats if column.gaps is None else np.where(column.gaps, np.nan, floats)
+
+
+def as_floats(values: Any, argument: str, finite: bool = True) -> Array:
+    """A copy of a parameter of any shape, such as a covariance."""
+    refuse_dask(values, argument)
+    try:
+        array = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{argument} must be numbers, with none missing ({error}).") from None
+    if np.isnan(array).any() or (finite and np.isinf(array).any()):
+        raise InputError(f"{argument} has missing or infinite values.")
+    return array

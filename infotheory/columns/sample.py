@@ -10,7 +10,7 @@ import numpy as np
 
 from infotheory.columns.ambiguity import check_not_a_distribution
 from infotheory.columns.binning import cut
-from infotheory.columns.column import Array, Column, Labels, Numbers, any_or_none
+from infotheory.columns.column import Array, Column, Labels, any_or_none
 from infotheory.columns.containers import Rows, check_unique, is_frame
 from infotheory.columns.reading import Rules, complete_rows, describe_spread
 from infotheory.columns.weights import Weights
@@ -114,23 +114,14 @@ class Sample:
 
     def with_bins(self, rules: Rules) -> Sample:
         """With the quantities that have `bins=` cut, and the others left as they are."""
-        columns = [
-            self._cut(column, bins)
-            if isinstance(column, Numbers) and (bins := rules.bins_for(column)) is not None
-            else column
-            for column in self.columns
-        ]
+        columns = [c if rules.bins_for(c) is None else self.labels(c, rules) for c in self.columns]
         return Sample(columns, self.weights)
 
-    def binned(self, rules: Rules) -> list[Labels]:
-        """The columns that `read` gave, with the quantities cut as `bins=` says."""
-        return [
-            column if isinstance(column, Labels) else self._cut(column, rules.bins_for(column))
-            for column in self.columns
-        ]
-
-    def _cut(self, column: Numbers, bins: Any) -> Labels:
-        if bins is None:
+    def labels(self, column: Column, rules: Rules, default_bins: int | None = None) -> Labels:
+        """A column that `read` gave, cut if it is a quantity."""
+        if isinstance(column, Labels):
+            return column
+        if (bins := rules.bins_for(column)) is None and (bins := default_bins) is None:
             raise InputError(
                 f"{column.name!r} is continuous ({describe_spread(column)}), so the answer depends "
                 "on how it is cut. Pass bins=10, use differential_entropy or "

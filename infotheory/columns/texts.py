@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,15 +46,17 @@ class Texts:
 
     def __iter__(self) -> Iterator[str | list[Any]]:
         """Each text as a string, or as a list if it came as tokens."""
+        return chain.from_iterable(self.batches())
+
+    def batches(self) -> Iterator[list[Any]]:
         for start in range(0, len(self), _TEXTS_AT_ONCE):
             part = self._texts[start : start + _TEXTS_AT_ONCE]
             if is_polars(part, "Series"):
                 part = part.to_list()
-            for text in part if isinstance(part, list) else np.asarray(part, dtype=object):
-                if type(text) is str or type(text) is list:
-                    yield text
-                else:
-                    yield list(text) if isinstance(text, COLLECTIONS) else as_text(text)
+            cells = part if isinstance(part, list) else np.asarray(part, dtype=object).tolist()
+            if not set(map(type, cells)) <= {str, list}:
+                cells = [list(c) if isinstance(c, COLLECTIONS) else as_text(c) for c in cells]
+            yield cells
 
 
 def as_text(cell: Any) -> str:

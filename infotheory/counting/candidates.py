@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from infotheory.columns.column import Array, Labels, code_type
 from infotheory.counting.joint import fits_densely
 from infotheory.counting.pairs import Block, count_pairs, group_sizes
-from infotheory.counting.terms import ranges
+from infotheory.counting.runs import ranges
 from infotheory.counting.threads import is_large, run, spans
 
 Result = TypeVar("Result")
@@ -98,9 +99,8 @@ class SparseGroup:
         totals = np.bincount(codes, weights, target.size)[:, None]
         rest = totals - tables.sum(axis=0)
         # Subtracting weights leaves rounding where there should be nothing.
-        tables[columns.usual[chosen], :, np.arange(len(chosen))] += (
-            rest * (rest > 1e-12 * totals)
-        ).T
+        rest *= rest > 1e-12 * totals
+        tables[columns.usual[chosen], :, np.arange(len(chosen))] += rest.T
         return tables
 
     def member(self, member: int) -> Array:
@@ -111,11 +111,22 @@ class SparseGroup:
         return codes
 
 
+@dataclass
 class SparseCodes:
     """Column c has the code usual[c], except in the rows that its run of `starts` lists."""
 
-    def __init__(self, codes: Array, row: Array, starts: Array, usual: Array, rows: int) -> None:
-        self.codes, self.row, self.starts, self.usual, self.rows = codes, row, starts, usual, rows
+    codes: Array
+    row: Array
+    starts: Array
+    usual: Array
+    rows: int
+
+    def take(self, positions: Array) -> SparseCodes:
+        lengths = self.starts[positions + 1] - self.starts[positions]
+        entries, starts = ranges(self.starts[positions], lengths), np.append(0, lengths.cumsum())
+        return SparseCodes(
+            self.codes[entries], self.row[entries], starts, self.usual[positions], self.rows
+        )
 
 
 class Candidates:
@@ -147,18 +158,7 @@ class Candidates:
     def subset(self, positions: Array) -> Candidates:
         columns = self.columns
         if isinstance(columns, SparseCodes):
-            lengths = columns.starts[positions + 1] - columns.starts[positions]
-            entries, starts = (
-                ranges(columns.starts[positions], lengths),
-                np.append(0, lengths.cumsum()),
-            )
-            columns = SparseCodes(
-                columns.codes[entries],
-                columns.row[entries],
-                starts,
-                columns.usual[positions],
-                self.rows,
-            )
+            columns = columns.take(positions)
         else:
             columns = [columns[position] for position in positions]
         subset = Candidates(columns, self.sizes[positions], self.n_jobs)

@@ -9,6 +9,7 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.columns.texts import TermRows
+from infotheory.counting.runs import ranges
 
 
 class Pieces(NamedTuple):
@@ -33,13 +34,6 @@ def split_pieces(documents: Sequence[bytes], compiled: bool) -> Pieces:
     numbers = [seen.setdefault(piece, len(seen)) for pieces in split for piece in pieces]
     lengths = np.array([len(pieces) for pieces in split], dtype=np.int64)
     return Pieces(np.array(numbers, dtype=np.int32), lengths, b"\n".join([*seen, b""]))
-
-
-def ranges(starts: Array, lengths: Array) -> Array:
-    """start, start + 1, ... for each start and length, end to end."""
-    positions = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-    positions += np.arange(len(positions))
-    return positions
 
 
 def count_terms(

@@ -11,7 +11,7 @@ import pandas as pd
 
 from infotheory.columns.column import Array, Column, Numbers
 from infotheory.columns.containers import check_unique
-from infotheory.columns.dtypes import to_floats
+from infotheory.columns.dtypes import as_floats, to_floats
 from infotheory.columns.encoding import concatenate
 from infotheory.columns.reading import complete_rows
 from infotheory.columns.sample import Axes, Sample
@@ -47,7 +47,7 @@ class Gaussian:
         check_unique(self.names, "names")
         if isinstance(mean, pd.Series):
             mean = _in_order(mean, labels or self.names)
-        self.mean = np.zeros(size) if mean is None else np.atleast_1d(_finite(mean, "mean"))
+        self.mean = np.zeros(size) if mean is None else np.atleast_1d(as_floats(mean, "mean"))
         if self.mean.shape != (size,):
             raise InputError(f"mean has shape {self.mean.shape}, but cov is {size} × {size}.")
         self.cov.flags.writeable = self.mean.flags.writeable = False
@@ -157,18 +157,8 @@ def _in_order(labelled: Any, names: list[Hashable]) -> Any:
     return labelled.loc[names] if same_labels else labelled
 
 
-def _finite(values: Any, argument: str) -> Array:
-    try:
-        array = np.array(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{argument} must be an array of numbers ({error}).") from None
-    if not np.isfinite(array).all():
-        raise InputError(f"{argument} has missing or infinite entries.")
-    return array
-
-
 def _read_covariance(values: Any) -> Array:
-    cov = np.atleast_2d(_finite(values, "cov"))
+    cov = np.atleast_2d(as_floats(values, "cov"))
     if cov.ndim != 2 or cov.shape[0] != cov.shape[1] or cov.size == 0:
         raise InputError(
             f"cov must be a square matrix, not of shape {np.shape(values)}. For variances, pass "

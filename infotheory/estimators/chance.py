@@ -16,7 +16,7 @@ import pandas as pd
 
 from infotheory.columns.column import Array
 from infotheory.counting.joint import combine, examples_of, renumber
-from infotheory.counting.terms import ranges
+from infotheory.counting.runs import ranges
 from infotheory.counting.threads import run, spans
 from infotheory.estimators.hypergeometric import deviance_moments, mean_log1p
 

@@ -207,12 +207,8 @@ def _compare_samples(first: Sample, second: Sample, request: Request) -> _Aligne
         for ours, theirs in zip(first.columns, order, strict=True)
     ]
     side = np.repeat(np.arange(2, dtype=np.uint8), [len(first.columns[0]), len(second.columns[0])])
-    rules = request.rules.renamed(
-        {
-            second.columns[theirs].name: ours.name
-            for ours, theirs in zip(columns, order, strict=True)
-        }
-    )
+    their_names = [second.names[position] for position in order]
+    rules = request.rules.renamed(dict(zip(their_names, first.names, strict=True)))
     pooled = Sample(columns, _pool_weights(first, second))
     if rules.missing == "drop" and (rows := complete_rows(columns)) is not None:
         pooled, side = pooled.take(rows), side[rows]
@@ -224,7 +220,8 @@ def _compare_samples(first: Sample, second: Sample, request: Request) -> _Aligne
             raise InputError(f"{argument} has no rows left once missing values are dropped.")
     if replace(request, rules=rules).uses_neighbors(pooled):
         return _Samples(Points(pooled.with_bins(rules), request.neighbors, request.n_jobs))
-    table = Table.from_rows(pooled.binned(rules), pooled.weights, request.n_jobs).tidy()
+    labels = [pooled.labels(column, rules) for column in pooled.columns]
+    table = Table.from_rows(labels, pooled.weights, request.n_jobs).tidy()
     *axes, sides = table.axes
     sizes = [table.take(sides.codes == which).n for which in (0, 1)]
     return _align(axes, sides.codes, table.counts, sizes, request)
@@ -250,8 +247,8 @@ def _align(
     # One more cell stands for all those that neither side has. A Pmf is exact, and stays so.
     alphabet = alphabet_of(axes, request.alphabet_size, cells, is_whole_table=True)
     for which, n in enumerate(sizes):
-        own, empty = (
-            (shares[which], 0.0) if n is None else shrunk_shares(shares[which] * n, alphabet)
-        )
+        own, empty = shares[which], 0.0
+        if n is not None:
+            own, empty = shrunk_shares(own * n, alphabet)
         shares[which] = np.append(own, empty * (alphabet - cells))
     return _Aligned(shares[0], shares[1], max(alphabet - cells, 1))

@@ -10,13 +10,12 @@ import numpy as np
 
 from infotheory.arguments import Request
 from infotheory.columns.batches import Batch, read_batch
-from infotheory.columns.binning import cut, default_bins
+from infotheory.columns.binning import default_bins
 from infotheory.columns.column import Array, Column, Labels, Numbers, any_or_none
-from infotheory.columns.reading import Rules
 from infotheory.columns.sample import Sample
 from infotheory.columns.weights import Weights
 from infotheory.counting.candidates import SparseCodes
-from infotheory.counting.terms import ranges
+from infotheory.counting.runs import ranges
 from infotheory.counting.threads import run, spans
 from infotheory.errors import InputError
 
@@ -55,14 +54,6 @@ class Features:
         self.levels[positions], self.is_binned[positions], self.has_gaps[positions] = batch[1:]
 
 
-def binned(column: Column, sample: Sample, rules: Rules) -> Labels:
-    """A column of `sample` that has been read, cut if it is a quantity."""
-    if isinstance(column, Labels):
-        return column
-    bins = rules.bins_for(column)
-    return cut(column, default_bins(sample.size) if bins is None else bins, sample.weights)
-
-
 def read_features(sample: Sample, request: Request) -> Features:
     columns, rules, weights = sample.columns, request.rules, sample.weights
     rows, bins = len(columns[0]), default_bins(sample.size)
@@ -71,9 +62,7 @@ def read_features(sample: Sample, request: Request) -> Features:
     by_type: dict[Any, list[int]] = {}
     if is_default and rows <= _BATCH_ROWS:
         for position, column in enumerate(columns):
-            if isinstance(column, Numbers) and (
-                column.gaps is None or column.values.dtype.kind == "f"
-            ):
+            if isinstance(column, Numbers) and (column.gaps is None or _is_float(column)):
                 by_type.setdefault(column.values.dtype, []).append(position)
 
     def read_together(positions: list[int]) -> None:
@@ -85,7 +74,7 @@ def read_features(sample: Sample, request: Request) -> Features:
             features.codes[position] = codes
 
     def record(position: int, column: Column) -> None:
-        labels = binned(column, sample, rules)
+        labels = sample.labels(column, rules, bins)
         features.codes[position], features.levels[position] = labels.codes, len(labels.levels)
         features.is_binned[position] = labels is not column
         # The rows with gaps may all have been dropped since the column was read.
@@ -102,6 +91,10 @@ def read_features(sample: Sample, request: Request) -> Features:
         read = list(enumerate(rules.read(columns, weights)))
         run(lambda pair: record(*pair), read, request.n_jobs, work)
     return features
+
+
+def _is_float(column: Numbers) -> bool:
+    return bool(column.values.dtype.kind == "f")
 
 
 def _with_nans(column: Any) -> Array:
@@ -133,9 +126,8 @@ def read_sparse_features(matrix: Any, weights: Weights | None, request: Request)
     padded = 2 ** np.ceil(np.log2(lengths + 1)).astype(np.int64)
     for length in np.unique(padded).tolist():
         alike = np.flatnonzero(padded == length)
-        for positions in (
-            alike[span] for span in spans(len(alike), max(_BATCH_VALUES // length, 1))
-        ):
+        for span in spans(len(alike), max(_BATCH_VALUES // length, 1)):
+            positions = alike[span]
             stored = np.arange(length) < lengths[positions, None]
             entries = ranges(starts[positions], lengths[positions])
             block, masses = np.zeros(stored.shape, values.dtype), np.zeros(stored.shape)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from infotheory.arguments import Request
+from infotheory.columns.binning import default_bins
 from infotheory.columns.column import Array, Column, Labels, code_type
 from infotheory.columns.containers import (
     Rows,
@@ -24,7 +25,7 @@ from infotheory.counting.joint import combine, examples_of, renumber
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError
 from infotheory.selection import scores
-from infotheory.selection.features import binned, read_features, read_sparse_features
+from infotheory.selection.features import read_features, read_sparse_features
 from infotheory.selection.problem import Problem, check_has_features, check_target, have_same_values
 
 
@@ -44,7 +45,8 @@ class ProblemInMemory(Problem[Labels]):
             kept = np.flatnonzero(complete) if kept is None else kept[complete]
         *columns, y = sample.columns
         y = rules.read_one(y, sample.weights)
-        self.target, self._weights = binned(y, sample, rules), sample.weights
+        self.target = sample.labels(y, rules, default_bins(sample.size))
+        self._weights = sample.weights
         if is_sparse(df):
             rows = df if kept is None else df.tocsr()[kept]
             features = read_sparse_features(rows, sample.weights, request)
@@ -129,15 +131,18 @@ def _gather(
     for argument, variable in {"target": target, "weights": weights}.items():
         if variable is None:
             continue
-        is_name = not (
+        is_vector_like = (
             is_vector(variable) or is_frame(variable) or isinstance(variable, list | range)
         )
-        if is_name and columns and (isinstance(variable, str | int | tuple) or is_frame(df)):
+        if (
+            not is_vector_like
+            and columns
+            and (isinstance(variable, str | int | tuple) or is_frame(df))
+        ):
             roles.append(columns[position_of(variable, names, argument)])
         else:
-            roles.append(
-                rows.column(list(variable) if isinstance(variable, range) else variable, argument)
-            )
+            vector = list(variable) if isinstance(variable, range) else variable
+            roles.append(rows.column(vector, argument))
     role_names = {role.name for role in roles}
     features = [
         c

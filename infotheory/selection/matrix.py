@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from infotheory.arguments import Distribution, Reading, Request, unit
+from infotheory.columns.binning import default_bins
 from infotheory.columns.column import Array, Labels, Numbers
 from infotheory.columns.sample import Sample
 from infotheory.counting.threads import run
@@ -21,7 +22,7 @@ from infotheory.estimators import plugin
 from infotheory.estimators.small_sample import ESTIMATORS
 from infotheory.measures.information import INFORMATION_ESTIMATORS, estimate_information
 from infotheory.partitions.sample import Partitioned, has_dask
-from infotheory.selection.features import binned, read_features
+from infotheory.selection.features import read_features
 from infotheory.selection.grid import Grid, enter_pair
 from infotheory.selection.pairs import Pairs
 from infotheory.selection.partitioned_matrix import matrix_of_partitions
@@ -124,7 +125,7 @@ def _pair_by_pair(
     for position, column in enumerate(columns):
         needs_labels = rules.bins_for(column) is not None or request.estimator in ESTIMATORS
         if needs_labels and isinstance(column, Numbers):
-            columns[position] = labels = binned(column, sample, rules)
+            columns[position] = labels = sample.labels(column, rules, default_bins(sample.size))
             treated_as[column.name] = f"{len(labels.levels)} bins"
     values, alone = np.empty((len(columns), len(columns))), replace(request, n_jobs=1)
 

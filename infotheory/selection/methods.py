@@ -145,11 +145,8 @@ class Cmim(Mim):
     def refine(self, eligible: Array) -> bool:
         waiting = np.flatnonzero(eligible & ~self._is_exact)
         best = self.scores[eligible & self._is_exact].max(initial=-np.inf)
-        if (
-            not self._columns
-            or self.scores[waiting].max(initial=-np.inf) < best - TIE
-            or not len(waiting)
-        ):
+        could_win = len(waiting) > 0 and self.scores[waiting].max() >= best - TIE
+        if not (self._columns and could_win):
             return False
         count = max(_FIRST_CONTENDERS, 3 * int(self._is_exact.sum()))
         joining = waiting[np.argsort(-self.scores[waiting])[:count]]

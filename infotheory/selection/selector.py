@@ -53,6 +53,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Pick the columns."""
         if y is None:
             raise InputError(
                 "InformationSelector requires y to be passed, but the target y is None."

@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array
 from infotheory.columns.dtypes import factorize
 from infotheory.columns.texts import TermRows, Texts
-from infotheory.counting.terms import Pieces, ranges, split_pieces
+from infotheory.counting.runs import ranges, starts_of
+from infotheory.counting.terms import Pieces, split_pieces
 from infotheory.counting.threads import is_large
 from infotheory.errors import InputError
 from infotheory.text.tokens import tokenize, tokenize_lines
@@ -80,18 +80,14 @@ def _by_pieces(texts: Texts) -> TermRows:
     return TermRows(np.concatenate(codes), starts_of(np.concatenate(lengths)), pieces.terms)
 
 
-def starts_of(lengths: Array) -> Array:
-    """Where each of some runs starts, and then where the last ends."""
-    return np.concatenate([[0], np.cumsum(lengths)])
-
-
 def _encoded(texts: Texts) -> Iterator[list[bytes]]:
-    documents, size = [], 0
-    for text in texts:
-        if isinstance(text, list):
+    documents, size = list[bytes](), 0
+    for batch in texts.batches():
+        if list in map(type, batch):
             raise _HasTokens
-        documents.append(text.encode(errors="replace"))
-        size += len(documents[-1]) + 1
+        encoded = [text.encode("utf-8", "replace") for text in batch]
+        documents += encoded
+        size += sum(map(len, encoded)) + len(encoded)
         if size >= _BYTES_AT_ONCE:
             yield documents
             documents, size = [], 0

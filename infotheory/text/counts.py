@@ -15,10 +15,11 @@ from infotheory.columns.label_sets import LabelSets, read_label_sets
 from infotheory.columns.texts import TermRows, Texts, is_matrix, read_matrix
 from infotheory.columns.weights import Weights
 from infotheory.counting.joint import renumber
+from infotheory.counting.runs import starts_of
 from infotheory.counting.terms import count_terms
 from infotheory.counting.threads import is_large, run, spans
 from infotheory.errors import InputError
-from infotheory.text.corpus import starts_of, tokenize_all
+from infotheory.text.corpus import tokenize_all
 from infotheory.text.ngrams import is_stop_word, ngrams
 
 _PARTS = 4

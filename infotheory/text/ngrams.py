@@ -11,8 +11,8 @@ import pandas as pd
 from infotheory.columns.column import Array
 from infotheory.columns.texts import TermRows
 from infotheory.counting.joint import examples_of, renumber
+from infotheory.counting.runs import starts_of
 from infotheory.errors import InputError, check_choice, check_count
-from infotheory.text.corpus import starts_of
 from infotheory.text.tokens import fold
 
 
@@ -57,9 +57,8 @@ def is_stop_word(terms: Array, stop_words: Any) -> Array:
 
 def room_after(tokens: TermRows) -> Array:
     """For each token, how many tokens its text has from it on."""
-    room: Array = np.repeat(tokens.starts[1:], np.diff(tokens.starts)) - np.arange(
-        len(tokens.codes)
-    )
+    ends = np.repeat(tokens.starts[1:], np.diff(tokens.starts))
+    room: Array = ends - np.arange(len(tokens.codes))
     return room
 
 

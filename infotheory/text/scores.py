@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from infotheory.text.counts import Tally, TermCounts
 
 _TABLES_AT_ONCE = 1 << 18
 _CLASSES_AT_ONCE = 16
+_STRENGTHS = {"positive": np.positive, "negative": np.negative, "both": np.abs}
 
 
 class Ranked(NamedTuple):
@@ -73,9 +75,8 @@ class Scorer:
         phi -= by_chance
         if len(tally.events) > 1:
             phi[np.abs(phi) <= 1e-12 * by_chance] = 0
-        phi *= self._inverse_spread[tally.terms] / (
-            math.sqrt(max(size * (self.total - size), 0)) or math.inf
-        )
+        class_spread = math.sqrt(max(size * (self.total - size), 0))
+        phi *= self._inverse_spread[tally.terms] / (class_spread or math.inf)
         chosen = self._contenders(phi, tally, top)
         tables = self._tables(tally, chosen)
         mi, chi2 = _information(tables[0]), plugin.chi_square(tables[0]) * self.scale
@@ -101,12 +102,9 @@ class Scorer:
 
     def _contenders(self, phi: Array, tally: Tally, top: int | None) -> Array:
         """The terms of the right sign that could be in the top: χ² = nφ², and I ≤ φ²."""
-        strength = {"positive": np.positive, "negative": np.negative, "both": np.abs}[self.sign](
-            phi
-        )
-        chosen = np.flatnonzero(
-            ((strength > 0) | (self.sign == "both")) & self.is_eligible[tally.terms]
-        )
+        strength = _STRENGTHS[self.sign](phi)
+        has_sign = (strength > 0) | (self.sign == "both")
+        chosen = np.flatnonzero(has_sign & self.is_eligible[tally.terms])
         if not top or len(chosen) <= top:
             return chosen
         strength = strength[chosen]
@@ -117,11 +115,8 @@ class Scorer:
         return np.compress(strength >= floor * (1 - 1e-6), chosen)
 
     def _tables(self, tally: Tally, chosen: Array) -> Array:
-        inside, size, events = (
-            tally.counts[:, chosen],
-            tally.events[:, None],
-            self.counts.events[:, None],
-        )
+        inside = tally.counts[:, chosen]
+        size, events = tally.events[:, None], self.counts.events[:, None]
         outside = self.counts.totals[:, tally.terms[chosen]] - inside
         tables = np.array([[inside, outside], [size - inside, events - size - outside]])
         if len(events) > 1:  # Subtracting weights leaves rounding where there should be nothing.
@@ -132,11 +127,8 @@ class Scorer:
         scores, kept = plugin.comparable(scores), np.arange(len(scores))
         if top is not None and len(scores) > top:
             kept = np.flatnonzero(scores >= np.partition(scores, -top)[-top])
-        kept = kept[
-            np.argsort(
-                self.counts.names[terms[kept]].astype(str) if self.counts.is_text else terms[kept]
-            )
-        ]
+        keys = self.counts.names[terms[kept]].astype(str) if self.counts.is_text else terms[kept]
+        kept = kept[np.argsort(keys)]
         best: Array = kept[plugin.best_first(scores[kept])][:top]
         return best
 
@@ -153,21 +145,19 @@ class Scorer:
         label, term, sign = np.full((3, size), -1)
         mi, chi2 = np.full((2, size), -1.0)
         best = Ranked(label, term, mi, chi2, sign, np.zeros((len(self.counts.events), 2, 2, size)))
-        for span in spans(len(labels), _CLASSES_AT_ONCE):
-            for ranked in run(
-                lambda k: self._rank(k, 0), labels[span], self.n_jobs, self.counts.work
-            ):
-                scores = (
-                    plugin.comparable(getattr(ranked, self.by)),
-                    plugin.comparable(getattr(best, self.by)[ranked.term]),
-                )
-                # With two labels, a term scores the same for both. It points to the positive one.
-                wins = (scores[0] > scores[1]) | (scores[0] == scores[1]) & (
-                    ranked.sign > best.sign[ranked.term]
-                )
-                for ours, theirs in zip(best, ranked, strict=True):
-                    ours[..., ranked.term[wins]] = theirs[..., wins]
+        for ranked in self._in_turn(lambda label: self._rank(label, 0), labels):
+            score = plugin.comparable(getattr(ranked, self.by))
+            record = plugin.comparable(getattr(best, self.by)[ranked.term])
+            # With two labels, a term scores the same for both. It points to the positive one.
+            wins = (score > record) | ((score == record) & (ranked.sign > best.sign[ranked.term]))
+            for ours, theirs in zip(best, ranked, strict=True):
+                ours[..., ranked.term[wins]] = theirs[..., wins]
         return best
+
+    def _in_turn(self, function: Callable[[Any], Any], classes: Sequence[Any]) -> Iterator[Any]:
+        """On threads, but with only a few results alive at once."""
+        for span in spans(len(classes), _CLASSES_AT_ONCE):
+            yield from run(function, classes[span], self.n_jobs, self.counts.work)
 
     def _against_whole_label(self) -> tuple[Array, Array, Array]:
         """I(T;Y) = H(T) - H(T|Y) and χ² of every term, and the events[kind, part].
@@ -178,17 +168,12 @@ class Scorer:
         shares = np.array([totals, np.maximum(total - totals, 0)]) / total
         left, chi2, covered = np.zeros((3, len(totals)))
         sizes = []
-        for span in spans(len(counts.parts), _CLASSES_AT_ONCE):
-            for terms, found, events in run(
-                counts.of_part, counts.parts[span], self.n_jobs, counts.work
-            ):
-                column = np.array([found[0], np.maximum(events[0] - found[0], 0)])
-                left[terms] += events[0] / total * plugin.entropy(column)
-                chi2[terms] += plugin.pearson_terms(column, events[0] * shares[:, terms]).sum(
-                    axis=0
-                )
-                covered[terms] += events[0]
-                sizes.append(events)
+        for terms, found, events in self._in_turn(counts.of_part, counts.parts):
+            column = np.array([found[0], np.maximum(events[0] - found[0], 0)])
+            left[terms] += events[0] / total * plugin.entropy(column)
+            chi2[terms] += plugin.pearson_terms(column, events[0] * shares[:, terms]).sum(axis=0)
+            covered[terms] += events[0]
+            sizes.append(events)
         lacking = np.maximum(total - covered, 0)
         chi2 += plugin.pearson_terms(lacking, lacking * shares[1])
         mi = plugin.difference(plugin.entropy(shares), left)
@@ -207,9 +192,8 @@ class Scorer:
             )
             moments[:, span] = 2 * n * shuffled.mean(), shuffled.variance_of_g()
         mean, variance = moments[:, kind.ravel()]
-        return significance.matched_pvalues(
-            2 * n * mi, mean, variance, np.count_nonzero(sizes[0]) - np.ones(len(mi))
-        )
+        dof = np.full(len(mi), np.count_nonzero(sizes[0]) - 1.0)
+        return significance.matched_pvalues(2 * n * mi, mean, variance, dof)
 
 
 def _information(tables: Array) -> Array:

@@ -122,18 +122,16 @@ class _Counter:
             "cohesion": cohesion,
             "left_entropy": left,
             "right_entropy": right,
+            "score": cohesion * np.minimum(left, right) / length,
         }
-        return pd.DataFrame(
-            columns | {"score": cohesion * np.minimum(left, right) / length}, spelled
-        )
+        return pd.DataFrame(columns, spelled)
 
     def _weights(self) -> Array | None:
         return None if self.mass is None else self.mass[self.at]
 
     def _keys(self, offset: int, span: slice) -> Array:
-        keys: Array = (
-            self.string[span] * np.int64(self.alphabet) + self.codes[self.at[span] + offset]
-        )
+        neighbors = self.codes[self.at[span] + offset]
+        keys: Array = self.string[span] * np.int64(self.alphabet) + neighbors
         return keys
 
     def _count_neighbors(self, offset: int) -> tuple[Array, Array]:
@@ -157,11 +155,7 @@ class _Counter:
             heads.append(own.prefix[heads[-1]])
             tails.append(own.suffix[tails[-1]])
         splits = zip(shorter, heads[::-1], shorter[::-1], tails, strict=True)
-        npmi = [
-            plugin.pointwise_information(level.counts, a.counts[head], b.counts[tail], self.total)[
-                1
-            ]
-            for a, head, b, tail in splits
-        ]
+        parts = ((first.counts[head], last.counts[tail]) for first, head, last, tail in splits)
+        npmi = [plugin.pointwise_information(level.counts, *own, self.total)[1] for own in parts]
         weakest: Array = np.min(npmi, axis=0)
         return weakest

@@ -79,6 +79,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """X, y and the weights may also be Dask collections, all from one DataFrame."""
         objective, origins = self._objective(X, y, sample_weight)
         ticks = iter(track(itertools.count(), self.progress, None, "iterations"))
         monitor = Monitor(objective, self.tol, self.max_iter, lambda: next(ticks))
@@ -187,13 +188,16 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict_log_proba(self, X: Any) -> Array:
+        """The log of `predict_proba`, which stays finite where that underflows."""
         return np.ascontiguousarray(log_softmax(self._scores(X)))
 
     def predict_proba(self, X: Any) -> Array:
+        """p(y|x), with a column for each of `classes_`."""
         probabilities: Array = np.exp(self.predict_log_proba(X))
         return probabilities
 
     def predict(self, X: Any) -> Array:
+        """The likeliest class of each row."""
         best = self._scores(X).argmax(axis=1)
         labels: Array = self.classes_[best]
         return labels

@@ -139,12 +139,13 @@ class _Gains:
 
     def __init__(self, loss: Loss, l2: float) -> None:
         model = loss.model
-        entries = sparse.coo_array(model.matrix.tocsc())
+        entries = sparse.coo_array(model.matrix.tocsc().sorted_indices())
         self.row, self.feature, self.value = entries.row, entries.col, entries.data
-        # A group is one candidate in one row, across the classes.
+        # A group is one candidate in one row, across the classes. Both come in runs.
         keys = self.feature.astype(np.int64) * len(loss.y) + self.row // model.classes
-        keys, self.group = np.unique(keys, return_inverse=True)
-        self.owner, self.l2 = keys // len(loss.y), l2 * model.is_penalised
+        self.groups = np.flatnonzero(np.diff(keys, prepend=-1))
+        self.owners, self.firsts = np.unique(self.feature[self.groups], return_index=True)
+        self.l2 = l2 * model.is_penalised
         self.observed = model.totals(np.eye(model.classes)[loss.y])
         self.reach = np.full(model.size, 1e-300)
         np.maximum.at(self.reach, self.feature, np.abs(self.value))
@@ -153,18 +154,26 @@ class _Gains:
         """Each candidate's gain, and the weight that gives it."""
         shares, alpha = p.ravel()[self.row], np.zeros(len(self.observed))
 
-        def by_candidate(values: Array) -> Array:
-            return np.bincount(self.owner, values, len(alpha))
-
         for remaining in reversed(range(9)):
             tilted = shares * np.exp(alpha[self.feature] * self.value)
-            total = np.maximum(1 + np.bincount(self.group, tilted - shares), 1e-300)
-            if remaining:
-                mean, square = (
-                    np.bincount(self.group, tilted * self.value**k) / total for k in (1, 2)
-                )
-                slope = self.observed - by_candidate(mean) - self.l2 * alpha
-                step = slope / np.maximum(by_candidate(square - mean**2) + self.l2, 1e-300)
-                limit = (1 + remaining / 4) / self.reach  # It shrinks, so that no candidate cycles.
-                alpha += np.clip(step, -limit, limit)
-        return alpha * self.observed - by_candidate(np.log(total)) - self.l2 * alpha**2 / 2, alpha
+            total = np.maximum(1 + self._by_group(tilted - shares), 1e-300)
+            if not remaining:
+                break
+            tilted *= self.value
+            mean, square = (self._by_group(own) / total for own in (tilted, tilted * self.value))
+            slope = self.observed - self._by_candidate(mean) - self.l2 * alpha
+            step = slope / np.maximum(self._by_candidate(square - mean**2) + self.l2, 1e-300)
+            if np.abs(step * self.reach).max() < 1e-7:
+                break
+            limit = (1 + remaining / 4) / self.reach  # It shrinks, so that no candidate cycles.
+            alpha += np.clip(step, -limit, limit)
+        penalty = self.l2 * alpha**2 / 2
+        return alpha * self.observed - self._by_candidate(np.log(total)) - penalty, alpha
+
+    def _by_group(self, values: Array) -> Array:
+        return values if len(self.groups) == len(values) else np.add.reduceat(values, self.groups)
+
+    def _by_candidate(self, values: Array) -> Array:
+        sums = np.zeros(len(self.observed))
+        sums[self.owners] = np.add.reduceat(values, self.firsts)
+        return sums

@@ -191,6 +191,8 @@ def _suits_dual(objective: Objective) -> bool:
     ):
         return False
     design = model.design
+    if model.paired and design.rows > 2 * design.width:  # Newton's steps are then cheap and few.
+        return False
     if design.dense.shape[1] or not is_large(100 * design.sparse.nnz * model.classes):
         return False
     return bool(0.5 < design.squared_norms @ loss.mass / design.rows / l2 < 1500)

@@ -83,9 +83,8 @@ class Density:
 
         def integrand(nodes: Nodes) -> tuple[Array, Array]:
             logs, values = self.logs(nodes)
-            return logs if where is None else np.where(where(nodes), logs, -np.inf), functions(
-                nodes, logs, values
-            )
+            inside = logs if where is None else np.where(where(nodes), logs, -np.inf)
+            return inside, functions(nodes, logs, values)
 
         listed, is_rough = self.support.listed, is_rough or self.support.system.is_rough
         while True:
@@ -96,9 +95,8 @@ class Density:
                 break
             listed = longer_list(listed)
         if found.runs_off.any():
-            found.means = (
-                np.where(np.abs(found.means) > 1e-6 * found.sizes, found.means, np.nan) * math.inf
-            )
+            has_sign = np.abs(found.means) > 1e-6 * found.sizes
+            found.means = np.where(has_sign, found.means, np.nan) * math.inf
         return panels, found
 
 

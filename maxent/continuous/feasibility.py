@@ -38,8 +38,6 @@ def find_direction(
     system: System, rows: Array, panels: Panels, is_alive: Array, scale: Array
 ) -> Verdict:
     """Linear programmes on the nodes. Wherever d·g rises above 0 between them, a node is added."""
-    from scipy.optimize import linprog
-
     nodes = panels.rule()[0].take(is_alive)
     with np.errstate(over="ignore"):
         values = system.values(nodes)[rows] / scale[rows, None]
@@ -48,37 +46,15 @@ def find_direction(
     bounds = [(-1 * (system.rows[row].side <= 0), 1 * (system.rows[row].side >= 0)) for row in rows]
     arm = np.repeat(panels.arm, len(is_alive) // len(panels))[is_alive][is_usable]
     points: list[float] = []
-    columns = np.unique(
-        (values / (1 + np.abs(values).max(axis=0))).round(11), axis=1, return_index=True
-    )[1]
-    known = values[:, columns]
+    shapes = (values / (1 + np.abs(values).max(axis=0))).round(11)
+    known = values[:, np.unique(shapes, axis=1, return_index=True)[1]]
     # First for d·g ≤ -μ everywhere, which is quick to prove, and then for a d that only touches 0.
     for is_strict in (True, False):
         for _ in range(_MOST_ROUNDS):
-            sizes = 1 + np.abs(known).max(axis=0)
-            matrix = np.vstack([known, np.ones(known.shape[1])]).T / sizes[:, None]
-            cost = (
-                np.append(np.zeros(len(rows)), -1)
-                if is_strict
-                else np.append((matrix[:, :-1].T / sizes).mean(axis=1), 0)
-            )
-            result = linprog(
-                cost,
-                matrix,
-                np.zeros(len(matrix)),
-                bounds=[*bounds, (0, 1 * is_strict)],
-                options=_LP_OPTIONS,
-            )
-            if (
-                result.x is None
-                or result.fun > -(_SLACK if is_strict else 1e-12)
-                or np.abs(result.x).max() < 0.5
-            ):
+            if (weights := _separating(known, bounds, is_strict)) is None:
                 break
             direction = np.zeros(len(system.rows))
-            direction[rows] = (
-                np.where(np.abs(result.x[:-1]) > 1e-13, result.x[:-1], 0) / scale[rows]
-            )
+            direction[rows] = weights / scale[rows]
             tops = _summits(system, direction, nodes, arm, direction[rows] * scale[rows] @ values)
             found = system.values(tops)
             is_above = is_ruled_out(-direction, found, scale) & np.isfinite(found[rows]).all(axis=0)
@@ -89,41 +65,47 @@ def find_direction(
     return Verdict(None, points)
 
 
+def _separating(values: Array, bounds: list[tuple[int, int]], is_strict: bool) -> Array | None:
+    """A d with d·values[:, node] ≤ 0 at every node: by the widest margin, or else on average."""
+    from scipy.optimize import linprog
+
+    sizes = 1 + np.abs(values).max(axis=0)
+    matrix = np.vstack([values, np.ones(len(sizes))]).T / sizes[:, None]
+    cost = np.append(np.zeros(len(values)), -1)
+    if not is_strict:
+        cost = np.append((matrix[:, :-1].T / sizes).mean(axis=1), 0)
+    limits = [*bounds, (0, int(is_strict))]
+    result = linprog(cost, matrix, np.zeros(len(matrix)), bounds=limits, options=_LP_OPTIONS)
+    least_gain = _SLACK if is_strict else 1e-12
+    if result.x is None or result.fun > -least_gain or np.abs(result.x).max() < 0.5:
+        return None
+    return np.where(np.abs(result.x[:-1]) > 1e-13, result.x[:-1], 0)
+
+
 def _summits(system: System, direction: Array, nodes: Nodes, arm: Array, scores: Array) -> Nodes:
     """The local maxima of d·g, each found by zooming in between the nodes beside one."""
-    same_before, same_after = (
-        np.append(False, arm[1:] == arm[:-1]),
-        np.append(arm[1:] == arm[:-1], False),
-    )
-    is_top = (~same_before | (scores > np.roll(scores, 1))) & (
-        ~same_after | (scores >= np.roll(scores, -1))
-    )
-    tops = np.flatnonzero(is_top)
-    tops = tops[np.argsort(-scores[tops])[:200]]
-    # Two arms that meet share the stretch between their last nodes.
-    x, own = nodes.x, nodes.offset[tops]
-    ends = [
-        np.where(
-            same[tops],
-            nodes.offset[beside],
-            own + np.where(nodes.anchor[beside] != nodes.anchor[tops], x[beside] - x[tops], 0),
-        )
-        for same, beside in (
-            (same_before, np.maximum(tops - 1, 0)),
-            (same_after, np.minimum(tops + 1, len(arm) - 1)),
-        )
-    ]
-    low, high = ends
+    same_before = np.append(False, arm[1:] == arm[:-1])
+    same_after = np.append(arm[1:] == arm[:-1], False)
+    has_risen = ~same_before | (scores > np.roll(scores, 1))
+    will_fall = ~same_after | (scores >= np.roll(scores, -1))
+    tops = np.flatnonzero(has_risen & will_fall)
+    tops, x = tops[np.argsort(-scores[tops])[:200]], nodes.x
+
+    def offset_of(beside: Array, is_same_arm: Array) -> Array:
+        """Two arms that meet share the stretch between their last nodes."""
+        across = np.where(nodes.anchor[beside] != nodes.anchor[tops], x[beside] - x[tops], 0)
+        return np.where(is_same_arm, nodes.offset[beside], nodes.offset[tops] + across)
+
+    low = offset_of(np.maximum(tops - 1, 0), same_before[tops])
+    high = offset_of(np.minimum(tops + 1, len(arm) - 1), same_after[tops])
     anchor, used, each = nodes.anchor[tops], np.flatnonzero(direction), np.arange(len(tops))
     for _ in range(8):
         grid = np.linspace(low, high, 17, axis=1)
         if system.whole:
             grid = np.floor(grid) + 0.5
+        between = Nodes(nodes.anchors, np.repeat(anchor, 17), grid.ravel())
         with np.errstate(all="ignore"):
-            found = (
-                direction[used]
-                @ system.values(Nodes(nodes.anchors, np.repeat(anchor, 17), grid.ravel()))[used]
-            )
+            found = direction[used] @ system.values(between)[used]
         best = np.nan_to_num(found, nan=-np.inf).reshape(-1, 17).argmax(axis=1)
         low, high = grid[each, np.maximum(best - 1, 0)], grid[each, np.minimum(best + 1, 16)]
     return Nodes(nodes.anchors, anchor, grid[each, best])

@@ -126,10 +126,8 @@ def is_rough(expression: Expression) -> bool:
 
 
 def is_event(expression: Expression) -> bool:
-    return isinstance(expression, Membership) or getattr(expression, "ufunc", None) in {
-        *COMPARISONS,
-        *LOGIC,
-    }
+    ufunc = getattr(expression, "ufunc", None)
+    return isinstance(expression, Membership) or ufunc in COMPARISONS or ufunc in LOGIC
 
 
 def breaks(expression: Expression, probes: Array) -> list[float]:
@@ -164,9 +162,8 @@ def roots(expression: Expression, probes: Array) -> list[float]:
     low, high = probes[changes], probes[changes + 1]
     for _ in range(12):  # Each round narrows 32-fold.
         grid = np.linspace(low, high, 33, axis=1)
-        step = np.maximum(
-            (is_above(grid.ravel()).reshape(grid.shape) != signs[changes, None]).argmax(axis=1), 1
-        )
+        has_changed = is_above(grid.ravel()).reshape(grid.shape) != signs[changes, None]
+        step = np.maximum(has_changed.argmax(axis=1), 1)
         low, high = grid[np.arange(len(low)), step - 1], grid[np.arange(len(low)), step]
     return list(high.tolist())
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from infotheory.columns.column import Array
+from infotheory.counting.runs import ranges
 from maxent.continuous.functions import Nodes
 
 ORDER = 16
@@ -57,7 +58,7 @@ class Panels:
     def split(self, chosen: Array, parts: int = 2) -> Panels:
         repeats = np.where(chosen & ~self.is_listed, parts, 1)
         parent = np.repeat(np.arange(len(self)), repeats)
-        part = np.arange(len(parent)) - (np.cumsum(repeats) - repeats)[parent]
+        part = ranges(np.zeros_like(repeats), repeats)
         split, repeats = self.take(parent), repeats[parent]
         part = np.where(self.direction[split.arm] > 0, part, repeats - 1 - part)
         low, width = split.low, (split.high - split.low) / repeats
@@ -107,9 +108,8 @@ class Panels:
 
     def spans(self) -> tuple[Array, Array]:
         """Each panel's least and greatest x."""
-        ends = self.anchors[self.anchor[self.arm]] + self.direction[self.arm] * np.array(
-            self.distances()
-        )
+        offsets = self.direction[self.arm] * np.array(self.distances())
+        ends = self.anchors[self.anchor[self.arm]] + offsets
         return ends.min(axis=0), ends.max(axis=0)
 
 
@@ -117,11 +117,8 @@ def cuts_for(low: float, high: float, points: Iterable[float], whole: bool) -> A
     """The sorted cuts, with both ends. Between integers, they are at the halves."""
     inner = np.array(list(points))
     if whole:
-        low, high, inner = (
-            low - 0.5,
-            high + 0.5,
-            np.append(np.rint(inner) - 0.5, np.rint(inner) + 0.5),
-        )
+        low, high = low - 0.5, high + 0.5
+        inner = np.append(np.rint(inner) - 0.5, np.rint(inner) + 0.5)
     return np.unique(np.concatenate([[low, high], inner[(low < inner) & (inner < high)]]))
 
 

@@ -107,10 +107,7 @@ def real_roots(polynomial: Polynomial) -> list[float]:
     for root in (centre + offsets.real[np.abs(offsets.imag) <= 1e-7 * np.abs(offsets)]).tolist():
         for _ in range(2):  # Newton's method, on exact values.
             value, slope = about(polynomial, root)[:2]
-            root -= (
-                float(value / slope)
-                if slope and abs(value / slope) < 1e-3 * abs(root - centre)
-                else 0
-            )
+            if slope and abs(value / slope) < 1e-3 * abs(root - centre):
+                root -= float(value / slope)
         roots.append(root)
     return roots

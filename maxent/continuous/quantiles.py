@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from infotheory.columns.column import Array
+from infotheory.counting.runs import ranges
 from infotheory.counting.threads import spans
 from maxent.continuous.density import Density
 from maxent.continuous.panels import ORDER
@@ -23,9 +24,8 @@ class Cells:
         panels, found = density.integrate(lambda nodes, logs, values: values[:0])
         panels = panels.take(found.weight > 1e-200)
         for _ in range(12):  # Tails are steep, and should be accurate relative to their own size.
-            logs = (density.logs(panels.rule()[0])[0].reshape(-1, ORDER) + panels.rule()[1]).clip(
-                -700
-            )
+            nodes, log_weights = panels.rule()
+            logs = np.maximum(density.logs(nodes)[0].reshape(-1, ORDER) + log_weights, -700)
             is_steep = (np.ptp(logs, axis=1) > 10) & (logs.max(axis=1) > -100) & ~panels.is_listed
             if not is_steep.any():
                 break
@@ -34,23 +34,17 @@ class Cells:
         # A listed integer is a cell too, in which the density is flat.
         widths = np.where(cells.is_listed, cells.high - cells.low, 1).astype(np.intp)
         parent = np.repeat(np.arange(len(cells)), widths)
-        step, cells = (
-            np.arange(len(parent)) - (np.cumsum(widths) - widths)[parent],
-            cells.take(parent),
-        )
+        step, cells = ranges(np.zeros_like(widths), widths), cells.take(parent)
         self.direction = cells.direction[cells.arm]
         step = np.where(self.direction > 0, step, widths[parent] - 1 - step)
-        cells.low, cells.high = (
-            cells.low + step,
-            np.where(cells.is_listed, cells.low + step + 1, cells.high),
-        )
+        cells.low = cells.low + step
+        cells.high = np.where(cells.is_listed, cells.low + 1, cells.high)
         self.is_listed, self.anchor = cells.is_listed, cells.anchors[cells.anchor[cells.arm]]
         self.start = np.where(self.direction > 0, cells.low, cells.high)
         self.width = (cells.high - cells.low) * self.direction
         self.lows, self.highs = cells.spans()
-        positions = self.start[:, None] + self.width[:, None] * np.where(
-            self.is_listed[:, None], 0.5, _POINTS
-        )
+        within = np.where(self.is_listed[:, None], 0.5, _POINTS)
+        positions = self.start[:, None] + self.width[:, None] * within
         logs = np.fmax(density.logs(cells.nodes_at(positions))[0], -np.inf).reshape(positions.shape)
         logs += np.where(self.is_listed[:, None], 0, positions)
         self.coefficients = _TO_COEFFICIENTS @ (np.exp(logs).T * np.abs(self.width)) / _POWERS
@@ -68,11 +62,9 @@ class Cells:
         u = np.clip((position - self.start[cell]) / self.width[cell], 0, 1)
         inside = np.clip(_integral(self.coefficients[:, cell], u)[0], 0, self.masses[cell])
         inside = np.where(u == 1, self.masses[cell], inside)
-        tail = (
-            self.above[cell + 1] + (self.masses[cell] - inside)
-            if upper
-            else self.below[cell] + inside
-        )
+        tail = self.below[cell] + inside
+        if upper:
+            tail = self.above[cell + 1] + (self.masses[cell] - inside)
         return np.where(x >= self.highs[-1], float(not upper), np.minimum(tail, 1))
 
     def quantiles(self, shares: Array) -> Array:

@@ -122,9 +122,12 @@ class LineDistribution(Distribution):
 
 
 class RealDistribution(LineDistribution):
+    """The fit to a `Real` variable."""
+
     __slots__ = ()
 
     def logpdf(self, x: Any) -> Any:
+        """The log of `pdf`."""
         return self._logs(x)[()]
 
     def pdf(self, x: Any) -> Any:
@@ -133,9 +136,12 @@ class RealDistribution(LineDistribution):
 
 
 class IntegerDistribution(LineDistribution):
+    """The fit to unbounded `Integers`, or to more than a million."""
+
     __slots__ = ()
 
     def logpmf(self, k: Any) -> Any:
+        """The log of `pmf`."""
         return self._logs(k)[()]
 
     def pmf(self, k: Any) -> Any:

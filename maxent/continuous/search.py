@@ -50,9 +50,8 @@ class Search:
                     f"{nodes.x[at]:.6g}. Leave that part out of the support."
                 )
         near = np.abs(nodes.x - system.centre) <= 2 * system.scale
-        sizes = np.abs(
-            values[:, near & (np.abs(nodes.offset) > 0.01 * np.abs(nodes.offset[near]).max())]
-        )
+        is_typical = near & (np.abs(nodes.offset) > 0.01 * np.abs(nodes.offset[near]).max())
+        sizes = np.abs(values[:, is_typical])
         self.scale = np.nan_to_num(sizes.mean(axis=1), posinf=0) + system.offsets
         self.scale[self.scale == 0] = 1
         self._rule_out_by_events()
@@ -65,11 +64,7 @@ class Search:
         (starts, ends), (_, far) = panels.spans(), panels.distances()
         is_near = np.zeros(len(panels), dtype=bool)
         for mark in [*self.support.points, *system.marks]:
-            radius = (
-                reach * system.scale
-                if mark == system.centre
-                else reach / 7 * abs(mark - system.centre)
-            )
+            radius = reach * (abs(mark - system.centre) / _FIRST_REACH or system.scale)
             is_near |= (starts < mark + radius) & (ends > mark - radius)
         depths = self._arm_lengths(panels)[panels.arm] * reach**-6
         panels.is_active = is_near & (panels.is_listed | (far > depths))
@@ -90,20 +85,12 @@ class Search:
             lengths = self._arm_lengths(panels)
             offsets = panels.direction * (0.5 if system.whole else lengths / 2)
             nodes = Nodes(panels.anchors, panels.anchor, offsets)
-            features = Features(
-                list(system.values(nodes)[rows]),
-                np.zeros(len(rows)),
-                system.offsets[rows],
-                len(lengths),
-            )
-            found = ActiveSet(
-                features, self.sides[rows], self.noise[rows], lambda own, _: solve(own)
-            ).solve()
-            if found is None:
+            columns = list(system.values(nodes)[rows])
+            features = Features(columns, np.zeros(len(rows)), system.offsets[rows], len(lengths))
+            problem = ActiveSet(features, self.sides[rows], self.noise[rows], lambda f, _: solve(f))
+            if (found := problem.solve()) is None:
                 raise Infeasible
-            self.infinite[rows] = np.where(
-                np.isinf(found.multipliers), np.sign(found.multipliers), 0
-            )
+            self.infinite[rows] = np.sign(found.multipliers) * np.isinf(found.multipliers)
             self._drop_arms(panels, np.isinf(found.everywhere(len(lengths))))
         self._check_conditions()
 
@@ -160,9 +147,7 @@ class Search:
             if solution is None:
                 if not self.is_settled:
                     self.settle()
-                elif (failures := failures + 1) > _MOST_FAILURES or (
-                    density is not None and failures > 2
-                ):
+                elif (failures := failures + 1) > (_MOST_FAILURES if density is None else 2):
                     return None
                 panels, density = self._first_panels(_FIRST_REACH * 3**failures), None
                 panels = panels.split(panels.is_active & (failures > 0), 1 + failures)
@@ -171,11 +156,7 @@ class Search:
             density.multipliers[rows] = solution.multipliers
             panels, found = refine(panels, density.logs, rounds=6)
             is_missing = ~panels.is_active & (found.weight > NEGLIGIBLE)
-            if (
-                self.support.listed
-                and self.system.is_rough
-                and (found.weight[~panels.is_listed & panels.is_active] > NEGLIGIBLE).any()
-            ):
+            if self._outruns_the_list(panels, found):
                 self.support.listed = longer_list(self.support.listed)
                 panels = self._first_panels(self.support.listed / self.system.scale / 8)
             elif is_missing.any():
@@ -195,6 +176,11 @@ class Search:
                 self.settle()
                 panels, density = self._first_panels(), None
         return None
+
+    def _outruns_the_list(self, panels: Panels, found: Survey) -> bool:
+        """Whether integers that must be summed one by one have mass beyond those that are."""
+        beyond = found.weight[panels.is_active & ~panels.is_listed]
+        return bool(self.support.listed and self.system.is_rough and (beyond > NEGLIGIBLE).any())
 
     def _may_be_on_a_boundary(self, density: Density) -> bool:
         """Newton's method gets near enough to one to stop, but leaves tiny masses for zeros."""
@@ -228,26 +214,18 @@ class Search:
 
     def _widen(self, panels: Panels, is_missing: Array, found: Survey) -> bool:
         """Activate what is missing where the density falls off, and else a few panels toward it."""
-        active = np.flatnonzero(panels.is_active)
-        steps = np.abs(
-            np.arange(len(panels))[:, None]
-            - active[
-                np.clip(
-                    np.searchsorted(active, np.arange(len(panels)))[:, None] - [1, 0],
-                    0,
-                    len(active) - 1,
-                )
-            ]
-        ).min(axis=1)
+        active, every = np.flatnonzero(panels.is_active), np.arange(len(panels))[:, None]
+        beside = active[np.clip(np.searchsorted(active, every) - [1, 0], 0, len(active) - 1)]
+        is_close = np.abs(every - beside).min(axis=1) <= max(
+            2, len(active) // 2 * bool(panels.listed)
+        )
         runs = np.cumsum(panels.is_active)
         for run in np.unique(runs[is_missing]):
             own = ~panels.is_active & (runs == run)
             if found.weight[own].max() < 0.1 and not found.runs_off[own].any():
                 panels.is_active |= own & is_missing
             else:
-                panels.is_active |= own & (
-                    steps <= (2 if not panels.listed else max(2, len(active) // 2))
-                )
+                panels.is_active |= own & is_close
         starts, ends = panels.take(panels.is_active).spans()
         is_bounded = math.isfinite(self.system.high - self.system.low)
         return is_bounded or ends.max() - starts.min() < 1e300
@@ -258,7 +236,5 @@ class Search:
         is_slack = (density.multipliers[rows] == 0) & (self.sides[rows] * means > 0)
         misses = np.where(is_slack, 0, np.abs(means) / (found.sizes[rows] + 1e-300))
         self.progress = f"The constraints held to {misses.max(initial=0):.2g} of their spread"
-        return (
-            bool((misses <= TOLERANCE / 10).all())
-            and not found.is_rough[found.weight > NEGLIGIBLE].any()
-        )
+        is_smooth = not found.is_rough[found.weight > NEGLIGIBLE].any()
+        return is_smooth and bool((misses <= TOLERANCE / 10).all())

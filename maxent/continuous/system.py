@@ -54,11 +54,8 @@ class System:
         rows = []
         for number, (owner, target, side, noise) in enumerate(zip(*self.stated, strict=True)):
             own = constraints[owner].expectation
-            whole = (
-                None
-                if own.given is not None or own.of_event
-                else polynomials.as_polynomial(own.expression)
-            )
+            is_plain = own.given is None and not own.of_event
+            whole = polynomials.as_polynomial(own.expression) if is_plain else None
             g = None if whole is None else polynomials.add(whole, polynomials.constant(-target))
             rows.append(Row(own, target, side, noise, g, {number: Fraction(1)}))
         pivots = _eliminate(rows)
@@ -164,11 +161,9 @@ def _within_prior(variable: Interval, prior: Any) -> tuple[float, float]:
     low, high = max(variable.low, float(ends[0])), min(variable.high, float(ends[1]))
     if not low < high:
         raise InputError("prior has no mass on the variable's support.")
-    return (
-        (float(np.ceil(low)), float(np.floor(high)))
-        if isinstance(variable, Integers)
-        else (low, high)
-    )
+    if isinstance(variable, Integers):
+        return float(np.ceil(low)), float(np.floor(high))
+    return low, high
 
 
 def _subtract(row: Row, pivot: Row, factor: Fraction) -> None:
@@ -216,21 +211,17 @@ def _about_mean(rows: list[Row], pivots: dict[int, Row], mean: float | None) -> 
         for row in rows
     ]
     by_degree = {
-        len(own.polynomial or ()) - 1: own
-        for own, row in zip(shifted, rows, strict=True)
+        len(moved.polynomial or ()) - 1: moved
+        for moved, row in zip(shifted, rows, strict=True)
         if any(row is p for p in pivots.values())
     }
     for row in sorted(shifted, key=lambda row: len(row.polynomial or ())):
         for degree in sorted(by_degree, reverse=True):
             pivot = by_degree[degree]
-            if (
-                row is not pivot
-                and row.polynomial
-                and degree < len(row.polynomial)
-                and row.polynomial[degree]
-            ):
+            own = row.polynomial or ()
+            if row is not pivot and degree < len(own) and own[degree]:
                 assert pivot.polynomial is not None
-                _subtract(row, pivot, row.polynomial[degree] / pivot.polynomial[degree])
+                _subtract(row, pivot, own[degree] / pivot.polynomial[degree])
     return [
         replace(row, polynomial=row.polynomial and polynomials.about(row.polynomial, -origin))
         for row in shifted

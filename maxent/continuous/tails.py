@@ -53,14 +53,10 @@ def find_ends(system: System, panels: Panels) -> list[End]:
                 earlier, later = np.diff(values).T / 8
                 growth = np.nan_to_num(np.abs(later / earlier), nan=0.0, posinf=0.0)
             is_huge = ~np.isfinite(values[:, 2])
-            growth = np.where(
-                is_huge,
-                np.inf,
-                growth * (growth > 0.9) * (np.abs(later) > 1e-9 * np.abs(values[:, 2])),
-            )
-            ends.append(
-                End(is_infinite, np.where(is_huge, values[:, 2], later * (growth > 0)), growth)
-            )
+            is_moving = (growth > 0.9) & (np.abs(later) > 1e-9 * np.abs(values[:, 2]))
+            growth = np.where(is_huge, np.inf, growth * is_moving)
+            slope = np.where(is_huge, values[:, 2], later * (growth > 0))
+            ends.append(End(is_infinite, slope, growth))
     return ends
 
 

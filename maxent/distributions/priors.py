@@ -24,9 +24,8 @@ def is_scipy_like(prior: Any) -> bool:
 def is_continuous(prior: Any) -> bool:
     """SciPy's classes have both methods, so it is their family that tells."""
     family = type(getattr(prior, "dist", prior)).__mro__
-    return not any("discrete" in kind.__name__.lower() for kind in family) and hasattr(
-        prior, "logpdf"
-    )
+    is_discrete = any("discrete" in kind.__name__.lower() for kind in family)
+    return hasattr(prior, "logpdf") and not is_discrete
 
 
 def log_density(prior: Any, *values: Array) -> Array:
@@ -41,18 +40,13 @@ def log_prior_on(grid: Grid, prior: Any) -> Array | None:
     if isinstance(prior, Mapping | pd.Series | pd.DataFrame):
         prior = Counts(prior)
     if is_scipy_like(prior):
-        variables = (
-            getattr(prior, "variables", grid.variables[:1])
-            if len(grid.variables) > 1
-            else grid.variables
-        )
         if not hasattr(prior, "variables") and len(grid.variables) > 1:
             raise InputError("A SciPy prior is for one variable. For several, pass an it.Pmf.")
+        variables = prior.variables if len(grid.variables) > 1 else grid.variables
         logs = log_density(prior, *map(grid.evaluate, variables))
     else:
-        amounts = (
-            _by_label(grid, prior) if isinstance(prior, Discrete) else _by_position(grid, prior)
-        )
+        read = _by_label if isinstance(prior, Discrete) else _by_position
+        amounts = read(grid, prior)
         with np.errstate(divide="ignore"):
             logs = np.log(amounts)
     if not np.isfinite(logs.max()):

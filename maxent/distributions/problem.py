@@ -74,24 +74,14 @@ class FiniteProblem:
             for values, given in self._terms
         ]
         logs = Solution(self._allowed, logs, solution.multipliers).everywhere(self.grid.size)
-        return (
-            logs,
-            np.array(achieved),
-            self.rows.by_constraint(solution.multipliers, len(achieved)),
-        )
+        multipliers = self.rows.by_constraint(solution.multipliers, len(achieved))
+        return logs, np.array(achieved), multipliers
 
     def _solve(self, chosen: list[int]) -> Solution | None:
-        own = (
-            self.rows.of_constraints(chosen)
-            if len(chosen) < len(self.constraints)
-            else np.arange(len(self.features))
-        )
-        features, sides, noise = (
-            self.features.select(own),
-            self.rows.sides[own],
-            self.rows.noise[own],
-        )
-        return ActiveSet(features, sides, noise, lambda held, _: solve(held)).solve()
+        rows, is_all = self.rows, len(chosen) == len(self.constraints)
+        own = np.arange(len(self.features)) if is_all else rows.of_constraints(chosen)
+        features = self.features.select(own)
+        return ActiveSet(features, rows.sides[own], rows.noise[own], lambda f, _: solve(f)).solve()
 
     def _is_feasible(self, chosen: list[int]) -> bool:
         solution = self._solve(chosen)

@@ -81,13 +81,16 @@ class Distribution:
         return self._mean_of(P(event, given))
 
     def mean(self) -> float:
+        """The mean of the one variable."""
         return self.expect(self._only("mean"))
 
     def var(self) -> float:
+        """Its variance."""
         mean = self.mean()
         return self.expect((self._only("var") - mean) ** 2) if math.isfinite(mean) else math.inf
 
     def std(self) -> float:
+        """Its standard deviation."""
         return math.sqrt(self.var())
 
     def cdf(self, x: Any) -> Any:

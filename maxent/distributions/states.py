@@ -61,9 +61,8 @@ def terms_of(
 ) -> tuple[Array, Array | None]:
     """An expectation's function in each state, and where its condition holds."""
     expression, given = expectation.expression, expectation.given
-    values = (_as_event if expectation.of_event else _as_numbers)(
-        evaluate(expression), expression, names
-    )
+    read = _as_event if expectation.of_event else _as_numbers
+    values = read(evaluate(expression), expression, names)
     return values, None if given is None else _as_event(evaluate(given), given, names)
 
 

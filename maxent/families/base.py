@@ -11,7 +11,7 @@ import numpy as np
 
 from infotheory.arguments import unit
 from infotheory.columns.column import Array
-from infotheory.columns.dtypes import to_column
+from infotheory.columns.dtypes import as_floats, to_column
 from infotheory.columns.weights import Weights
 from infotheory.errors import InputError
 from maxent.errors import ConvergenceError, InfeasibleError
@@ -32,6 +32,7 @@ class Family:
 
     @classmethod
     def from_natural(cls, natural: Any, **fixed: Any) -> Self:
+        """The member with these natural parameters."""
         return cls._from_natural(as_floats(natural, "natural", finite=False).ravel(), **fixed)
 
     @classmethod
@@ -59,6 +60,7 @@ class Family:
         raise NotImplementedError
 
     def log_partition(self) -> float:
+        """A(η)."""
         raise NotImplementedError
 
     def to_scipy(self) -> Any:
@@ -186,16 +188,6 @@ class _Matching:
 def _dot(natural: Array, statistics: Array) -> Any:
     """A statistic that is 0 adds nothing, even if its parameter is infinite."""
     return (np.where(statistics == 0, 0, natural) * statistics).sum(axis=-1)
-
-
-def as_floats(values: Any, argument: str, finite: bool = True) -> Array:
-    try:
-        array = np.array(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{argument} must be numbers, with none missing ({error}).") from None
-    if np.isnan(array).any() or (finite and np.isinf(array).any()):
-        raise InputError(f"{argument} has missing or infinite values.")
-    return array
 
 
 def positive(value: Any, argument: str) -> float:

@@ -9,8 +9,9 @@ import numpy as np
 from scipy import special
 
 from infotheory.columns.column import Array
+from infotheory.columns.dtypes import as_floats
 from infotheory.errors import InputError, check_count
-from maxent.families.base import Family, ScalarFamily, as_floats, positive, unpack
+from maxent.families.base import Family, ScalarFamily, positive, unpack
 
 
 def _mean_log_factorial(distribution: Any) -> float:

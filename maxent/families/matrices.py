@@ -9,9 +9,10 @@ import numpy as np
 from scipy import special
 
 from infotheory.columns.column import Array
+from infotheory.columns.dtypes import as_floats
 from infotheory.errors import InputError
 from maxent.errors import InfeasibleError
-from maxent.families.base import Family, as_floats, positive
+from maxent.families.base import Family, positive
 
 
 def _definite(matrix: Any, argument: str) -> Array:

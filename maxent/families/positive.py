@@ -9,8 +9,9 @@ import numpy as np
 from scipy import special
 
 from infotheory.columns.column import Array
+from infotheory.columns.dtypes import as_floats
 from infotheory.errors import InputError
-from maxent.families.base import Family, ScalarFamily, as_floats, positive, unpack
+from maxent.families.base import Family, ScalarFamily, positive, unpack
 
 
 class Exponential(ScalarFamily):
@@ -152,9 +153,8 @@ class Dirichlet(Family):
         return (x > 0).all() and np.allclose(x.sum(axis=-1), 1, rtol=0, atol=1e-6)
 
     def _hessian(self) -> Array:
-        hessian: Array = np.diag(special.polygamma(1, self.alpha)) - special.polygamma(
-            1, self.alpha.sum()
-        )
+        shared = special.polygamma(1, self.alpha.sum())
+        hessian: Array = np.diag(special.polygamma(1, self.alpha)) - shared
         return hessian
 
 

@@ -63,6 +63,7 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.max_iter = max_iter
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """`offset` is added to η, as a log exposure is. The arguments may be Dask collections."""
         check_choice("family", self.family, RESPONSES)
         response = RESPONSES[self.family]
         self.link_ = self.link or response.links[0]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array, Labels, Numbers
+from infotheory.columns.column import Array, Labels, Numbers, named_index
 from infotheory.columns.dtypes import to_column
 from infotheory.columns.encoding import to_labels
 from infotheory.errors import InputError, listing
@@ -72,7 +72,7 @@ class Finite(Variable):
         return self
 
     def index(self) -> pd.Index:
-        return pd.Index(self.values, name=self.name, tupleize_cols=False)
+        return named_index(self.values, self.name)
 
     def locate(self, values: Any) -> Array:
         """The position of each value in the support, or -1."""

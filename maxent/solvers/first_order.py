@@ -40,9 +40,8 @@ def lbfgs(
     def objective(z: Array) -> tuple[float, Array]:
         last[:] = [point := at(join(z))]
         costs = np.append(l1 * scale, (l1 * scale)[split])
-        return point.value + costs @ z, np.append(
-            point.gradient * scale, -(point.gradient * scale)[split]
-        ) + costs
+        slopes = point.gradient * scale
+        return point.value + costs @ z, np.append(slopes, -slopes[split]) + costs
 
     def callback(intermediate_result: Any) -> None:
         if is_done(last[0]):
@@ -52,14 +51,5 @@ def lbfgs(
     first = np.maximum(np.append(start / scale, -(start / scale)[split]), lows)
     options = {"ftol": 0, "gtol": 0, "maxiter": 10**9, "maxfun": 10**9}
     bounds = Bounds(lows, np.inf) if len(split) else None
-    return join(
-        minimize(
-            objective,
-            first,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=bounds,
-            callback=callback,
-            options=options,
-        ).x
-    )
+    settings = {"jac": True, "bounds": bounds, "callback": callback, "options": options}
+    return join(minimize(objective, first, method="L-BFGS-B", **settings).x)

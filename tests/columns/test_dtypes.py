@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import infotheory as it
+import maxent as me
 from tests.support import near
 
 CODES = [0, 0, 0, 1, 1, 2, 0, 1]
@@ -163,3 +164,15 @@ def test_the_callers_data_is_left_alone():
     it.mi_matrix(df, weights="w")
     it.Gaussian.from_data(df, weights="w")
     pd.testing.assert_frame_equal(df, before)
+
+
+@pytest.mark.parametrize("values", [[1, 1, 2, 3], [1, 1, 2, None], ["a", "a", "b", None]])
+def test_a_tuple_is_one_name(values):
+    name = ("group", "x")
+    df = pd.DataFrame({name: values, ("group", "y"): [0, 0, 1, 1]})
+    surprise = it.self_information(df[name], base=2)
+    assert (surprise.index.name, surprise.tolist()) == (name, [1, 2, 2])
+    assert it.Counts.from_data(df).to_pandas().index.names == list(df.columns)
+    assert it.rank_terms(list("aabb"), df["group", "y"])["label"].tolist() == [0, 1]
+    assert me.MaxEntClassifier().fit(list("aabb"), df["group", "y"]).classes_.tolist() == [0, 1]
+    assert me.fit(over=me.Finite(range(3), name)).to_pmf().names == [name]

@@ -1,0 +1,19 @@
+"""Runs of consecutive positions, laid end to end."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from infotheory.columns.column import Array
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """start, start + 1, ... for each start and length, end to end."""
+    positions = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    positions += np.arange(len(positions))
+    return positions
+
+
+def starts_of(lengths: Array) -> Array:
+    """Where each of some runs starts, and then where the last ends."""
+    return np.concatenate([[0], np.cumsum(lengths)])
