@@ -197,6 +197,8 @@ Column: TypeAlias = Labels | Numbers
 def named_index(labels: Any, name: Hashable) -> pd.Index:
     """With tuples as single labels, and as a single name."""
     index = pd.Index(labels, tupleize_cols=False)
+    if isinstance(name, tuple) and isinstance(index, pd.RangeIndex):
+        index = pd.Index(index.to_numpy())  # A RangeIndex with such a name cannot be copied.
     index.name = name
     return index
 

@@ -131,8 +131,8 @@ def _shuffled_entropies(
         raise InputError(f'Shuffling is limited to {MOST_REPEATED_ROWS:,} rows. Use method="auto".')
     x, y = (np.repeat(np.arange(len(margin)), margin) for margin in (rows, columns))
     for span in spans(count, _VALUES_AT_ONCE // n):
-        keys: Array = generator.permuted(np.tile(y, (span.stop - span.start, 1)), axis=1)
-        keys += x * len(columns)
+        shuffled = generator.permuted(np.tile(y, (span.stop - span.start, 1)), axis=1)
+        keys = x * len(columns) + shuffled
         keys.sort(axis=1)
         cell = np.cumsum(np.diff(keys, axis=1, prepend=keys[:, :1]) > 0, axis=1)
         cell += np.arange(len(keys))[:, None] * n
