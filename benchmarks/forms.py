@@ -49,7 +49,11 @@ def forms(path: Path, options: dict[str, Any], folder: Path) -> Iterator[tuple[s
     yield "all objects", df.astype(object)
     yield "float32", df.astype({name: "float32" for name in df if name not in text})
     df.to_csv(plain := folder / "plain.csv", index=False)
-    yield "pyarrow engine", pd.read_csv(plain, engine="pyarrow")
+    # Left to itself, it parses text as times, which are binned where text is counted.
+    yield (
+        "pyarrow engine",
+        pd.read_csv(plain, engine="pyarrow", dtype=dict.fromkeys(text, "string")),
+    )
     yield "Polars CSV", pl.read_csv(plain, infer_schema_length=None)
     df.to_parquet(parquet := folder / "table.parquet")
     yield "Parquet", pd.read_parquet(parquet)

@@ -83,9 +83,7 @@ class Labels:
         if levels.dtype.kind in "fmM":
             return levels.insert(len(levels), np.nan)
         # As floats, large integers would merge.
-        return named_index(
-            pd.Index([*levels, np.nan], dtype=object, tupleize_cols=False), self.name
-        )
+        return named_index([*levels, np.nan], self.name, object)
 
     def compact(self) -> Labels:
         """Without the levels that do not occur."""
@@ -194,9 +192,9 @@ class Numbers:
 Column: TypeAlias = Labels | Numbers
 
 
-def named_index(labels: Any, name: Hashable) -> pd.Index:
+def named_index(labels: Any, name: Hashable, dtype: Any = None) -> pd.Index:
     """With tuples as single labels, and as a single name."""
-    index = pd.Index(labels, tupleize_cols=False)
+    index = pd.Index(labels, dtype=dtype, tupleize_cols=False)
     if isinstance(name, tuple) and isinstance(index, pd.RangeIndex):
         index = pd.Index(index.to_numpy())  # A RangeIndex with such a name cannot be copied.
     index.name = name

@@ -63,8 +63,12 @@ class Scorer:
         kept = np.flatnonzero(best.term >= 0)
         kept = kept[self._best_first((mi if self.by == "mi" else chi2)[kept], kept, top)]
         ranked = Ranked(*(field[..., kept] for field in best._replace(mi=mi, chi2=chi2)))
-        if sizes.shape[1] <= 2 and len(self.counts.parts) == len(self.counts.labels):
-            return ranked, self._pvalues(ranked.tables)
+        if sizes.shape[1] <= 2:  # The tables are 2×2, and a thin one needs the exact test.
+            first = self.counts.of_part(self.counts.parts[0])
+            inside = np.zeros_like(self.counts.totals)
+            inside[:, first.terms] = first.counts
+            every = Tally(np.arange(len(self.totals)), inside, first.events)
+            return ranked, self._pvalues(self._tables(every, kept))
         return ranked, self._whole_label_pvalues(kept, ranked.mi, sizes)
 
     def _rank(self, label: int, top: int | None) -> Ranked:

@@ -48,7 +48,11 @@ def test_known_answers():
 def test_every_solver_finds_logistic_regressions_optimum(solver, seed, classes, C):
     X, y, weights = problem(seed, classes)
     options = {"C": C, "class_weight": "balanced" if seed % 2 else {0: 3}, "tol": 1e-12}
-    theirs = LogisticRegression(**options, solver="newton-cg").fit(X, y, weights)
+    # scikit-learn 1.6 balances the classes' rows rather than their weights.
+    totals = pd.Series(weights).groupby(y).sum()
+    factors = (totals.mean() / totals).to_dict() if seed % 2 else {0: 3}
+    theirs = LogisticRegression(**options | {"class_weight": factors}, solver="newton-cg")
+    theirs.fit(X, y, weights)
     ours = MaxEntClassifier(**options, solver=solver).fit(X, y, weights)
     assert ours.coef_ == near(theirs.coef_, 1e-4)
     assert ours.intercept_ == near(theirs.intercept_, 1e-4)

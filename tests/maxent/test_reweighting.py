@@ -36,6 +36,7 @@ def test_raking_is_iterative_proportional_fitting():
 
 @pytest.mark.parametrize("bounds", [None, (0.45, 1.7), (0, 1.7)])
 @pytest.mark.parametrize("age", [44, (30, 44), (None, 70)])
+@pytest.mark.filterwarnings("ignore:Values in x were outside bounds")  # SLSQP in SciPy 1.13.
 def test_against_a_general_optimiser(bounds, age):
     df = survey()
     base, women, ages = (

@@ -62,7 +62,7 @@ ON_LABELS = {
 @given(weighted_frames(), st.sampled_from(["auto", "level", "drop"]), st.booleans(), st.data())
 def test_labels_in_any_split(name, weighted, missing, as_category, data):
     (df, weights), options = weighted, {"missing": missing}
-    df = df.assign(y2=df["y"].to_numpy()[::-1] * 0, z=df["z"].astype("boolean"))
+    df = df.assign(y2=df["y"].to_numpy()[::-1], z=df["z"].astype("boolean"))
     df["x"] = df["x"].astype("string").astype("category" if as_category else "string")
     if as_category:  # The order of a category's labels is that in which the partitions show them.
         df = df.assign(x=df["x"].cat.set_categories(list("abcd")))

@@ -60,6 +60,12 @@ def test_every_score(either_path, event, per_class, documents, scale, single):
         )
 
 
+@pytest.mark.parametrize("other", [[], ["x", "y"]])
+def test_two_sets_of_labels_get_the_exact_test(other):
+    ranked = it.rank_terms(["a", "a", "b"], [["x"], ["x"], other], per_class=False, sign="both")
+    assert ranked["pvalue"].tolist() == pytest.approx([1 / 3, 1 / 3])
+
+
 def test_a_rare_term_is_not_significant():
     ranked = it.rank_terms(["rare"] + ["usual"] * 999, [1] * 10 + [0] * 990).set_index("term")
     assert ranked.loc["rare", "chi2"] > 99
