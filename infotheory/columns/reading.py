@@ -135,21 +135,19 @@ class Rules:
             are_whole = is_whole(values[:64]) and is_whole(values)
         else:
             n, are_whole = column.stands_for.n, column.stands_for.is_whole
-        if not are_whole:
-            return _labels_if_at_most(column, most_labels(False, n)) or column
-        if has_bins:
-            return _labels_if_at_most(column, FEW) or column
-        if self.many_whole == "labels":
+        if are_whole and not has_bins and self.many_whole == "labels":
             return to_labels(column)
-        labels = _labels_if_at_most(column, most_labels(True, n))
-        if labels is None and self.many_whole == "raise":
+        labels = _labels_if_at_most(
+            column, FEW if are_whole and has_bins else most_labels(are_whole, n)
+        )
+        if labels is None and are_whole and not has_bins and self.many_whole == "raise":
             kind = "whole numbers" if column.time_type is None else "times"
             raise InputError(
                 f"{column.name!r} has many {kind} ({describe_spread(column)}). They could be codes "
                 "or a quantity, and the answers differ widely. Pass discrete=True to count each "
                 "value, or bins=10 or discrete=False for a quantity."
             )
-        return labels or column
+        return column if labels is None else labels
 
 
 def most_labels(is_whole: Any, n: Any) -> Any:

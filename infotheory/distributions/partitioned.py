@@ -11,6 +11,7 @@ from infotheory.errors import InputError, listing
 from infotheory.partitions.coding import Coding
 from infotheory.partitions.parts import item_by_item
 from infotheory.partitions.sample import Partitioned
+from infotheory.partitions.tallies import MOST_LABELS
 
 MOST_CELLS = 10_000_000
 
@@ -21,8 +22,23 @@ def add_tables(first: Table, second: Table) -> Table:
     if len(table.counts) > MOST_CELLS:
         raise InputError(
             f"{listing(table.names)} have more than {MOST_CELLS:,} combinations, which is past the "
-            "limit for data in partitions. If one is an identifier, leave it out. Otherwise group "
-            "its rare values, or use fewer columns at once."
+            "limit for data in partitions. Group their rare values, or use fewer columns at once."
+        )
+    return table
+
+
+def has_identifier(table: Table) -> bool:
+    """Whether an axis has more labels than are worth sending on."""
+    counts = (len(axis.compact().levels) for axis in table.axes)
+    return len(table.counts) > MOST_LABELS and max(counts) > MOST_LABELS
+
+
+def _add_unless_identifier(first: Table, second: Table) -> Table:
+    if has_identifier(table := add_tables(first, second)):
+        name = max(table.axes, key=lambda axis: axis.size).name
+        raise InputError(
+            f"{name!r} has over {MOST_LABELS:,} labels, which is past the limit for data in "
+            "partitions. If it is an identifier, leave it out. Otherwise group its rare values."
         )
     return table
 
@@ -38,7 +54,7 @@ def count_tables(
     """The table of each group of columns, in one pass that reads only those columns."""
     used = sorted({position for group in groups for position in group})
     counter = TableCounter({position: codings[position] for position in used}, groups)
-    tables = sample.select(used).reduce(counter.tables, item_by_item(add_tables))
+    tables = sample.select(used).reduce(counter.tables, item_by_item(_add_unless_identifier))
     return [
         replace(
             table, axes=[codings[p].labelled(a) for p, a in zip(group, table.axes, strict=True)]

@@ -14,12 +14,12 @@ from infotheory.columns.dtypes import to_column
 from infotheory.columns.reading import Rules, most_labels
 from infotheory.columns.sample import Sample
 from infotheory.columns.weights import is_whole, size_from
-from infotheory.distributions.partitioned import MOST_CELLS, TableCounter
+from infotheory.distributions.partitioned import MOST_CELLS, TableCounter, has_identifier
 from infotheory.distributions.table import Table
 from infotheory.partitions.coding import Coding, read_codings
 from infotheory.partitions.parts import item_by_item
 from infotheory.partitions.sample import Partitioned
-from infotheory.partitions.tallies import MOST_LABELS, Tally, tally_columns
+from infotheory.partitions.tallies import Tally, tally_columns
 
 FEWEST_PARTITIONS = 8
 # With fewer rows in all, a second pass is quick, and its edges are closer.
@@ -75,11 +75,7 @@ def _add(first: list[Table], second: list[Table]) -> list[Table]:
 
 
 def _is_small(table: Table) -> bool:
-    cells = len(table.counts)
-    return cells <= MOST_LABELS or (
-        cells <= MOST_CELLS
-        and all(len(axis.compact().levels) <= MOST_LABELS for axis in table.axes)
-    )
+    return len(table.counts) <= MOST_CELLS and not has_identifier(table)
 
 
 def _holds(guess: Coding, seen: Tally, margin: Table) -> bool:

@@ -18,7 +18,7 @@ from infotheory.errors import InputError, check_choice, check_count
 from infotheory.estimators import plugin
 from infotheory.partitions.sample import has_dask
 from infotheory.text.corpus import tokenize_all
-from infotheory.text.ngrams import is_stop_word, room_after
+from infotheory.text.ngrams import is_stop_word, read_stop_words, room_after
 from infotheory.text.partitioned import weighted_partitions
 
 
@@ -45,6 +45,7 @@ def collocations(
     """
     check_choice("by", by, ("g", "chi2", "pmi", "npmi", "count"))
     check_count("min_count", min_count)
+    stops = read_stop_words(stop_words)
     nats, table = unit(base), _pairs_of(texts, weights, tokenizer)
     if table is None:
         raise InputError("texts has no pairs: no text has two tokens. Pass whole texts, not words.")
@@ -53,7 +54,7 @@ def collocations(
     firsts, seconds = (axis.level_index().to_numpy(dtype=object) for axis in table.axes)
     x, y = (axis.codes for axis in table.axes)
     is_kept = table.counts * (n / total) >= min_count if min_count > 1 else table.counts > 0
-    is_kept &= ~is_stop_word(firsts, stop_words)[x] & ~is_stop_word(seconds, stop_words)[y]
+    is_kept &= ~is_stop_word(firsts, stops)[x] & ~is_stop_word(seconds, stops)[y]
     x, y, both = x[is_kept], y[is_kept], table.counts[is_kept].astype(np.float64)
     first, second = table.margin((0,))[x], table.margin((1,))[y]
     tables = np.maximum([[both, first - both], [second - both, total - first - second + both]], 0)

@@ -58,7 +58,7 @@ class TermCounts:
 class TermOptions:
     event: str
     ngram_range: tuple[int, int]
-    stop_words: Any
+    stop_words: list[Any]
     terms: Any
     tokenizer: Any
 

@@ -40,18 +40,23 @@ def check_range(ngram_range: Any) -> tuple[int, int]:
     return int(ngram_range[0]), int(ngram_range[1])
 
 
-def is_stop_word(terms: Array, stop_words: Any) -> Array:
-    """A stop word matches as it is written, and as the default tokenizer would fold it."""
+def read_stop_words(stop_words: Any) -> list[Any]:
+    """Each as it is written, and as the default tokenizer would fold it."""
     if stop_words is None:
-        return np.zeros(len(terms), dtype=bool)
+        return []
     if isinstance(stop_words, str) or not isinstance(stop_words, Iterable):
         check_choice("stop_words, unless it is a list of words,", stop_words, ("english",))
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
         stop_words = ENGLISH_STOP_WORDS
     words = list(stop_words)
-    folded = [fold(word) for word in words if isinstance(word, str)]
-    matches: Array = pd.Index(terms, dtype=object, tupleize_cols=False).isin(words + folded)
+    return words + [fold(word) for word in words if isinstance(word, str)]
+
+
+def is_stop_word(terms: Array, stop_words: list[Any]) -> Array:
+    if not stop_words:
+        return np.zeros(len(terms), dtype=bool)
+    matches: Array = pd.Index(terms, dtype=object, tupleize_cols=False).isin(stop_words)
     return matches
 
 

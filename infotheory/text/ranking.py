@@ -12,7 +12,7 @@ from infotheory.arguments import unit
 from infotheory.errors import InputError, check_choice, check_count
 from infotheory.partitions.sample import has_dask
 from infotheory.text.counts import TermOptions, count_in_memory
-from infotheory.text.ngrams import check_range
+from infotheory.text.ngrams import check_range, read_stop_words
 from infotheory.text.partitioned import count_in_partitions
 from infotheory.text.scores import Scorer
 
@@ -65,7 +65,9 @@ def rank_terms(
     if top is not None:
         check_count("top", top)
     nats = unit(base)
-    options = TermOptions(event, check_range(ngram_range), stop_words, terms, tokenizer)
+    options = TermOptions(
+        event, check_range(ngram_range), read_stop_words(stop_words), terms, tokenizer
+    )
     if has_dask(texts, labels):
         counts = count_in_partitions(texts, labels, weights, options)
     else:

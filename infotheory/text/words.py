@@ -50,10 +50,13 @@ def discover_words(
     if isinstance(known, str):
         raise InputError(f"known must be a list of words, not the string {known!r}.")
     nats = unit(base)
-    codes, spellings, lengths = read_characters(Texts(texts))
+    documents = Texts(texts)
+    if sum(len(text) for text in documents) > MOST_CHARACTERS:
+        raise InputError(
+            f"texts is past the limit of {MOST_CHARACTERS:,} characters. Pass a sample."
+        )
+    codes, spellings, lengths = read_characters(documents)
     read = read_text_weights(texts, len(lengths), weights)
-    if len(codes) > MOST_CHARACTERS:
-        raise InputError(f"texts is past the limit of {MOST_CHARACTERS:,} characters.")
     mass = None
     if read is not None:
         mass = np.append(0, np.repeat(read.values * (read.size / read.values.sum()), lengths))

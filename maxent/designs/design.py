@@ -11,6 +11,7 @@ from scipy import sparse
 
 from infotheory.columns.column import Array
 from infotheory.counting.threads import spans
+from infotheory.errors import InputError
 from infotheory.partitions.parts import Parts
 
 _CACHED_VALUES = 1 << 16
@@ -124,7 +125,8 @@ def origins_of(designs: Parts[Design], width: int) -> Array:
     found = designs.reduce(
         summarise, lambda a, b: (a[0] + b[0], np.minimum(a[1], b[1]), np.maximum(a[2], b[2]))
     )
-    assert found is not None
+    if found is None:
+        raise InputError("X is empty. Pass at least one row.")
     (count, total, squares), least, greatest = found
     origins, mean = np.zeros(width - 1), total / count
     if (10 * mean**2 > 9 * squares / count).any():  # The mean is over three deviations from 0.

@@ -141,6 +141,10 @@ def test_compiled_counting_in_partitions(either_path):
         assert_same(ON_QUANTITIES[name], with_quantities(), [1, 300])
 
 
+def test_a_column_with_no_values_is_labels():
+    assert_same(it.mi_matrix, pd.DataFrame({"empty": np.nan, "x": [0, 1, 1]}), [1])
+
+
 def test_a_covariance_far_from_zero_keeps_its_digits():
     df = pd.DataFrame({"x": 1e15 + np.tile([0.0, 2.0], 50), "constant": 0.1})
     assert it.Gaussian.from_data(split(df, [1, 30])).cov == near(np.diag([100 / 99, 0]))

@@ -106,7 +106,7 @@ def test_only_the_columns_in_use_are_read(reads):
 @pytest.mark.parametrize("guesses_first", [False, True])
 def test_an_identifier_is_hashed_and_does_not_win(monkeypatch, reads, guesses_first):
     monkeypatch.setattr(guesses, "FEWEST_ROWS", 0 if guesses_first else np.inf)
-    for module in (tallies, guesses):
+    for module in (tallies, partitioned):
         monkeypatch.setattr(module, "MOST_LABELS", 3000)
     df = clicks()[["few", "y"]].iloc[:20_000]
     table = reads(df.assign(id=[f"visit {k}" for k in range(len(df))]))[0]
@@ -116,6 +116,8 @@ def test_an_identifier_is_hashed_and_does_not_win(monkeypatch, reads, guesses_fi
     assert ranking.loc["id", "adjusted_mi"] == near(0, 0.01)
     assert it.select_features(table, "y").index.tolist() == ["few"]
     assert it.mi_matrix(table).loc["id", "y"] == near(ranking.loc["id", "adjusted_mi"], 1e-9)
+    with pytest.raises(it.InputError, match="'id' has over 3,000 labels"):
+        it.mutual_information("y", "id", data=table)
     with pytest.raises(it.InputError, match="identifier"):
         me.GLM().fit(table[["id"]], table["y"])
 
@@ -140,6 +142,7 @@ REFUSED = {
     "Did you mean 'small'": lambda t: it.entropy("Small", data=t),
     "is missing in 78 of 400 rows": lambda t: it.entropy(t["text"], missing="raise"),
     "is empty": lambda t: it.entropy(t[t["small"] > 9]["text"]),
+    "X is empty": lambda t: me.GLM().fit((no := t[t["small"] > 9])[["small"]], no["small"]),
     "outside the edges": lambda t: it.entropy(t["real"], bins=[0, 1]),
     "map_partitions": lambda t: it.discover_words(t["text"]),
     "cannot be used here": lambda t: me.reweight(t, means={"small": 1}),

@@ -105,3 +105,8 @@ def test_other_scripts_and_known_words():
 def test_bad_input(call, message):
     with pytest.raises(it.InputError, match=message):
         call()
+
+
+def test_stop_words_may_be_a_generator():
+    found = it.collocations(["of new york of"], min_count=1, stop_words=iter(["of"]))
+    assert found[["first", "second"]].to_numpy().tolist() == [["new", "york"]]
