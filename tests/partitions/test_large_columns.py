@@ -107,7 +107,7 @@ def test_only_the_columns_in_use_are_read(reads):
 def test_an_identifier_is_hashed_and_does_not_win(monkeypatch, reads, guesses_first):
     monkeypatch.setattr(guesses, "FEWEST_ROWS", 0 if guesses_first else np.inf)
     for module in (tallies, partitioned):
-        monkeypatch.setattr(module, "MOST_LABELS", 3000)
+        monkeypatch.setattr(module, "MOST_LABELS", 5000)  # Above the number of hashed groups.
     df = clicks()[["few", "y"]].iloc[:20_000]
     table = reads(df.assign(id=[f"visit {k}" for k in range(len(df))]))[0]
     ranking = it.rank_features(table, "y")
@@ -116,7 +116,7 @@ def test_an_identifier_is_hashed_and_does_not_win(monkeypatch, reads, guesses_fi
     assert ranking.loc["id", "adjusted_mi"] == near(0, 0.01)
     assert it.select_features(table, "y").index.tolist() == ["few"]
     assert it.mi_matrix(table).loc["id", "y"] == near(ranking.loc["id", "adjusted_mi"], 1e-9)
-    with pytest.raises(it.InputError, match="'id' has over 3,000 labels"):
+    with pytest.raises(it.InputError, match="'id' has over 5,000 labels"):
         it.mutual_information("y", "id", data=table)
     with pytest.raises(it.InputError, match="identifier"):
         me.GLM().fit(table[["id"]], table["y"])
