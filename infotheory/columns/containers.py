@@ -165,25 +165,29 @@ class Rows:
 
     def _named(self, name: Any, argument: str) -> Column:
         data = self._data
-        if isinstance(data, pd.DataFrame) and type(name) is str and name in data.columns:
-            found = data[name]
-            if isinstance(found, pd.Series):
-                return to_column(found, name)
-        position = position_of(name, list(data.columns), argument)
-        is_pandas = isinstance(data, pd.DataFrame)
-        return to_column(data.iloc[:, position] if is_pandas else data.to_series(position), name)
+        names = data.columns
+        if not isinstance(data, pd.DataFrame):
+            return to_column(data.to_series(position_of(name, names, argument)), name)
+        position = names.get_loc(name) if type(name) is str and name in names else None
+        if not isinstance(position, int):
+            position = position_of(name, list(names), argument)
+        return to_column(_values_at(data, position), name)
+
+
+def _values_at(df: pd.DataFrame, position: int) -> Any:
+    """Building a Series would cost more than counting a short column, but is the public way."""
+    get_array = getattr(df, "_get_column_array", None)
+    return df.iloc[:, position] if get_array is None else get_array(position)
 
 
 def _columns_of(df: pd.DataFrame) -> list[Column]:
-    """Building a Series for each column would cost more than counting a short one."""
     names = df.columns.tolist()
     if len(df) < len(names) and len(dtypes := set(df.dtypes.tolist())) == 1:
         if isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "iu" and dtype.isnative:
             return list(map(Numbers, names, df.to_numpy().T))
         if isinstance(dtype, np.dtype) and dtype.kind == "f":
             return list(map(to_column, df.to_numpy().T, names))
-    arrays = getattr(df, "_iter_column_arrays", lambda: (series for _, series in df.items()))
-    return list(map(to_column, arrays(), names))
+    return [to_column(_values_at(df, position), name) for position, name in enumerate(names)]
 
 
 def _is_list_of_vectors(variable: Any) -> bool:

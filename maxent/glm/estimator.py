@@ -131,12 +131,11 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.estimates_, self.std_errors_ = shown[order], errors[order]
 
     def _warn(self, fit: Fit) -> None:
-        names = self._names()
-        left_out, unbounded = names[np.isnan(self.estimates_)], names[np.isinf(self.estimates_)]
-        if len(left_out):
-            message = f"{listing(left_out)} repeat earlier columns, and are left out."
+        if (is_left_out := np.isnan(self.estimates_)).any():
+            message = f"{listing(self._names()[is_left_out])} repeat earlier columns, and are left out."
             warnings.warn(message, CollinearityWarning, stacklevel=3)
-        if len(unbounded):
+        if (is_unbounded := np.isinf(self.estimates_)).any():
+            unbounded = self._names()[is_unbounded]
             message = (
                 f"Some rows are predicted perfectly, so {listing(unbounded, 40)} have no finite "
                 "estimate. The other coefficients and all predictions hold. Merge rare levels, or "
