@@ -109,7 +109,7 @@ class Design:
     def _by_column(self) -> Any:
         return self.sparse.tocsc()
 
-    @property
+    @cached_property
     def _transposed(self) -> Any:
         return self._by_column.T
 

@@ -57,8 +57,10 @@ def newton(objective: Objective, start: Array, reuse_below: float = 0.0) -> Iter
         found = line_search(objective.at, current.point, current.step)
         if found is None:
             return
-        goal, current = reuse_below * current.decrement, _iterate(found, solve)
-        if not current.decrement < goal:
+        reused = _iterate(found, solve) if reuse_below else None
+        if reused is not None and reused.decrement < reuse_below * current.decrement:
+            current = reused
+        else:
             solve = objective.inverse_hessian(found)
             current = _iterate(found, solve)
 
