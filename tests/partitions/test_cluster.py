@@ -52,7 +52,8 @@ def test_a_worker_that_restarts_changes_nothing(tmp_path):
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "silence_logs": 50}
     with (
         dask.config.set(scheduler=None),
-        LocalCluster(dashboard_address=None, **options) as cluster,
+        # With no address, the scheduler would still want port 8787, which may be taken.
+        LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
         Client(cluster) as client,
         ThreadPoolExecutor(1) as pool,
     ):
