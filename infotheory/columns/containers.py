@@ -182,10 +182,11 @@ def _values_at(df: pd.DataFrame, position: int) -> Any:
 
 def _columns_of(df: pd.DataFrame) -> list[Column]:
     names = df.columns.tolist()
-    if len(df) < len(names) and len(dtypes := set(df.dtypes.tolist())) == 1:
-        if isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "iu" and dtype.isnative:
+    dtypes = df.dtypes.tolist() if len(df) < len(names) else [None]
+    if isinstance(dtype := dtypes[0], np.dtype) and len(set(dtypes)) == 1:
+        if dtype.kind in "iu" and dtype.isnative:
             return list(map(Numbers, names, df.to_numpy().T))
-        if isinstance(dtype, np.dtype) and dtype.kind == "f":
+        if dtype.kind == "f":
             return list(map(to_column, df.to_numpy().T, names))
     return [to_column(_values_at(df, position), name) for position, name in enumerate(names)]
 

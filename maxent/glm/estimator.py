@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -26,8 +27,11 @@ from maxent.errors import CollinearityWarning, SeparationWarning
 from maxent.families.links import LINKS, RESPONSES
 from maxent.glm.fitting import Fit, maximise
 from maxent.glm.likelihood import Fitted, Likelihood
+from maxent.solvers.blas import one_blas_thread
 
 MOST_COLUMNS = 10_000
+# From this many columns on, factoring the Hessian gains from BLAS's threads.
+_WIDE = 300
 
 
 class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -71,7 +75,8 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_count("max_iter", self.max_iter)
         if not 0 <= self.alpha < math.inf:
             raise InputError(f"alpha must be finite and at least 0, not {self.alpha!r}.")
-        self.encoder_, design_of = read_designs(self, X, drops_first=True, takes_texts=False)
+        with one_blas_thread():
+            self.encoder_, design_of = read_designs(self, X, drops_first=True, takes_texts=False)
         if (width := len(self.encoder_.names) + 1) > MOST_COLUMNS:
             raise InputError(f"X makes {width:,} columns, past the limit of {MOST_COLUMNS:,}.")
         arguments = {"X": X, "y": y, "sample_weight": sample_weight, "offset": offset}
@@ -83,11 +88,12 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
         if self.alpha:
             whole = replace(whole, ridge=self.alpha * whole.facts.mass)
-        fit = maximise(whole, self.tol, self.max_iter)
-        places = np.argsort(self.encoder_.order)
-        self.coef_, self.intercept_ = fit.x[places], float(fit.x[-1] - origins @ fit.x[:-1])
-        self.n_iter_ = fit.iterations
-        self._describe(whole, fit, origins)
+        with one_blas_thread() if width < _WIDE else nullcontext():
+            fit = maximise(whole, self.tol, self.max_iter)
+            places = np.argsort(self.encoder_.order)
+            self.coef_, self.intercept_ = fit.x[places], float(fit.x[-1] - origins @ fit.x[:-1])
+            self.n_iter_ = fit.iterations
+            self._describe(whole, fit, origins)
         self._warn(fit)
         return self
 
@@ -132,7 +138,9 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _warn(self, fit: Fit) -> None:
         if (is_left_out := np.isnan(self.estimates_)).any():
-            message = f"{listing(self._names()[is_left_out])} repeat earlier columns, and are left out."
+            message = (
+                f"{listing(self._names()[is_left_out])} repeat earlier columns, and are left out."
+            )
             warnings.warn(message, CollinearityWarning, stacklevel=3)
         if (is_unbounded := np.isinf(self.estimates_)).any():
             unbounded = self._names()[is_unbounded]

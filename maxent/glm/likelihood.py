@@ -5,23 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, reduce
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from infotheory.columns.column import Array
 from infotheory.counting.threads import run, spans
 from infotheory.partitions.parts import OnePart, Parts, add
 from maxent.designs.observations import Observations
 from maxent.families.links import LINKS, RESPONSES
+from maxent.solvers.blas import one_blas_thread
 from maxent.solvers.linear import inverse_of
 from maxent.solvers.newton import Point
 
 _ROWS_A_BLOCK = 1 << 14
-
-_blas = cache(ThreadpoolController)
 
 
 class Facts(NamedTuple):
@@ -93,7 +91,7 @@ class Likelihood:
             return _merged([of_block(rows.take(span)) for span in spans(len(rows.y), step)], merge)
 
         if not isinstance(self.parts, OnePart):
-            with _blas().limit(limits=1, user_api="blas"):
+            with one_blas_thread():
                 return self.parts.reduce(of_partition, merge)
         if x is not self._last[0]:
             self._last = x, {}
@@ -107,7 +105,7 @@ class Likelihood:
 
         if len(blocks) == 1:
             return of_kept_block(0)
-        with _blas().limit(limits=1, user_api="blas"):  # Its threads would fight these.
+        with one_blas_thread():
             work = len(blocks) * step * self.width
             return _merged(run(of_kept_block, range(len(blocks)), None, work), merge)
 

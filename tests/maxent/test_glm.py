@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 from sklearn.linear_model import PoissonRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import infotheory as it
 import maxent as me
 from maxent import GLM
+from maxent.solvers.blas import one_blas_thread
 from tests.support import near
 
 LINKS = sm.families.links
@@ -241,3 +243,18 @@ def test_it_warns_exactly_when_there_is_no_maximum(seed, model):
 def test_bad_input(options, y, message):
     with pytest.raises(me.InputError, match=message):
         GLM(**options).fit([[0], [1]], y)
+
+
+def test_fits_that_overlap_give_blas_its_threads_back():
+    def counts():
+        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = counts(), one_blas_thread(), one_blas_thread()
+        first.__enter__()
+        second.__enter__()
+        assert counts() <= {1}
+        first.__exit__(None, None, None)
+        second.__exit__(None, None, None)
+        me.GLM().fit([[0], [1], [3]], [0, 1, 2])
+        assert counts() == before
