@@ -115,9 +115,10 @@ def traffic(paths: list[Path]) -> None:
     }
     merged, sent = parts.DaskParts.merged, []
 
-    def watched(self: Any, merge: Any) -> Any:
+    def watched(self: Any, merge: Any, **options: Any) -> Any:
         sent.append(sizes := [])
-        return merged(self.map(lambda part: sizes.append(len(pickle.dumps(part))) or part), merge)
+        weighed = self.map(lambda part: sizes.append(len(pickle.dumps(part))) or part)
+        return merged(weighed, merge, **options)
 
     parts.DaskParts.merged = watched
     print("\n| call | passes | kB a partition | seconds |\n|---|---|---|---|")

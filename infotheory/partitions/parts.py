@@ -8,14 +8,16 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from infotheory.columns.dtypes import is_dask
 from infotheory.errors import InputError
 
 Part = TypeVar("Part")
 Summary = TypeVar("Summary")
+Merge: TypeAlias = Callable[[Summary, Summary], Summary]
 
+_ALL = slice(None)
 _FAN_IN = 4
 # Dask would join more files the fewer columns it reads, and two collections would fall out of step.
 _AS_STORED = {"optimization.tune.active": False}
@@ -29,13 +31,11 @@ class Parts(ABC, Generic[Part]):
         """The same parts in another form."""
 
     @abstractmethod
-    def merged(self, merge: Callable[[Part, Part], Part]) -> Part | None:
-        """All parts as one, merged in order. None if there is none."""
+    def merged(self, merge: Merge[Part], only: slice = _ALL) -> Part | None:
+        """All parts, or `only` some, merged in order. None if there is none."""
 
     def reduce(
-        self,
-        function: Callable[[Part], Summary | None],
-        merge: Callable[[Summary, Summary], Summary],
+        self, function: Callable[[Part], Summary | None], merge: Merge[Summary]
     ) -> Summary | None:
         """One pass over the data."""
         return self.map(function).merged(merge)
@@ -60,8 +60,8 @@ class OnePart(Parts[Part]):
     def map(self, function: Callable[[Part], Summary | None]) -> Parts[Summary]:
         return OnePart(None if self.part is None else function(self.part))
 
-    def merged(self, merge: Callable[[Part, Part], Part]) -> Part | None:
-        return self.part
+    def merged(self, merge: Merge[Part], only: slice = _ALL) -> Part | None:
+        return next(iter([self.part][only]), None)
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,12 @@ class DaskParts(Parts[Part]):
     def map(self, function: Callable[[Part], Summary | None]) -> Parts[Summary]:
         return DaskParts(self.collections, (*self.steps, function))
 
-    def merged(self, merge: Callable[[Part, Part], Part]) -> Part | None:
+    def merged(self, merge: Merge[Part], only: slice = _ALL) -> Part | None:
         import dask
 
         with dask.config.set(_AS_STORED):
-            level, merge_all = self._mapped().to_delayed(), dask.delayed(_merge_all)
+            # Not `.partitions[only]`, which loses the tasks behind a join on a cluster.
+            level, merge_all = self._mapped().to_delayed()[only], dask.delayed(_merge_all)
         while len(level) > 1:
             groups = (level[k : k + _FAN_IN] for k in range(0, len(level), _FAN_IN))
             level = [merge_all(merge, *group) for group in groups]

@@ -133,11 +133,6 @@ class Partitioned:
         """Without the rows that lack one of these columns."""
         return replace(self, required=(*self.required, *(self.fields[p] for p in positions)))
 
-    def only(self, partitions: list[int]) -> Partitioned:
-        assert not isinstance(self.collections, Sample)
-        chosen = {name: own.partitions[partitions] for name, own in self.collections.items()}
-        return replace(self, collections=chosen)
-
     def reduce(
         self, function: Callable[[Sample], Summary], merge: Callable[[Summary, Summary], Summary]
     ) -> Summary:

@@ -63,8 +63,8 @@ def _look(sample: Partitioned) -> list[Tally] | None:
         some = part.take(np.arange(0, len(part.columns[0]), stride))
         return [own.repeated(stride * partitions // 2) for own in tally_columns(some)]
 
-    chosen = sample.only([partitions // 4, 3 * partitions // 4])
-    tallies = chosen.samples().reduce(of_some_rows, item_by_item(Tally.plus))
+    two = slice(partitions // 4, None, partitions // 2)
+    tallies = sample.samples().map(of_some_rows).merged(item_by_item(Tally.plus), only=two)
     return tallies if tallies is not None and tallies[0].rows >= FEWEST_ROWS else None
 
 

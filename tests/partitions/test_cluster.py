@@ -33,11 +33,31 @@ def test_series_from_files_of_different_widths_pair_up(tmp_path):
     assert it.mutual_information(wide["small"], narrow["flag"]) == near(expected)
 
 
+@pytest.fixture
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "silence_logs": 50}
+    with (
+        dask.config.set(scheduler=None),
+        # With no address, the scheduler would still want port 8787, which may be taken.
+        LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_a_table_that_is_joined_on_the_cluster(client):
+    df = raw_table().reset_index(names="key")
+    left, right = df[["key", "small", "five"]], df[["key", "flag"]].iloc[::-1]
+    joined = dd.from_pandas(left, 9, sort=False).merge(dd.from_pandas(right, 8, sort=False))
+    ours, expected = (it.rank_features(t[["small", "five"]], t["flag"]) for t in (joined, df))
+    pd.testing.assert_frame_equal(ours.sort_index(), expected.sort_index(), atol=1e-12)
+
+
 # A killed worker leaves sockets for the collector to close.
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
-def test_a_worker_that_restarts_changes_nothing(tmp_path):
+def test_a_worker_that_restarts_changes_nothing(client, tmp_path):
     df = raw_table()
     marks, go = tmp_path / "marks", tmp_path / "go"
     marks.mkdir()
@@ -49,14 +69,7 @@ def test_a_worker_that_restarts_changes_nothing(tmp_path):
             time.sleep(0.02)
         return df.iloc[start : start + 40]
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "silence_logs": 50}
-    with (
-        dask.config.set(scheduler=None),
-        # With no address, the scheduler would still want port 8787, which may be taken.
-        LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
-        Client(cluster) as client,
-        ThreadPoolExecutor(1) as pool,
-    ):
+    with ThreadPoolExecutor(1) as pool:
         table = dd.from_map(read, range(0, len(df), 40), meta=df.iloc[:0])
         ranking = pool.submit(it.rank_features, table, "flag")
         try:
