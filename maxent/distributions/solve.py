@@ -79,7 +79,8 @@ def solve_inside(features: Features, start: Array | None = None) -> Solution | N
     if not basis.consistent:
         return None if weights is None else solve_inside(features)
     dual = Dual(features, basis.whitening, basis.spread)
-    iterate = _descend(dual, x, _MOST_STEPS)
+    # The caller's recheck is stricter than TOLERANCE, however many states there are.
+    iterate = _descend(dual, x, _MOST_STEPS, goal=_POLISHED)
     return _solution(dual, iterate) if _meets_targets(dual, iterate) else None
 
 

@@ -252,3 +252,12 @@ def test_draws_and_edges():
 def test_bad_input(call, message):
     with pytest.raises(me.InputError, match=message):
         call()
+
+
+def test_integers_that_are_summed_one_by_one_far_out():
+    """Each parity class is geometric in k // 2, and both have the same mean of it."""
+    mean, even = 5000, 0.6
+    fitted, half = fit(E(K) == mean, P(K % 2 == 0) == even), (mean - (1 - even)) / 2
+    k = np.array([0, 1, 5000, 30_001])
+    expected = np.where(k % 2, 1 - even, even) * stats.geom(1 / (1 + half), loc=-1).pmf(k // 2)
+    np.testing.assert_allclose(fitted.pmf(k), expected, rtol=1e-9)
