@@ -50,7 +50,7 @@ def write(path: Path) -> None:
 
 
 def cluster_of(workers: int) -> LocalCluster:
-    options = {"threads_per_worker": 1, "memory_limit": "2GB", "dashboard_address": None}
+    options = {"threads_per_worker": 1, "memory_limit": "2GB", "dashboard_address": "127.0.0.1:0"}
     return LocalCluster(n_workers=workers, host="127.0.0.1", **options)
 
 

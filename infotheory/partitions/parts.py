@@ -149,7 +149,7 @@ def _apply(steps: Sequence[Callable[[Any], Any]], part: Any) -> Any:
     return part
 
 
-def _merge_all(merge: Callable[[Any, Any], Any], *summaries: Any) -> Any:
+def _merge_all(merge: Merge[Any], *summaries: Any) -> Any:
     present = [summary for summary in summaries if summary is not None]
     return functools.reduce(merge, present) if present else None
 
@@ -159,7 +159,7 @@ def add(first: Any, second: Any) -> Any:
     return tuple(map(add, first, second)) if type(first) is tuple else first + second
 
 
-def item_by_item(merge: Callable[[Any, Any], Any]) -> Callable[[list[Any], list[Any]], list[Any]]:
+def item_by_item(merge: Merge[Any]) -> Merge[list[Any]]:
     """Merges two lists of summaries, in which None has nothing to add."""
     return lambda first, second: [
         _merge_all(merge, *pair) for pair in zip(first, second, strict=True)

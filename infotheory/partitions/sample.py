@@ -15,7 +15,7 @@ from infotheory.columns.dtypes import is_dask
 from infotheory.columns.sample import Axes, Sample
 from infotheory.columns.weights import Weights, is_whole, read_amounts
 from infotheory.errors import InputError, listing
-from infotheory.partitions.parts import OnePart, Parts, check_side_by_side, partitions_of
+from infotheory.partitions.parts import Merge, OnePart, Parts, check_side_by_side, partitions_of
 
 Summary = TypeVar("Summary")
 
@@ -133,9 +133,7 @@ class Partitioned:
         """Without the rows that lack one of these columns."""
         return replace(self, required=(*self.required, *(self.fields[p] for p in positions)))
 
-    def reduce(
-        self, function: Callable[[Sample], Summary], merge: Callable[[Summary, Summary], Summary]
-    ) -> Summary:
+    def reduce(self, function: Callable[[Sample], Summary], merge: Merge[Summary]) -> Summary:
         """One pass: `function` of each partition that has rows, merged."""
         summary = self.samples().reduce(function, merge)
         if summary is None and self.required:

@@ -18,7 +18,7 @@ from maxent.solvers.newton import Iterate, newton
 
 TOLERANCE = 1e-9
 
-# A small problem goes on to this, since the last digits cost it almost nothing.
+# The goal where the last digits cost almost nothing, as in a small problem, or will be rechecked.
 _POLISHED = 1e-13
 _PILOT_STATES = 1 << 14
 _USUAL_STEPS = 15

@@ -12,7 +12,7 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.counting.threads import run, spans
-from infotheory.partitions.parts import OnePart, Parts, add
+from infotheory.partitions.parts import Merge, OnePart, Parts, add
 from maxent.designs.observations import Observations
 from maxent.families.links import LINKS, RESPONSES
 from maxent.solvers.blas import one_blas_thread
@@ -75,9 +75,7 @@ class Likelihood:
         rows, *others = np.zeros(5) + self.parts.sum(sums)
         return Facts(int(rows), *map(float, others))
 
-    def total(
-        self, function: Callable[[Fitted], Any], x: Array, merge: Callable[[Any, Any], Any] = add
-    ) -> Any:
+    def total(self, function: Callable[[Fitted], Any], x: Array, merge: Merge[Any] = add) -> Any:
         """`function` of each block of rows at x, summed. A block stays in the cache."""
         family, link, step = self.family, self.link, self._step
 
@@ -148,7 +146,7 @@ class Likelihood:
         return inverse_of(self.information(point.x, observed=True) if hessian is None else hessian)
 
 
-def _merged(summaries: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
+def _merged(summaries: list[Any], merge: Merge[Any]) -> Any:
     with np.errstate(all="ignore"):
         return reduce(merge, summaries) if summaries else None
 
