@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from maxent.distributions.dual import BoundedDual, Dual
 from maxent.distributions.faces import Face, face_of_one, face_of_several
 from maxent.distributions.features import ROUNDING, Features
 from maxent.errors import ConvergenceError
+from maxent.solvers.minimize import minimize
 from maxent.solvers.newton import Iterate, newton
 
 TOLERANCE = 1e-9
@@ -175,16 +175,14 @@ def _descend(
     is_small = dual.features.states <= _PILOT_STATES
     goal = goal or (_POLISHED if is_small else TOLERANCE)
     floor = _floor(dual.features) if floor is None else floor
-    previous = math.inf
-    for iterate in islice(newton(dual, start, reuse_below=0.0 if is_small else 0.02), steps):
-        if iterate.decrement <= goal or not math.isfinite(iterate.decrement):
-            break
-        has_stalled, previous = iterate.decrement > previous / 10, iterate.decrement
-        if has_stalled and iterate.decrement <= min(dual.attainable_decrement(iterate.point), 1e-3):
-            break
-        if iterate.point.value < floor - 1:
-            break
-    return iterate
+    result = minimize(
+        newton(dual, start, reuse_below=0.0 if is_small else 0.02),
+        lambda iterate: iterate.decrement <= goal,
+        steps,
+        floor=floor - 1,
+        attainable=lambda point: min(dual.attainable_decrement(point), 1e-3),
+    )
+    return result.iterate
 
 
 def _meets_targets(dual: Dual, iterate: Iterate) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,12 @@ from infotheory.columns.dtypes import as_floats, to_column
 from infotheory.columns.weights import Weights
 from infotheory.errors import InputError
 from maxent.errors import ConvergenceError, InfeasibleError
+from maxent.solvers.minimize import minimize
 from maxent.solvers.newton import Point, newton
+
+# The moments are matched to within this many of their standard deviations.
+_MATCHED = 1e-7
+_MOST_STEPS = 200
 
 
 class Family:
@@ -148,10 +152,14 @@ class Family:
 
     def _matching(self, moments: Array) -> Self:
         """Newton's method on A(η) - η·moments, from this member."""
-        for iterate in islice(newton(_Matching(type(self), moments), self.natural), 200):
-            if iterate.decrement < 1e-14:
-                break
-        if not iterate.decrement < 1e-7:
+        result = minimize(
+            newton(_Matching(type(self), moments), self.natural),
+            lambda iterate: iterate.decrement < _MATCHED,
+            _MOST_STEPS,
+            polishes=True,
+        )
+        iterate = result.iterate
+        if not result.has_converged:
             raise ConvergenceError(
                 f"The {type(self).__name__} fit stopped {iterate.decrement:.2g} standard "
                 "deviations from the moments, which are at the very edge of what is possible."

@@ -73,7 +73,7 @@ def _iterate(point: Point, solve: Callable[[Array], Array]) -> Iterate:
 def line_search(at: Callable[[Array], Point], point: Point, step: Array) -> Point | None:
     """Shorten a step until it lowers the objective enough. None if no length does."""
     slope, length = float(step @ point.gradient), 1.0
-    if not slope < 0:
+    if not -math.inf < slope < 0:
         return None
     for _ in range(_MOST_BACKTRACKS):
         trial = at(point.x + length * step)
