@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import integrate, stats
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
 import infotheory as it
+from benchmarks import truths
 
 Draw = Callable[[np.random.Generator], Any]
 
@@ -239,10 +241,26 @@ def divergence(draws: int) -> Iterator[str]:
         def draw(rng: Any, mean: float = mean, deviation: float = deviation) -> float:
             return it.kl_divergence(rng.normal(size=2000), rng.normal(mean, deviation, 3000))
 
-        truth = it.kl_divergence(it.Gaussian(1), it.Gaussian(deviation**2, mean))
+        truth = it.kl_divergence(it.Gaussian(1), it.Gaussian(deviation**2, mean=mean))
         errors = repeat(draw, draws) - truth
         figures = truth, errors.mean(), np.sqrt(np.mean(errors**2))
         yield _line(f"to N({mean}, {deviation}²)", *(f"{figure:.4f}" for figure in figures))
+
+
+def sizes(draws: int) -> Iterator[str]:
+    """The RMS error must not grow with the rows, nor independent columns score 0.002."""
+    plan = {100: draws // 5, 10_000: draws // 25, 1_000_000: max(draws // 125, 2)}
+    counts = (f"{rows:,} rows" for rows in plan)
+    yield _header("measure", "estimator", "truth", *counts, "worst at 1,000,000", "holds")
+    for case in truths.cases():
+        errors = [
+            repeat(partial(case.estimate, rows=rows), count) - case.truth
+            for rows, count in plan.items()
+        ]
+        spreads, worst = [np.sqrt(np.mean(error**2)) for error in errors], np.abs(errors[-1]).max()
+        holds = spreads == sorted(spreads, reverse=True) and (case.truth > 0 or worst < 0.002)
+        figures = (f"{figure:.4f}" for figure in (case.truth, *spreads, worst))
+        yield _line(case.measure, case.estimator, *figures, "yes" if holds else "no")
 
 
 _GAUSSIAN = {"estimator": "gaussian"}
@@ -261,7 +279,8 @@ def _line(*cells: str) -> str:
 
 
 def main() -> None:
-    studies = {study.__name__: study for study in (calibration, power, coverage, bias, divergence)}
+    every = calibration, power, coverage, bias, divergence, sizes
+    studies = {study.__name__: study for study in every}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("--only", choices=studies, action="append")
     parser.add_argument("--draws", type=int, default=2000)

@@ -10,10 +10,13 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, reorders: bool = False) -> Function:
-    """Compile on first use and release the GIL. Cache on disk, if any folder is writable."""
-    flags = {"reassoc", "contract", "nsz", "nnan"} if reorders else False
-    options = {"nogil": True, "error_model": "numpy", "fastmath": flags}
+def kernel(function: Function, **extra_options: Any) -> Function:
+    """Compile on first use and release the GIL. Cache on disk, if any folder is writable.
+
+    A kernel that Python calls returns no array, and fills one instead. Numba runs Python code to
+    hand an array back, and Ctrl-C at that moment is a SystemError or a crash.
+    """
+    options = {"nogil": True, "error_model": "numpy", **extra_options}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:
@@ -22,4 +25,9 @@ def kernel(function: Function, reorders: bool = False) -> Function:
 
 def vectorised_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, and that never sees NaN."""
-    return kernel(function, reorders=True)
+    return kernel(function, fastmath={"reassoc", "contract", "nsz", "nnan"})
+
+
+def inlined(function: Function) -> Function:
+    """A step of a kernel in the same file, so short that a call would cost as much."""
+    return kernel(function, inline="always")

@@ -1,47 +1,168 @@
-"""Compiled nearest neighbours in the plane."""
+"""Compiled neighbour searches in the max norm, which sweep outward over blocks of rows.
+
+The distances to a whole block are taken one column at a time, in loops that vectorise. Indexes are
+unsigned there, because Numba's check for negative ones would prevent that.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
 from infotheory.columns.column import Array
-from infotheory.counting.compiler import kernel
+from infotheory.counting.blocks import Blocks
+from infotheory.counting.compiler import inlined, kernel
 
-_FAR = 1 << 62
+# Each halving leaves one half on the stack, and no group can be halved this often.
+_DEEPEST = 64
 
 
 @kernel
-def kth_distances(
-    x: Array, y: Array, lows: Array, highs: Array, width: int, ks: Array, start: int, out: Array
-) -> None:
-    """The max-norm distance from points start, start + 1, ... to their `ks`-th neighbours.
+def find_radii(blocks: Blocks, queries: Array, groups: Array, ks: Array, radii: Array) -> None:
+    """The distance from each of `queries[query, column]` to its ks-th nearest row."""
+    stack = np.empty((_DEEPEST, 3), np.int64)
+    distances = np.empty(blocks.size, queries.dtype)
+    nearest = np.empty(ks.max(), queries.dtype)
+    for query in range(len(queries)):
+        last = ks[query] - 1
+        nearest[:] = np.iinfo(queries.dtype).max
+        depth = _begin(blocks, groups[query], stack)
+        while True:
+            first, rows, depth = _next_block(blocks, queries, query, nearest[last], stack, depth)
+            if not rows:
+                break
+            _measure(blocks, queries, query, 0, queries.shape[1], first, rows, distances, 0)
+            _keep_nearest(distances, rows, nearest, last)
+        radii[query] = nearest[last]
 
-    Points come in strips of `width`. Strip s holds x from lows[s] to highs[s], sorted by y. The
-    search sweeps outward in y, in a point's own strip and then in those that are near enough.
+
+@kernel
+def count_closer(blocks: Blocks, queries: Array, groups: Array, radii: Array, out: Array) -> None:
+    """How many rows are closer to each query than its radius."""
+    stack = np.empty((_DEEPEST, 3), np.int64)
+    distances = np.empty(blocks.size, queries.dtype)
+    for query in range(len(queries)):
+        out[query] = 0
+        depth = _begin(blocks, groups[query], stack)
+        while True:
+            first, rows, depth = _next_block(blocks, queries, query, radii[query], stack, depth)
+            if not rows:
+                break
+            _measure(blocks, queries, query, 0, queries.shape[1], first, rows, distances, 0)
+            out[query] += _count_below(distances, rows, radii[query])
+
+
+@kernel
+def count_given(
+    blocks: Blocks, queries: Array, groups: Array, ks: Array, x_start: int, y_start: int, out: Array
+) -> None:
+    """How many rows are closer than the ks-th nearest in (z, x, y): in z, in (z, x), in (z, y).
+
+    The columns are z's, x's and then y's, and the blocks are cut along z's alone. So the blocks
+    that the search visits hold every row that counts, and their distances are kept for that.
     """
-    best = np.empty(max(ks.max(), 1), dtype=np.int64)
-    for point in range(start, start + len(out)):
-        last = ks[point] - 1
-        if last < 0:
-            continue
-        best[:] = _FAR
-        own = point // width
-        for side in (-1, 1):
-            strip = own + (side > 0)
-            while 0 <= strip < len(lows):
-                if max(lows[strip] - x[point], x[point] - highs[strip]) >= best[last]:
-                    break
-                first, end = strip * width, min((strip + 1) * width, len(x))
-                middle = point if strip == own else first + np.searchsorted(y[first:end], y[point])
-                for step in (-1, 1):
-                    other = middle - 1 if step < 0 else middle + (strip == own)
-                    while first <= other < end and abs(y[other] - y[point]) < best[last]:
-                        distance = max(abs(x[other] - x[point]), abs(y[other] - y[point]))
-                        for place in range(last + 1):  # An insertion sort without branches.
-                            distance, best[place] = (
-                                max(distance, best[place]),
-                                min(distance, best[place]),
-                            )
-                        other += step
-                strip += side
-        out[point - start] = best[last]
+    stack = np.empty((_DEEPEST, 3), np.int64)
+    in_z = np.empty(blocks.points.shape[1], queries.dtype)
+    in_xz, in_yz = np.empty_like(in_z), np.empty_like(in_z)
+    distances = np.empty(blocks.size, queries.dtype)
+    nearest = np.empty(ks.max(), queries.dtype)
+    for query in range(len(queries)):
+        last = ks[query] - 1
+        nearest[:] = np.iinfo(queries.dtype).max
+        depth = _begin(blocks, groups[query], stack)
+        seen = 0
+        while True:
+            first, rows, depth = _next_block(blocks, queries, query, nearest[last], stack, depth)
+            if not rows:
+                break
+            _measure(blocks, queries, query, 0, x_start, first, rows, in_z, seen)
+            _measure(blocks, queries, query, x_start, y_start, first, rows, in_xz, seen)
+            _measure(blocks, queries, query, y_start, queries.shape[1], first, rows, in_yz, seen)
+            for row in range(np.uint64(rows)):
+                at = np.uint64(seen) + row
+                distances[row] = max(in_z[at], in_xz[at], in_yz[at])
+            _keep_nearest(distances, rows, nearest, last)
+            seen += rows
+        radius = max(nearest[last], np.int32(1))
+        z_count = xz_count = yz_count = np.int32(0)
+        for at in range(np.uint64(seen)):
+            is_close = in_z[at] < radius
+            z_count = np.int32(z_count + is_close)
+            xz_count = np.int32(xz_count + (is_close & (in_xz[at] < radius)))
+            yz_count = np.int32(yz_count + (is_close & (in_yz[at] < radius)))
+        out[query, 0], out[query, 1], out[query, 2] = z_count, xz_count, yz_count
+
+
+@inlined
+def _begin(blocks: Blocks, group: int, stack: Array) -> int:
+    """Each entry of the stack is a run of rows, and how far the query is from them at least."""
+    stack[0, 0], stack[0, 1], stack[0, 2] = blocks.starts[group], blocks.starts[group + 1], 0
+    return 1
+
+
+@inlined
+def _next_block(
+    blocks: Blocks, queries: Array, query: int, radius: int, stack: Array, depth: int
+) -> tuple[int, int, int]:
+    """The first row and length of a block within the radius, nearer ones first, and the depth."""
+    while depth and stack[depth - 1, 2] >= radius:
+        depth -= 1
+    first = end = 0
+    if depth:
+        depth -= 1
+        first, end, bound = stack[depth, 0], stack[depth, 1], stack[depth, 2]
+        while end - first > blocks.size:
+            middle = first + ((end - first + blocks.size) >> 1 & -blocks.size)
+            beyond = np.int64(queries[query, blocks.axes[middle]]) - blocks.cuts[middle]
+            stack[depth, 0] = middle if beyond < 0 else first
+            stack[depth, 1] = end if beyond < 0 else middle
+            stack[depth, 2] = max(bound, abs(beyond))
+            depth += 1
+            first = first if beyond < 0 else middle
+            end = middle if beyond < 0 else end
+    return first, end - first, depth
+
+
+@inlined
+def _measure(
+    blocks: Blocks,
+    queries: Array,
+    query: int,
+    first_column: int,
+    end_column: int,
+    first: int,
+    rows: int,
+    out: Array,
+    at: int,
+) -> None:
+    """The distances to a block over some columns, into `out` from `at` on."""
+    points, narrow = blocks.points, out.dtype.type  # Numba would widen the sums to 64 bits.
+    source, target = np.uint64(first), np.uint64(at)
+    centre = queries[query, first_column]
+    for row in range(np.uint64(rows)):
+        out[target + row] = abs(narrow(points[first_column, source + row] - centre))
+    for column in range(first_column + 1, end_column):
+        centre = queries[query, column]
+        for row in range(np.uint64(rows)):
+            distance = abs(narrow(points[column, source + row] - centre))
+            out[target + row] = max(out[target + row], distance)
+
+
+@inlined
+def _count_below(distances: Array, rows: int, radius: int) -> int:
+    count = np.int32(0)
+    for row in range(np.uint64(rows)):
+        count = np.int32(count + (distances[row] < radius))
+    return int(count)
+
+
+@inlined
+def _keep_nearest(distances: Array, rows: int, nearest: Array, last: int) -> None:
+    """Merge a block's distances into `nearest`, which is sorted up to `last`."""
+    if _count_below(distances, rows, nearest[last]):
+        for row in range(np.uint64(rows)):
+            distance = distances[row]
+            if distance < nearest[last]:
+                for place in range(last + 1):  # An insertion sort without branches.
+                    held = nearest[place]
+                    nearest[place] = min(distance, held)
+                    distance = max(distance, held)

@@ -5,21 +5,27 @@ Coordinates are integers, so "closer than" is exact. Points in different groups 
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from infotheory.columns.column import Array
-from infotheory.counting.threads import is_large, run, spans, thread_count
+from infotheory.counting.blocks import Blocks, arrange
+from infotheory.counting.threads import is_large, run, spans
 
-# Coordinates lie within ±EXTENT, and groups are further apart than any two points of one.
-EXTENT = 1 << 33
-_GROUP_GAP = 8 * EXTENT
+# Coordinates are 64-bit and within ±2^51, which floats hold exactly, or 32-bit and within ±2^30.
+_GROUP_GAP = 2.0**53
+# What SciPy's tree spends on a point in the plane. It grows about as the cube of the columns.
 _STEPS_A_POINT = 100
-_POINTS_A_TASK = 1 << 14
+_BLOCK_ROWS = 128
+# Along one condition, a sweep takes n^(5/3) steps. Past this many rows, separate searches win.
+_LONGEST_SWEEP = 100_000
+# A query may have to read every value. A task reads at most this many, so that Ctrl-C is prompt.
+_VALUES_A_TASK = 1 << 31
+_FEWEST_QUERIES, _MOST_QUERIES = 256, 2048
 
 
 @dataclass
@@ -44,68 +50,123 @@ class Space:
 
     def kth_distances(self, ks: Array) -> Array:
         """From each point to its ks-th nearest other point, or 0 where ks is 0."""
-        if len(self.coordinates) > 2 or not is_large(_STEPS_A_POINT * self.rows):
-            return self.distances_from(self, ks + 1)
-        from infotheory.counting.neighbor_kernels import kth_distances
-
-        line = self._line()
-        by_x = np.argsort(line)
-        x = line[by_x]
-        width = max(math.isqrt(4 * int(ks.max()) * self.rows), 1)
-        lows, highs = x[::width].copy(), np.append(x[width - 1 :: width], x[-1])
-        order, y = by_x, x
-        if len(self.coordinates) == 2:
-            y = self.coordinates[1]
-            order = by_x[np.argsort(np.arange(self.rows) // width * _GROUP_GAP + y[by_x])]
-            x, y = line[order], y[order]
-        found, ks = np.zeros(self.rows, dtype=np.int64), ks[order]
-
-        def search(span: slice) -> None:
-            kth_distances(x, y, lows, highs, width, ks, span.start, found[span])
-
-        run(search, spans(self.rows, _POINTS_A_TASK), self.n_jobs, _STEPS_A_POINT * self.rows)
-        distances = np.empty_like(found)
-        distances[order] = found
-        return distances
+        return self.distances_from(self, ks + 1)
 
     def distances_from(self, others: Space, ks: Array) -> Array:
-        """From each of `others` to the ks-th nearest point here, counting one at the same place."""
-        found, _ = self._tree().query(
-            others._points(), np.arange(ks.max()) + 1, p=np.inf, workers=self._workers()
-        )
-        distances: Array = found[np.arange(len(ks)), ks - 1].astype(np.int64)
-        return distances
+        """From each of `others` to the ks-th nearest point here, counting one at the same place.
 
-    def count_closer(self, radii: Array) -> Array:
-        """How many points, itself included, are closer to each point than its radius."""
+        Each must have that many in its group.
+        """
+        dtype = self.coordinates[0].dtype
+        if not (self._is_large or others._is_large):
+            found, _ = self._tree.query(others._floats, np.arange(ks.max()) + 1, p=np.inf)
+            distances: Array = found[np.arange(len(ks)), ks - 1].astype(dtype)
+            return distances
+        from infotheory.counting.neighbor_kernels import find_radii
+
+        distances = np.empty(others.rows, dtype)
+        return others._sweep(find_radii, self._blocks[0], others._blocks[1], ks, distances)
+
+    def count_closer(self, radii: Array, others: Space | None = None) -> Array:
+        """How many points here are closer than its radius to each point, or to each of `others`."""
         if not self.coordinates:
             return self.group_sizes()
-        reach = np.maximum(radii - 1, 0)
-        if len(self.coordinates) > 1:
-            counts: Array = self._tree().query_ball_point(
-                self._points(), reach, p=np.inf, return_length=True, workers=self._workers()
+        radii = np.maximum(radii, 1)
+        if others is None and len(self.coordinates) == 1:
+            return self._count_on_line(radii)
+        others = others or self
+        if not (self._is_large or others._is_large):
+            counts: Array = self._tree.query_ball_point(
+                others._floats, radii - 1, p=np.inf, return_length=True
             )
             return counts
-        line = self._line()
+        from infotheory.counting.neighbor_kernels import count_closer
+
+        counts = np.empty(others.rows, np.intp)
+        return others._sweep(count_closer, self._blocks[0], others._blocks[1], radii, counts)
+
+    def neighbor_counts(self, ks: Array, z: Space, x_z: Space, y_z: Space) -> list[Array]:
+        """In each of three parts of this space, how many points are closer than the ks-th here.
+
+        The coordinates here are z's, then x's, then y's.
+        """
+        x_start, y_start = len(z.coordinates), len(x_z.coordinates)
+        if not self._suits_one_sweep(z, x_start, y_start):
+            radii = self.kth_distances(ks)
+            return [part.count_closer(radii) for part in (z, x_z, y_z)]
+        from infotheory.counting.neighbor_kernels import count_given
+
+        def search(blocks: Blocks, queries: Array, groups: Array, ks: Array, out: Array) -> None:
+            count_given(blocks, queries, groups, ks, x_start, y_start, out)
+
+        blocks, order = arrange(self.coordinates, self._group_codes, x_start, _BLOCK_ROWS)
+        return list(self._sweep(search, blocks, order, ks + 1, np.empty((self.rows, 3), np.intp)).T)
+
+    def _suits_one_sweep(self, z: Space, x_start: int, y_start: int) -> bool:
+        """It needs numbers in each of z, x and y, and labels in z alone."""
+        if not (self._is_large and 0 < x_start < y_start < len(self.coordinates)):
+            return False
+        sizes = self.group_sizes()
+        is_short = x_start > 1 or sizes.max() <= _LONGEST_SWEEP
+        return bool(is_short and np.array_equal(sizes, z.group_sizes()))
+
+    @property
+    def _work(self) -> float:
+        steps = _STEPS_A_POINT * max(len(self.coordinates) - 1, 1) ** 3
+        return self.rows * min(steps, self.rows * len(self.coordinates))
+
+    @property
+    def _is_large(self) -> bool:
+        """Otherwise SciPy's tree is done before Numba has loaded."""
+        return is_large(self._work)
+
+    @cached_property
+    def _group_codes(self) -> Array:
+        return np.zeros(self.rows, np.uint8) if self.groups is None else self.groups
+
+    @cached_property
+    def _blocks(self) -> tuple[Blocks, Array]:
+        return arrange(self.coordinates, self._group_codes, len(self.coordinates), _BLOCK_ROWS)
+
+    def _sweep(
+        self, kernel: Callable[..., None], blocks: Blocks, order: Array, inputs: Array, out: Array
+    ) -> Array:
+        """Run a kernel with these points as its queries, in an order that keeps to the cache."""
+
+        def search(span: slice) -> None:
+            rows = order[span]
+            queries = np.column_stack([axis[rows] for axis in self.coordinates])
+            found = np.empty((len(rows), *out.shape[1:]), out.dtype)
+            kernel(blocks, queries, self._group_codes[rows].astype(np.intp), inputs[rows], found)
+            out[rows] = found
+
+        step = min(max(_VALUES_A_TASK // blocks.points.size, _FEWEST_QUERIES), _MOST_QUERIES)
+        run(search, spans(self.rows, step), self.n_jobs, self._work)
+        return out
+
+    def _count_on_line(self, radii: Array) -> Array:
+        (line,) = self.coordinates
         order = np.argsort(line)  # Searching in order keeps to the cache.
-        line, reach, counts = line[order], reach[order], np.empty(self.rows, dtype=np.intp)
-        counts[order] = np.searchsorted(line, line + reach, "right")
-        counts[order] -= np.searchsorted(line, line - reach, "left")
+        line = line[order].astype(np.int64, copy=False)
+        firsts = np.searchsorted(line, line - radii[order], "right")
+        ends = np.searchsorted(line, line + radii[order], "left")
+        if self.groups is not None:
+            # With the groups laid end to end, a point's place is its group and then its rank.
+            offsets = self.groups[order] * np.int64(self.rows)
+            places = np.sort(offsets + np.arange(self.rows))
+            firsts, ends = (np.searchsorted(places, offsets + ranks) for ranks in (firsts, ends))
+        counts = np.empty(self.rows, dtype=np.intp)
+        counts[order] = ends - firsts
         return counts
 
-    def _line(self) -> Array:
-        """The first coordinate, with the groups laid end to end."""
-        first = self.coordinates[0]
-        return first if self.groups is None else first + self.groups * np.int64(_GROUP_GAP)
-
-    def _points(self) -> Array:
-        apart = [] if self.groups is None else [self.groups * float(_GROUP_GAP)]
+    @cached_property
+    def _floats(self) -> Array:
+        apart = [] if self.groups is None else [self.groups * _GROUP_GAP]
         return np.column_stack([*self.coordinates, *apart]).astype(np.float64)
 
+    @cached_property
     def _tree(self) -> Any:
+        """Never queried with `workers`, whose threads outlive Ctrl-C and then crash."""
         from scipy.spatial import cKDTree
 
-        return cKDTree(self._points(), balanced_tree=False)
-
-    def _workers(self) -> int:
-        return thread_count(self.n_jobs) if is_large(10 * _STEPS_A_POINT * self.rows) else 1
+        return cKDTree(self._floats, balanced_tree=False)

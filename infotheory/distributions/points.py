@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from infotheory.counting.joint import joint_codes
 from infotheory.counting.neighbors import Space
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
-from infotheory.estimators import neighbors
+from infotheory.estimators import neighbors, spacings
 from infotheory.estimators.ranks import dense_ranks, spread_scores
 
 # Columns with this many values cannot be in the same order by chance.
@@ -54,10 +55,17 @@ class Points:
                 f"{listing(self.names[axis] for axis in sorted(mixed))} holds labels or a level "
                 "for missing, which have no differential entropy. Pass bins= to count instead."
             )
-        # Each column in its own units, less what it shares with those before it.
-        own = sum(neighbors.entropy(self.numbers[axis].floats(), self.k) for axis in y)
-        chain = sum(self.information(y[i : i + 1], y[:i], floor=False) for i in range(1, len(y)))
-        return own - chain - shared
+        # Each column in its own units, less what it shares with the others.
+        apart = sum(spacings.entropy(self.numbers[axis].floats(), self.k) for axis in y)
+        return apart - max(self._redundancy(y), 0.0) - shared
+
+    def _redundancy(self, axes: Axes) -> float:
+        """The total correlation: that within each half of the columns, and that between them."""
+        if len(axes) < 2:
+            return 0.0
+        first, second = axes[: len(axes) // 2], axes[len(axes) // 2 :]
+        between = self.information(first, second, floor=False)
+        return self._redundancy(first) + self._redundancy(second) + between
 
     def information(self, x: Axes, y: Axes, given: Axes = (), floor: bool = True) -> float:
         """I(X;Y|Z). Without `floor`, noise can take it below 0."""
@@ -71,7 +79,7 @@ class Points:
             return table.information(axes[: len(x)], axes[len(x) : split], axes[split:])
         if self._determine_each_other(x, y, given):
             return math.inf
-        spaces = self.spaces(x + y + given, x + given, y + given, given)
+        spaces = self.spaces(given + x + y, given + x, given + y, given)
         value = neighbors.information(spaces[0], spaces[1], spaces[2], spaces[3], self.k)
         return max(value, 0.0) if floor else value
 
@@ -82,10 +90,17 @@ class Points:
         if not self.numbers.keys() & axes:
             raise InputError("p and q are constant. Pass discrete=True to count their values.")
         _, space = self.spaces((*axes, last), axes, evenly=False)
-        p, q = (space.take(np.flatnonzero(self.labels[last].codes == side)) for side in (0, 1))
+        sides = [np.flatnonzero(self.labels[last].codes == side) for side in (0, 1)]
+        p, q = map(space.take, sides)
         if min(p.rows - 1, q.rows) < self.k:
             raise InputError(f"neighbors={self.k} needs more than {self.k} rows in p and in q.")
-        return neighbors.kl_divergence(p, q, self.k)
+        estimate_at = partial(neighbors.kl_divergence, p, q)
+        first, *more = (self.numbers[axis] for axis in axes if axis in self.numbers)
+        if not more and any(_is_even(first.take(rows)) for rows in sides):
+            divergence = spacings.for_even_values(estimate_at, min(p.rows, q.rows))
+        else:
+            divergence = estimate_at(self.k)
+        return max(divergence, 0.0)
 
     def spaces(self, joint: Axes, *parts: Axes, evenly: bool = True) -> list[Space]:
         """The points on some axes, and the same points on parts of those."""
@@ -106,19 +121,27 @@ class Points:
 
     def _without_copies(self, axes: Axes, known: Axes) -> Axes:
         """Without constants, and columns that only repeat another. They would add noise."""
-        kept: Axes = ()
-        for axis in axes:
-            is_plain = axis not in self.labels
-            if is_plain and not self.ranks[axis].any():
-                continue
-            if not any(self._same_order(axis, other) for other in known + kept):
-                kept += (axis,)
-        return kept
+        kept: list[int] = []
+        for axis, earlier in self._lookalikes(axes, known):
+            is_constant = axis not in self.labels and not self.ranks[axis].any()
+            if not is_constant and not any(self._same_order(axis, other) for other in earlier):
+                kept.append(axis)
+        return tuple(kept)
+
+    def _lookalikes(self, axes: Axes, known: Axes) -> Iterator[tuple[int, list[int]]]:
+        """Each axis, and those before it or `known` that may be in the same or reverse order."""
+        by_look: dict[bytes, list[int]] = {}
+        for position, axis in enumerate(known + axes):
+            alike = []
+            if axis in self.numbers:
+                steps = np.abs(np.diff(self.ranks[axis][:_FIRST_LOOK]))
+                alike = by_look.setdefault(steps.tobytes(), [])
+            if position >= len(known):
+                yield axis, list(alike)
+            alike.append(axis)
 
     def _same_order(self, first: int, second: int) -> bool:
         """Whether two continuous columns are the same, or plainly monotone in each other."""
-        if not {first, second} <= self.numbers.keys():
-            return False
         one, other = self.ranks[first], self.ranks[second]
         most = one.max()
         if not (np.array_equal(one, other) or (one + other == most).all()):
@@ -127,8 +150,9 @@ class Points:
 
     def _determine_each_other(self, x: Axes, y: Axes, given: Axes) -> bool:
         """Whether a monotone or linear relation holds exactly, which is infinite information."""
-        if any(self._same_order(one, other) for one in x for other in y):
-            return True
+        for axis, earlier in self._lookalikes(y, x):
+            if any(self._same_order(axis, other) for other in earlier):
+                return True
         xs, ys, zs = ([a for a in axes if a not in self.labels] for axes in (x, y, given))
         if not xs or not ys or self.rows <= len(xs + ys + zs) + 1:
             return False
@@ -145,3 +169,9 @@ class Points:
         values /= np.abs(values).max(axis=0) + np.finfo(np.float64).tiny
         values -= values[0].copy()
         return int(np.linalg.matrix_rank(values, tol=2e-15 * math.sqrt(values.size)))
+
+
+def _is_even(column: Numbers) -> bool:
+    present = column if column.gaps is None else column.take(~column.gaps)
+    values = present.floats() if len(present) else np.zeros(0)
+    return spacings.is_more_even_than_chance(*np.unique(values, return_counts=True))

@@ -1,4 +1,4 @@
-"""Information, entropy and divergence from distances to nearest neighbours."""
+"""Information and divergence from distances to nearest neighbours."""
 
 from __future__ import annotations
 
@@ -8,10 +8,13 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.counting.neighbors import Space
-from infotheory.estimators.ranks import scramble, uniforms
+from infotheory.errors import InputError
+from infotheory.estimators.ranks import scramble
 
-# A value this many times as frequent as those beside it is a point mass, and not rounding.
-_POINT_MASS = 20
+# The share of p that may lie in one region without a row of q, and that share times √rows.
+_LARGEST_GAP, _LARGEST_SMALL_SAMPLE_GAP = 0.05, 4
+# Enough rows to land in any region of that size.
+_GAP_PROBES = 200
 
 
 def information(joint: Space, x_z: Space, y_z: Space, z: Space, k: int) -> float:
@@ -19,12 +22,13 @@ def information(joint: Space, x_z: Space, y_z: Space, z: Space, k: int) -> float
 
     Each n counts the points closer than the k-th neighbour in the joint space (Kraskov, Stögbauer
     and Grassberger, 2004; Frenzel and Pompe, 2007). Labels must match exactly (Ross, 2014), so k is
-    smaller in a small group, and a row alone in its group adds nothing.
+    smaller in a small group, and a row alone in its group adds nothing. The joint space has z's
+    coordinates, then x's, then y's.
     """
     ks = np.minimum(joint.group_sizes() - 1, k)
-    radii = joint.kth_distances(ks)
     usable = slice(None) if ks.all() else ks > 0
-    in_z, in_xz, in_yz = (_sum_digamma(s.count_closer(radii)[usable]) for s in (z, x_z, y_z))
+    counts = joint.neighbor_counts(ks, z, x_z, y_z)
+    in_z, in_xz, in_yz = (_sum_digamma(count[usable]) for count in counts)
     return (_sum_digamma(ks[usable]) + in_z - (in_xz + in_yz)) / joint.rows
 
 
@@ -37,54 +41,37 @@ def _sum_digamma(counts: Array) -> float:
     return float(np.sum(repeats[values] * digamma(values)))
 
 
-def entropy(values: Array, k: int) -> float:
-    """h = ψ(n) - ψ(k) + mean ln(2·distance to the k-th neighbour), for one column.
-
-    This is Kozachenko and Leonenko's (1987). Tied values are spread over their gap. A point mass
-    has no density, and gives -inf.
-    """
-    from scipy.special import digamma
-
-    distinct, counts = np.unique(values, return_counts=True)
-    beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
-    if len(distinct) == 1 or (counts > _POINT_MASS * np.maximum(beside, 10 * (beside > 2))).any():
-        return -math.inf
-    gaps = np.diff(distinct)
-    widths = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)) * (counts > 1)
-    salt = int(scramble(np.cumsum(counts)).sum())
-    offsets = np.repeat(widths, counts) * (uniforms(len(values), salt) - 0.5)
-    # Kept apart from the offsets, large values do not round them away.
-    centres = np.repeat(distinct, counts)
-    offsets = offsets[np.lexsort((offsets, centres))] if widths.any() else offsets
-    to_next = np.full((k + 1, len(values) + k), np.inf)
-    to_next[0] = 0
-    for step in range(1, k + 1):
-        apart = (centres[step:] - centres[:-step]) + (offsets[step:] - offsets[:-step])
-        to_next[step, k : k + len(apart)] = apart
-    # The k nearest are some j points before and k - j after, for the best j.
-    windows = (
-        np.maximum(to_next[j, k - j : k - j + len(values)], to_next[k - j, k:])
-        for j in range(k + 1)
-    )
-    distances = np.minimum.reduce(list(windows))
-    return float(digamma(len(values)) - digamma(k) + np.log(2 * distances).mean())
-
-
 def kl_divergence(p: Space, q: Space, k: int) -> float:
     """KL(p‖q) = d·mean ln(ν/ρ) + ln(m / (n - 1)) (Wang, Kulkarni and Verdú, 2009).
 
-    ρ and ν are the distances from a point of p to its k-th neighbour in p and in q.
+    ρ and ν are the distances from a point of p to its k-th neighbour in p and in q. It can come
+    out below 0.
     """
     in_p, in_q = p.group_sizes(), np.full(p.rows, q.rows)
     if p.groups is not None and q.groups is not None:
         in_q = np.bincount(q.groups, minlength=int(p.groups.max()) + 1)[p.groups]
     if not in_q.all():
         return math.inf
+    _check_overlap(p, q)
     ks = np.minimum(np.minimum(in_p - 1, in_q), k)
-    usable = np.flatnonzero(ks)
     # A row alone in its group says only how often its label occurs on each side.
     terms = -np.log(in_q.astype(np.float64))
-    if len(usable):
-        ratios = q.distances_from(p.take(usable), ks[usable]) / p.kth_distances(ks)[usable]
-        terms[usable] = len(p.coordinates) * np.log(ratios)
-    return max(math.fsum(terms) / p.rows + math.log(q.rows / (p.rows - 1)), 0.0)
+    to_q, to_p = q.distances_from(p, np.maximum(ks, 1)), p.kth_distances(ks)
+    terms[ks > 0] = len(p.coordinates) * np.log(to_q[ks > 0] / to_p[ks > 0])
+    return math.fsum(terms) / p.rows + math.log(q.rows / (p.rows - 1))
+
+
+def _check_overlap(p: Space, q: Space) -> None:
+    """Where q has no rows, its density may be small or 0, and the estimate stops near ln n."""
+    count = min(_GAP_PROBES, p.rows)
+    fingerprints = sum(scramble(axis) for axis in p.coordinates)
+    probes = p.take(np.argpartition(fingerprints, count - 1)[:count])
+    radii = q.distances_from(probes, np.ones(count, dtype=np.intp))
+    share = p.count_closer(radii, probes).max() / p.rows
+    allowed = max(_LARGEST_GAP, _LARGEST_SMALL_SAMPLE_GAP / math.sqrt(min(p.rows, q.rows)))
+    if share >= min(allowed, 1):
+        raise InputError(
+            f"At least {share:.0%} of p lies where q has no rows, so neighbours cannot tell how "
+            'large the divergence is. Pass estimator="gaussian" if both are about normal, or use '
+            "jensen_shannon_divergence with bins=, which stays finite."
+        )

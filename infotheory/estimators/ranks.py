@@ -13,7 +13,12 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.counting.joint import combine
-from infotheory.counting.neighbors import EXTENT
+
+# Integer scores count in these parts of a standard deviation, and none is as far as 8 from 0.
+# On a line, neighbours are a few ranks apart, and only fine steps keep their distances unequal.
+_FINE_STEPS, _COARSE_STEPS = 2.0**48, 2.0**27
+# As a share of all ranks: about 80 coarse steps.
+_JITTER = 2.0**-22
 
 
 def scramble(keys: Array, salt: int = 0) -> Array:
@@ -60,14 +65,19 @@ def spread_scores(ranks: Sequence[Array], labels: Sequence[Array], evenly: bool)
             keys = ranks[column][order] << 36 | (uniforms(rows, salts[column]) * 2**36).astype(int)
             ranks[column] = np.empty(rows, dtype=np.int64)
             ranks[column][order[np.argsort(keys)]] = np.arange(rows)
-    shares = (np.arange(rows) + 0.5) / rows
-    if not evenly:
+    steps, dtype = (_FINE_STEPS, np.int64) if len(ranks) == 1 else (_COARSE_STEPS, np.int32)
+    if evenly:
+        # Among many rows the scores are nearly evenly spaced, so the neighbours before and after a
+        # point would tie, which biases the counts. Reversing a column only mirrors this jitter.
+        jitter = uniforms(rows, rows) * min(_JITTER * rows, 0.25)
+        shares = (np.arange(rows) + 0.5 + (jitter - jitter[::-1])) / rows
+    else:
         arrivals = np.cumsum(-np.log1p(-uniforms(rows + 1, rows)))
         shares = arrivals[:-1] / arrivals[-1]
-    scores = np.rint(normal_scores(shares) * (EXTENT / 8)).astype(np.int64)
+    scores = np.rint(normal_scores(shares) * steps).astype(dtype)
     if not evenly:
-        scores += np.arange(rows)  # Rounding must not make new ties.
-    return [scores[own] for own in ranks]
+        scores += np.arange(rows, dtype=dtype)  # Rounding must not make new ties.
+    return [scores[column] for column in ranks]
 
 
 def canonical_order(ranks: Sequence[Array], labels: Sequence[Array]) -> tuple[Array, list[int]]:

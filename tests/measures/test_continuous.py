@@ -184,6 +184,70 @@ def test_divergence_between_mixed_samples():
     assert it.kl_divergence(p, [q[0] & False, q[1]]) == math.inf
 
 
+@pytest.mark.parametrize("shape", ["one column", "given a label", "two in nearly one order"])
+def test_a_label_tells_nothing_of_an_independent_quantity_in_many_rows(shape):
+    rng = np.random.default_rng(1)
+    x, label = rng.exponential(size=400_000), rng.integers(4, size=400_000)
+    if shape == "two in nearly one order":
+        x = [x, x + 1e-6 * rng.random(400_000)]
+    given = rng.integers(2, size=400_000) if shape == "given a label" else None
+    assert it.mutual_information(x, label, given) < 0.003
+
+
+@pytest.mark.parametrize(
+    ("values", "truth"),
+    [
+        (np.arange(3000) * 0.25, math.log(750)),
+        (stats.norm.ppf((np.arange(1000) + 0.5) / 1000), stats.norm.entropy()),
+        (np.arange(5000) + np.random.default_rng(0).random(5000), math.log(5000)),
+        (np.arange(8000) * (5**0.5 - 1) / 2 % 1, 0),
+        ((1440.0 * np.arange(20)[:, None] + np.arange(390)).ravel(), math.log(20 * 390)),
+        (np.flatnonzero(np.random.default_rng(0).random(9000) < 0.6) / 9000, 0),
+        (np.repeat(np.arange(1500) / 1500, 3), 0),
+        (stats.qmc.Sobol(2, seed=0).random(4096), 0),
+    ],
+    ids=["grid", "quantiles", "strata", "golden ratio", "opening hours", "ticks", "panel", "Sobol"],
+)
+def test_entropy_of_values_that_are_more_even_than_chance(values, truth):
+    assert it.differential_entropy(values) == near(truth, 0.05)
+
+
+def test_divergence_of_values_that_are_more_even_than_chance():
+    quantiles = stats.norm.ppf((np.arange(6000) + 0.5) / 6000)
+    sample = np.random.default_rng(0).normal(size=9000)
+    for p, q in ((sample, quantiles), (quantiles, sample), (quantiles, quantiles[::2])):
+        assert it.kl_divergence(p, q + 1) == near(0.5, 0.05)
+    assert it.kl_divergence(np.linspace(0, 1, 5000), np.linspace(0, 3, 4000)) == near(
+        math.log(3), 0.03
+    )
+    assert it.kl_divergence([quantiles, quantiles > 0], [quantiles, quantiles > 9]) == math.inf
+
+
+@pytest.mark.parametrize("measure", [it.kl_divergence, it.cross_entropy])
+@pytest.mark.parametrize("rows", [10, 300, 30_000])
+def test_samples_that_barely_overlap_are_refused(measure, rows):
+    rng = np.random.default_rng(0)
+    p, q = rng.normal(size=(2, rows, 2))
+    for far, near_ in ((p[:, 0] - 7, q[:, 0]), (p + np.array([0, 40]), q)):
+        with pytest.raises(it.InputError, match=r'of p lies where q has no rows.*"gaussian"'):
+            measure(far, near_)
+
+
+def test_a_hole_in_q_is_refused_and_a_hole_in_p_is_not():
+    rng = np.random.default_rng(0)
+    whole, holed = rng.uniform(0, 3, 9000), rng.random(9000) + 2 * rng.integers(2, size=9000)
+    assert it.kl_divergence(holed, whole) == near(math.log(1.5), 0.04)
+    with pytest.raises(it.InputError, match=r"At least 3\d% of p"):
+        it.kl_divergence(whole, holed)
+
+
+@given(SEEDS, st.integers(20, 2000), st.integers(20, 2000))
+def test_samples_that_overlap_well_are_not_refused(seed, rows, other_rows):
+    rng = np.random.default_rng(seed)
+    estimate = it.kl_divergence(rng.normal(size=rows), rng.normal(1, size=other_rows))
+    assert estimate == near(0.5, 6 / math.sqrt(min(rows, other_rows)))
+
+
 X = np.arange(20) ** 0.5
 
 

@@ -1,0 +1,92 @@
+"""The differential entropy of one column, from the spacing of its values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from infotheory.columns.column import Array
+from infotheory.estimators.ranks import scramble, uniforms
+
+# A value this many times as frequent as those beside it is a point mass, and not rounding.
+_POINT_MASS = 20
+# In a random sample, each point is anywhere between its two neighbours, so on average it is off
+# their middle by a quarter. That average has a deviation of 0.17/√n, and this is five of those.
+_MEAN_OFFSET, _CHANCE_OFFSET = 0.25, 0.85
+
+
+def entropy(values: Array, k: int) -> float:
+    """h = ψ(n) - ψ(k) + mean ln(2·distance to the k-th neighbour).
+
+    This is Kozachenko and Leonenko's (1987). Tied values are spread over their gap. A point mass
+    has no density, and gives -inf.
+    """
+    from scipy.special import digamma
+
+    distinct, counts = np.unique(values, return_counts=True)
+    beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
+    if len(distinct) == 1 or (counts > _POINT_MASS * np.maximum(beside, 10 * (beside > 2))).any():
+        return -math.inf
+    line = _Line(distinct, counts)
+    if is_more_even_than_chance(distinct, counts):
+        return for_even_values(
+            lambda j: math.log(line.rows / j) + line.mean_log_width(j), line.rows
+        )
+    return float(digamma(line.rows) - digamma(k)) + line.mean_log_width(k)
+
+
+def is_more_even_than_chance(distinct: Array, counts: Array) -> bool:
+    """As are grids, clock ticks and stratified samples, with each value once or equally often."""
+    if len(distinct) < 3:
+        return False
+    gaps = np.diff(distinct)
+    offsets = np.abs(gaps[1:] / (gaps[1:] + gaps[:-1]) - 0.5)
+    is_regular = offsets.mean() < _MEAN_OFFSET - _CHANCE_OFFSET / math.sqrt(len(offsets))
+    # Rounding also makes a grid, but leaves Poisson counts on it, for which this is 1.
+    dispersion = np.mean(np.diff(counts) ** 2 / (counts[1:] + counts[:-1]))
+    return bool(is_regular and dispersion < 0.5)
+
+
+def for_even_values(estimate_at: Callable[[int], float], rows: int) -> float:
+    """Neighbour estimators allow for the gaps that chance leaves, and even values have none.
+
+    The bias falls as 1/k, from a size that depends on how even they are. So the estimates at two
+    k give the one without bias.
+    """
+    k = 2 * max(round(rows**0.2 / 2), 1)  # Even, since neighbours on a grid come in pairs.
+    near = estimate_at(k)
+    return near if math.isinf(near) else 2 * estimate_at(2 * k) - near
+
+
+class _Line:
+    """Values in order. Those that tie are moved apart, each within its gap."""
+
+    def __init__(self, distinct: Array, counts: Array) -> None:
+        self.rows = int(counts.sum())
+        gaps = np.diff(distinct)
+        widths = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)) * (counts > 1)
+        salt = int(scramble(np.cumsum(counts)).sum())
+        # Kept apart from the offsets, large values do not round them away.
+        self._centres = np.repeat(distinct, counts)
+        self._offsets = np.repeat(widths, counts) * (uniforms(self.rows, salt) - 0.5)
+        if widths.any():
+            self._offsets = self._offsets[np.lexsort((self._offsets, self._centres))]
+
+    def spacings(self, steps: int) -> Array:
+        """From each value to the one that many steps on."""
+        centres, offsets, end = self._centres, self._offsets, self.rows - steps
+        spacings: Array = (centres[steps:] - centres[:end]) + (offsets[steps:] - offsets[:end])
+        return spacings
+
+    def mean_log_width(self, k: int) -> float:
+        """Of the interval around each value that just holds its k nearest neighbours."""
+        distances = np.full(self.rows, np.inf)
+        # The k nearest are some values before it and the rest after, for the best such split.
+        for before in range(k + 1):
+            after = k - before
+            inner = distances[before : self.rows - after]
+            reach = np.maximum(self.spacings(before)[: len(inner)], self.spacings(after)[before:])
+            np.minimum(inner, reach, out=inner)
+        return float(np.log(distances).mean()) + math.log(2)
