@@ -2,23 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numba.extending import intrinsic
 
 from infotheory.columns.column import Array
-from infotheory.counting.compiler import kernel
-
-
-def _define_popcount(typing_context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return word(word), generate
-
-
-_popcount = intrinsic(_define_popcount)
+from infotheory.counting.compiler import inlined, kernel
 
 
 @kernel
@@ -71,21 +58,29 @@ def count_bits(
 
 
 @kernel
-def count_margins(bits: Array, rows: int) -> Array:
+def count_margins(bits: Array, rows: int, margins: Array) -> None:
     """How often each level of each column occurs, from the bitsets."""
     columns, levels, _ = bits.shape
-    margins = np.empty((columns, levels + 1), dtype=np.int64)
     for column in range(columns):
         margins[column, levels] = rows
         for level in range(levels):
             margins[column, level] = _count_common(bits[column, level], bits[column, level])
             margins[column, levels] -= margins[column, level]
-    return margins
 
 
 @kernel
 def _count_common(left: Array, right: Array) -> np.int64:
     total = np.uint64(0)
     for word in range(len(left)):
-        total += _popcount(left[word] & right[word])
+        total += _count_ones(left[word] & right[word])
     return np.int64(total)
+
+
+@inlined
+def _count_ones(word: np.uint64) -> np.uint64:
+    """The sideways sum, which the compiler knows and turns into one instruction."""
+    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    pairs = np.uint64(0x3333333333333333)
+    word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return np.uint64(np.multiply(word, np.uint64(0x0101010101010101)) >> np.uint64(56))

@@ -45,7 +45,9 @@ class Block:
             codes = self._stack(span)
             for level in range(self.size - 1):
                 packed[span, level] = np.packbits(codes == level, axis=1, bitorder="little")
-        return bits, count_margins(bits, self.rows)
+        margins = np.empty((len(self.columns), self.size), dtype=np.int64)
+        count_margins(bits, self.rows, margins)
+        return bits, margins
 
     def _stack(self, span: slice) -> Array:
         columns = self.columns[span]

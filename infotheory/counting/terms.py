@@ -27,8 +27,10 @@ def split_pieces(documents: Sequence[bytes], compiled: bool) -> Pieces:
 
         text = np.frombuffer(b" ".join([*documents, b""]), dtype=np.uint8)
         ends = np.cumsum([len(document) + 1 for document in documents])
-        codes, lengths, distinct = text_kernels.split_pieces(text, ends)
-        return Pieces(codes, lengths, distinct.tobytes())
+        codes = np.empty(text_kernels.count_pieces(text), dtype=np.int32)
+        lengths, distinct = np.zeros(len(ends), dtype=np.int64), np.empty_like(text)
+        size = text_kernels.split_pieces(text, ends, codes, lengths, distinct)
+        return Pieces(codes, lengths, distinct[:size].tobytes())
     split = [document.split() for document in documents]
     seen: dict[bytes, int] = {}
     numbers = [seen.setdefault(piece, len(seen)) for pieces in split for piece in pieces]
@@ -47,7 +49,9 @@ def count_terms(
         is_plain = weights is None and rows.repeats is None and len(rows.codes) < 2**31
         state = np.zeros((size, 2), dtype=np.int32 if is_plain else np.float64)
         stored = rows.codes, rows.starts, rows.repeats
-        terms = text_kernels.count_terms(*stored, documents, weights, by_token, state)
+        found = np.empty(size + 1, dtype=np.int64)
+        count = text_kernels.count_terms(*stored, documents, weights, by_token, state, found)
+        terms = found[:count].copy()
         return terms, state[terms, 0].astype(np.float64)
     lengths = rows.starts[documents + 1] - rows.starts[documents]
     entries, owners = ranges(rows.starts[documents], lengths), np.repeat(documents, lengths)

@@ -17,21 +17,27 @@ def _is_space(byte: int) -> bool:
 
 
 @kernel
-def split_pieces(text: Array, ends: Array) -> tuple[Array, Array, Array]:
-    """Split documents, each of which ends in a space, at whitespace.
-
-    Gives a code for each piece, the number of pieces in each document, and the distinct pieces in
-    order of appearance, each followed by a newline.
-    """
+def count_pieces(text: Array) -> int:
+    """Of a text that ends in a space."""
     pieces = 0
     for at in range(len(text) - 1):
         pieces += _is_space(text[at + 1]) > _is_space(text[at])
+    return pieces
+
+
+@kernel
+def split_pieces(text: Array, ends: Array, codes: Array, lengths: Array, distinct: Array) -> int:
+    """Split documents, each of which ends in a space, at whitespace.
+
+    It fills in a code for each piece, the number of pieces in each document, and the distinct
+    pieces in order of appearance, each followed by a newline. It gives how many bytes those take.
+    """
+    pieces = len(codes)
     bits = 4
     while 1 << bits < 3 * pieces // 2:
         bits += 1
     slots = np.zeros(1 << bits, dtype=np.int32)  # Open addressing: a code plus 1, or 0 if free.
-    codes, lengths = np.empty(pieces, dtype=np.int32), np.zeros(len(ends), dtype=np.int64)
-    distinct, offsets = np.empty(len(text), dtype=np.uint8), np.zeros(pieces + 1, dtype=np.int64)
+    offsets = np.zeros(pieces + 1, dtype=np.int64)
     known = found = at = 0
     for document in range(len(ends)):
         while at < ends[document]:
@@ -59,7 +65,7 @@ def split_pieces(text: Array, ends: Array) -> tuple[Array, Array, Array]:
             codes[found] = slots[slot] - 1
             found += 1
             lengths[document] += 1
-    return codes, lengths, distinct[: offsets[known]]
+    return int(offsets[known])
 
 
 @kernel
@@ -79,11 +85,13 @@ def count_terms(
     weights: Array | None,
     by_token: bool,
     state: Array,
-) -> Array:
-    """Add the weight of the documents or tokens that have each term, and give those terms.
+    found: Array,
+) -> int:
+    """Add the weight of the documents or tokens that have each term, and say how many terms occur.
 
-    `state[term]` starts at zero. It has the count beside the last document that the term was seen
-    in, so that one cache line holds both.
+    It lists them in `found`, which needs one place more than that. `state[term]` starts at zero.
+    It has the count beside the last document that the term was seen in, so that one cache line
+    holds both.
     """
     entries = 0
     for document in documents:
@@ -94,15 +102,15 @@ def count_terms(
             is_new = by_token | (state[term, 1] != document + 1)
             state[term, 0] += weight * is_new * (1 if repeats is None else repeats[at])
             state[term, 1] = document + 1
-    found, count = np.empty(min(entries, len(state)) + 1, dtype=np.int64), 0
+    count = 0
     if 8 * entries > len(state):
         for code in range(len(state)):
             found[count] = code
             count += state[code, 1] != 0
-        return found[:count]
+        return count
     for document in documents:
         for code in codes[starts[document] : starts[document + 1]]:
             found[count] = code
             count += state[code, 1] != 0
             state[code, 1] = 0
-    return found[:count]
+    return count
