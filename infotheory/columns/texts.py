@@ -14,6 +14,7 @@ from infotheory.columns.column import Array
 from infotheory.columns.containers import Rows, is_frame, is_sparse
 from infotheory.columns.dtypes import is_polars, refuse_dask
 from infotheory.columns.label_sets import COLLECTIONS
+from infotheory.columns.sparse import canonical
 from infotheory.columns.weights import Weights, is_whole
 from infotheory.errors import InputError
 
@@ -98,7 +99,7 @@ class TermRows(NamedTuple):
 
 
 def read_matrix(matrix: Any, terms: Any, with_counts: bool = False) -> TermRows:
-    """A document-term matrix, without copying one that is CSR and stores no zeros."""
+    """A document-term matrix, without copying one that is canonical CSR already."""
     from scipy import sparse
 
     if terms is None:
@@ -109,7 +110,7 @@ def read_matrix(matrix: Any, terms: Any, with_counts: bool = False) -> TermRows:
         matrix = matrix.sparse.to_coo()
     if not is_sparse(matrix):
         matrix = sparse.csr_array(_dense_numbers(matrix))
-    rows = matrix.tocsr()
+    rows = canonical(matrix, "csr")
     lowest = rows.data.min(initial=1)
     if np.isnan(lowest):
         raise InputError("texts has NaN entries. If those terms are absent, replace them with 0.")
@@ -117,10 +118,6 @@ def read_matrix(matrix: Any, terms: Any, with_counts: bool = False) -> TermRows:
         raise InputError(
             'event="token" needs a matrix of whole counts. For tf-idf, use event="document".'
         )
-    if lowest <= 0:
-        rows = rows.copy()
-        rows.sum_duplicates()
-        rows.eliminate_zeros()
     repeats = rows.data.astype(np.float64, copy=False) if with_counts else None
     return TermRows(rows.indices, rows.indptr, _read_terms(terms, rows.shape[-1]), repeats)
 

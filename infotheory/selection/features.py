@@ -103,13 +103,10 @@ def _with_nans(column: Any) -> Array:
 
 
 def read_sparse_features(matrix: Any, weights: Weights | None, request: Request) -> Features:
-    """The columns of a SciPy matrix, whose implicit zeros are one more value, with their weight."""
+    """The columns of a `canonical` CSC matrix. Its zeros are one more value, with their weight."""
     rules = request.rules
     if rules.discrete is not None or isinstance(rules.bins, Mapping) or np.ndim(rules.bins):
         raise InputError("For a sparse matrix, bins must be a number, and discrete does not apply.")
-    matrix = matrix.tocsc(copy=True)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
     (rows, width), starts = matrix.shape, matrix.indptr.astype(np.int64)
     values = matrix.data.astype(np.uint8) if matrix.dtype == bool else matrix.data
     if rules.missing in ("drop", "raise") and np.isnan(values).any():

@@ -19,6 +19,7 @@ from infotheory.columns.containers import (
 )
 from infotheory.columns.reading import complete_rows
 from infotheory.columns.sample import Sample
+from infotheory.columns.sparse import canonical
 from infotheory.columns.weights import Weights
 from infotheory.counting.candidates import Candidates
 from infotheory.counting.joint import combine, examples_of, renumber
@@ -33,6 +34,7 @@ class ProblemInMemory(Problem[Labels]):
     def __init__(self, df: Any, target: Any, request: Request, keeps_columns: bool = False) -> None:
         """A column that is the target or the weights is no feature, unless `keeps_columns`."""
         rules = request.rules
+        df = canonical(df, "csc") if is_sparse(df) else df
         columns, y, weights = _gather(df, target, request.weights, keeps_columns)
         request.check_names([Sample([*columns, y])], df)
         kept = None if weights is None or weights.values.all() else np.flatnonzero(weights.values)
@@ -48,7 +50,7 @@ class ProblemInMemory(Problem[Labels]):
         self.target = sample.labels(y, rules, default_bins(sample.size))
         self._weights = sample.weights
         if is_sparse(df):
-            rows = df if kept is None else df.tocsr()[kept]
+            rows = df if kept is None else df.tocsr()[kept].tocsc()
             features = read_sparse_features(rows, sample.weights, request)
         else:
             features = read_features(Sample(columns, sample.weights), request)

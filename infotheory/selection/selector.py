@@ -6,14 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from infotheory.arguments import Reading, Request
 from infotheory.columns.column import Array
-from infotheory.columns.containers import by_position, check_same_columns, is_frame
+from infotheory.columns.containers import by_position, check_same_columns, is_frame, is_sparse
 from infotheory.columns.dtypes import refuse_dask
+from infotheory.columns.sparse import canonical
 from infotheory.errors import InputError
 from infotheory.selection.greedy import check_options, select
 from infotheory.selection.in_memory import ProblemInMemory
@@ -63,6 +65,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if is_frame(X):
             validate_data(self, X, skip_check_array=True)
         else:
+            X = canonical(X, "csc") if is_sparse(X) else X
             X = validate_data(self, X, accept_sparse=True, dtype=None, ensure_all_finite=False)
         reading: Reading = {"bins": self.bins, "discrete": self.discrete, "n_jobs": self.n_jobs}
         reading["weights"] = by_position(sample_weight)
@@ -75,6 +78,9 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> Any:
         """The picked columns."""
+        if is_sparse(X):
+            rows = canonical(X, "csr")
+            return super().transform(sparse.csr_matrix(rows) if sparse.isspmatrix(X) else rows)
         if not isinstance(X, pd.DataFrame):
             return super().transform(X)
         # Picking first spares the other columns a conversion to one dtype, which dates would fail.

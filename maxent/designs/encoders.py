@@ -18,6 +18,7 @@ from infotheory.columns.column import Array, Column, Labels, Numbers, has_finite
 from infotheory.columns.containers import Rows, check_same_columns, check_unique, is_frame
 from infotheory.columns.dtypes import refuse_dask, to_floats
 from infotheory.columns.encoding import codes_in, to_labels
+from infotheory.columns.sparse import canonical
 from infotheory.columns.texts import Texts, is_matrix
 from infotheory.distributions.partitioned import MOST_CELLS
 from infotheory.errors import InputError
@@ -238,6 +239,8 @@ def _kind_of(X: Any) -> str:
 
 def _matrix(estimator: Any, X: Any, reset: bool) -> Design:
     options = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
+    if sparse.issparse(X):  # First, because changing the dtype would sort the caller's arrays.
+        X = canonical(X, "csr")
     X = validate_data(estimator, X, reset=reset, **options)
     if sparse.issparse(X) or not has_finite_norm(X.ravel(order="K")):
         assert_all_finite(X, input_name="X")
