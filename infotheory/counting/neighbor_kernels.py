@@ -84,11 +84,11 @@ def count_given(
             seen += rows
         radius = max(nearest[last], np.int32(1))
         z_count = xz_count = yz_count = np.int32(0)
-        for at in range(np.uint64(seen)):
-            is_close = in_z[at] < radius
+        for row in range(np.uint64(seen)):
+            is_close = in_z[row] < radius
             z_count = np.int32(z_count + is_close)
-            xz_count = np.int32(xz_count + (is_close & (in_xz[at] < radius)))
-            yz_count = np.int32(yz_count + (is_close & (in_yz[at] < radius)))
+            xz_count = np.int32(xz_count + (is_close & (in_xz[row] < radius)))
+            yz_count = np.int32(yz_count + (is_close & (in_yz[row] < radius)))
         out[query, 0], out[query, 1], out[query, 2] = z_count, xz_count, yz_count
 
 

@@ -74,7 +74,7 @@ def spread_scores(ranks: Sequence[Array], labels: Sequence[Array], evenly: bool)
     else:
         arrivals = np.cumsum(-np.log1p(-uniforms(rows + 1, rows)))
         shares = arrivals[:-1] / arrivals[-1]
-    scores = np.rint(normal_scores(shares) * steps).astype(dtype)
+    scores: Array = np.rint(normal_scores(shares) * steps).astype(dtype)
     if not evenly:
         scores += np.arange(rows, dtype=dtype)  # Rounding must not make new ties.
     return [scores[column] for column in ranks]

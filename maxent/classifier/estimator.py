@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import numbers
 import warnings
+from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,22 +18,40 @@ from sklearn.utils.validation import check_is_fitted
 
 from infotheory.arguments import unit
 from infotheory.columns.column import Array
+from infotheory.counting.cores import blas_threads
+from infotheory.counting.threads import thread_count
 from infotheory.errors import InputError, check_choice, check_count, listing
 from infotheory.estimators import plugin
-from infotheory.partitions.parts import Parts
-from infotheory.progress import track
+from infotheory.partitions.parts import OnePart, Parts
+from maxent.classifier.loss import Loss, log_softmax
 from maxent.classifier.models import Linear, Model, all_but_intercept
-from maxent.classifier.objective import Loss, Objective, log_softmax
-from maxent.classifier.separation import unbounded_direction
-from maxent.classifier.solvers import Monitor, solve
+from maxent.classifier.objective import Objective
+from maxent.classifier.separation import to_limit, unbounded_direction
+from maxent.classifier.solvers import SOLVERS, check_solver, solve
 from maxent.designs import functions
-from maxent.designs.design import origins_of
+from maxent.designs.conditioning import Basis, find_basis, origins_of
 from maxent.designs.encoders import Encoder
 from maxent.designs.observations import Observations, read_designs, read_observations
+from maxent.designs.ridge import Ridge
 from maxent.designs.targets import codes_among, read_classes, read_mass
 from maxent.errors import SeparationWarning
+from maxent.solvers.minimize import Reason, Result
 
-SOLVERS = ("auto", "gis", "iis", "gradient", "newton", "lbfgs", "dual")
+# Past this many full columns, looking for those that nearly repeat costs more than the fit.
+_MOST_MIXED_COLUMNS = 500
+
+
+class _Columns(NamedTuple):
+    """How the columns that the solver saw were made from X's: less `origins`, then in `basis`."""
+
+    origins: Array
+    basis: Basis
+
+    def to_weights(self, x: Array) -> Array:
+        """weights[column, output] of X's own columns, and last the intercept's."""
+        weights = self.basis.expand(x.reshape(self.basis.width, -1))
+        weights[-1] -= self.origins @ weights[:-1]
+        return weights
 
 
 class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -46,8 +64,9 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     With `features`, a list or dict of functions f(x, y) or one that returns a dict of the active
     features, x is any object, each feature has one weight, and there is no intercept.
 
-    A fit stops within about `tol` of the least objective, relative to it. `history_` has the
-    objective at each iteration, and `feature_names_` the names of the columns of `coef_`.
+    A fit stops once it has checked that the objective is within `tol` of its least, relative to it,
+    and otherwise warns. `history_` has the objective at each iteration, and `feature_names_` the
+    names of the columns of `coef_`. `n_jobs` limits the threads, by default to every allowed core.
 
     >>> model = MaxEntClassifier().fit(["win cash", "win now", "see you"], ["spam", "spam", "ham"])
     >>> model.predict(["Cash to win!"]).tolist()
@@ -56,6 +75,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     classes_: Array
     encoder_: Encoder
+    n_jobs: int | None = None  # For pickles that lack it.
 
     def __init__(
         self,
@@ -68,6 +88,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tol: float = 1e-6,
         max_iter: int = 10_000,
         progress: bool = False,
+        n_jobs: int | None = None,
     ) -> None:
         self.C = C
         self.l1_ratio = l1_ratio
@@ -77,25 +98,32 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.tol = tol
         self.max_iter = max_iter
         self.progress = progress
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """X, y and the weights may also be Dask collections, all from one DataFrame."""
-        objective, origins = self._objective(X, y, sample_weight)
-        ticks = iter(track(itertools.count(), self.progress, None, "iterations"))
-        monitor = Monitor(objective, self.tol, self.max_iter, lambda: next(ticks))
-        x = solve(objective, self.solver, monitor)
-        self.history_, self.n_iter_ = np.array(monitor.history), len(monitor.history)
-        self._store(x, origins)
-        is_separated = math.isinf(self.C) and self._warn_if_separated(objective, x)
-        if not (is_separated or monitor.has_converged):
-            message = (
-                f'It did not converge in {self.n_iter_} iterations. Use solver="auto", or more.'
+        threads = thread_count(self.n_jobs)
+        with blas_threads(threads):
+            mixes_columns = self.solver not in ("gis", "iis", "dual") and not self.l1_ratio
+            objective, columns = self._objective(X, y, sample_weight, mixes_columns)
+            x, result = solve(
+                objective, self.solver, self.max_iter, threads=threads, progress=self.progress
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            direction = unbounded_direction(objective, x) if math.isinf(self.C) else None
+            if direction is not None:
+                x = to_limit(objective, x, direction)
+        self.history_, self.n_iter_ = np.array(result.history), len(result.history)
+        self._store(x, columns)
+        if direction is not None:
+            self._warn_of_separation(direction, columns)
+        if not result.has_converged:
+            self._warn_of_stopping(result)
         return self
 
-    def _objective(self, X: Any, y: Any, sample_weight: Any) -> tuple[Objective, Array | None]:
-        """It also learns the classes and the columns, and gives the origins it moved those to."""
+    def _objective(
+        self, X: Any, y: Any, sample_weight: Any, mixes_columns: bool
+    ) -> tuple[Objective, _Columns | None]:
+        """It also learns the classes and the columns."""
         check_choice("solver", self.solver, SOLVERS)
         check_count("max_iter", self.max_iter)
         if not (isinstance(self.C, numbers.Real) and float(self.C) > 0 and 0 <= self.l1_ratio <= 1):
@@ -105,29 +133,46 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.features is None:
             self.encoder_, design_of = read_designs(self, X, drops_first=False, takes_texts=True)
         self.classes_, codes_of = read_classes(y)
-        classes, origins = len(self.classes_), None
+        classes = len(self.classes_)
         if self.features is not None:
             self.encoder_, design_of = functions.read_functions(
                 self.features, X, self.classes_.tolist()
             )
         arguments = {"X": X, "y": y, "sample_weight": sample_weight}
         parts = read_observations(arguments, design_of, codes_of, classes).kept()
-        size = len(self.encoder_.names)
-        if self.features is None and self.solver not in ("gis", "iis"):
-            moved = origins = origins_of(parts.map(lambda rows: rows.design), size + 1)
-            parts = parts.map(lambda rows: rows.less(moved))
-        factors = self._class_factors(parts)
-        kind: Any = Model if self.features is not None else partial(Linear, paired=classes == 2)
+        l1, l2 = self.l1_ratio / self.C, (1 - self.l1_ratio) / self.C
+        check_solver(self.solver, l1, l2, isinstance(parts, OnePart), self.features is not None)
+        factors, size = self._class_factors(parts), len(self.encoder_.names)
+        kind: Any = Model
+        if self.features is not None:
+            columns, intercepts = None, 0
+            is_penalised, ridge = np.ones(size), Ridge(np.full(size, l2))
+        else:
+            parts, columns = self._conditioned(parts, l2, mixes_columns)
+            kind, intercepts = partial(Linear, paired=classes == 2), 1 if classes == 2 else classes
+            is_penalised = all_but_intercept(size + 1, classes, classes == 2)
+            ridge = Ridge.in_basis(l2, columns.basis, intercepts)
         losses = parts.map(
             lambda rows: Loss(kind(rows.design, classes), rows.y, rows.mass * factors[rows.y])
         )
-        is_penalised = (
-            np.ones(size)
-            if self.features is not None
-            else all_but_intercept(size + 1, classes, classes == 2)
-        )
-        strengths = (1 - self.l1_ratio) / self.C, self.l1_ratio / self.C
-        return Objective(losses, is_penalised, *strengths), origins
+        return Objective(losses, ridge, l1 * is_penalised, intercepts, self.tol), columns
+
+    def _conditioned(
+        self, parts: Parts[Observations], l2: float, mixes_columns: bool
+    ) -> tuple[Parts[Observations], _Columns]:
+        width = len(self.encoder_.names) + 1
+        origins, basis = np.zeros(width - 1), Basis.plain(width)
+        if self.solver in ("gis", "iis"):  # They need the features as they are, none below 0.
+            return parts, _Columns(origins, basis)
+        origins, full = origins_of(parts.map(lambda rows: rows.design), width)
+        parts = parts.map(lambda rows: rows.less(origins))
+        if mixes_columns and 1 < len(full) <= _MOST_MIXED_COLUMNS:
+            rows, mass = parts.sum(lambda rows: (len(rows.y), rows.mass.sum()))
+            designs = parts.map(lambda rows: rows.design.select(full))
+            found = find_basis(designs, origins[full], l2 * rows / mass)
+            basis = found.within(np.append(full, width - 1), width)
+            parts = parts.map(lambda rows: replace(rows, design=basis.apply(rows.design)))
+        return parts, _Columns(origins, basis)
 
     def _class_factors(self, parts: Parts[Observations]) -> Array:
         classes = len(self.classes_)
@@ -140,22 +185,20 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         totals = parts.sum(lambda rows: np.bincount(rows.y, rows.mass, classes))
         return np.asarray(totals.sum() / classes / np.maximum(totals, 1e-300))
 
-    def _store(self, x: Array, origins: Array | None) -> None:
-        if self.features is not None:
+    def _store(self, x: Array, columns: _Columns | None) -> None:
+        if columns is None:
             self.coef_, self.intercept_ = x[None], np.zeros(1)
             return
-        weights = x.reshape(len(self.encoder_.names) + 1, -1)
-        self.coef_ = np.empty(weights[:-1].T.shape)
+        weights = columns.to_weights(x)
+        self.coef_, self.intercept_ = np.empty(weights[:-1].T.shape), weights[-1].copy()
         self.coef_[:, self.encoder_.order] = weights[:-1].T
-        self.intercept_ = weights[-1] - (0 if origins is None else origins @ weights[:-1])
         if len(self.intercept_) > 1:
             self.intercept_ -= self.intercept_.mean()
 
-    def _warn_if_separated(self, objective: Objective, x: Array) -> bool:
-        if (direction := unbounded_direction(objective, x)) is None:
-            return False
-        count = len(self.encoder_.names)
-        sizes = np.abs(direction).reshape(count + (self.features is None), -1).max(axis=1)[:count]
+    def _warn_of_separation(self, direction: Array, columns: _Columns | None) -> None:
+        sizes = np.abs(direction)
+        if columns is not None:
+            sizes = np.abs(columns.to_weights(direction)[:-1]).max(axis=1)
         order = np.argsort(-sizes)[: np.count_nonzero(sizes > 1e-6 * sizes.max(initial=0))]
         names = listing(self.encoder_.names[column] for column in self.encoder_.order[order])
         message = (
@@ -163,7 +206,18 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "value. The predictions are at their limit. A finite C gives finite weights."
         )
         warnings.warn(message, SeparationWarning, stacklevel=3)
-        return True
+
+    def _warn_of_stopping(self, result: Result) -> None:
+        if self.solver not in ("auto", "newton"):
+            advice = 'Use solver="auto".'
+        elif result.reason is Reason.ITERATIONS:
+            advice = "Raise max_iter."
+        else:
+            advice = "Scale the columns, drop any that nearly repeat others, or lower C."
+        message = (
+            f"It did not converge in {self.n_iter_} iterations: {result.reason.value}. {advice}"
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     @property
     def feature_names_(self) -> pd.Index:

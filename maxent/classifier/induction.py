@@ -14,15 +14,19 @@ from infotheory.columns.column import Array
 from infotheory.columns.dtypes import refuse_dask
 from infotheory.display import as_html
 from infotheory.errors import InputError, check_count, listing
+from infotheory.partitions.parts import OnePart
 from infotheory.progress import track
 from maxent.classifier.estimator import MaxEntClassifier
+from maxent.classifier.loss import Loss
 from maxent.classifier.models import Linear, Model
-from maxent.classifier.objective import Loss, Objective
-from maxent.classifier.solvers import Monitor, by_newton
+from maxent.classifier.objective import Objective
+from maxent.classifier.solvers import solve
 from maxent.designs.functions import named_functions
+from maxent.designs.ridge import Ridge
 
 _HELD_OUT = 5  # One row in this many.
 _PATIENCE = 10
+_TOLERANCE, _MOST_STEPS = 1e-7, 200
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def induce_features(
     """
     classifier = MaxEntClassifier(C, features=candidates)
     refuse_dask(X, "X")
-    everything, origins = classifier._objective(X, y, None)
+    everything, columns = classifier._objective(X, y, None, mixes_columns=False)
     whole = everything.loss
     assert whole is not None
     model, classes = whole.model, whole.model.classes
@@ -115,7 +119,7 @@ def induce_features(
         if functions := named_functions(candidates):
             classifier.features = {name: functions[name] for name in classifier.encoder_.names}
         x = x[chosen]
-    classifier._store(x, origins)
+    classifier._store(x, columns)
     classifier.history_, classifier.n_iter_ = np.zeros(0), 0
     return Induction(table, classifier)
 
@@ -130,8 +134,11 @@ def _split(y: Array, rng: Any) -> tuple[Array, Array]:
 
 
 def _refit(loss: Loss, C: float, start: Array) -> Array:
-    objective = Objective.of(loss, 1 / C, 0)
-    return by_newton(objective, Monitor(objective, 1e-7, 200, int), start) if len(start) else start
+    if not len(start):
+        return start
+    ridge = Ridge(loss.model.is_penalised / C)
+    objective = Objective(OnePart(loss), ridge, np.zeros(len(start)), intercepts=0, tol=_TOLERANCE)
+    return solve(objective, "newton", _MOST_STEPS, start=start)[0]
 
 
 class _Gains:

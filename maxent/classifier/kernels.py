@@ -3,77 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from infotheory.columns.column import Array
 from infotheory.counting.compiler import kernel, vectorised_kernel
 
-# Classes are padded to a multiple of this, and go through the sparse loops as one vector.
-LANES = 8
+# Classes are padded to a multiple of this, and go through the sparse loops that many at a time.
+LANES = 4
 
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
-
-
-def _sparse_loop(gathers: bool) -> Any:
-    """f(columns, values, start, end, weights, lane, buffer), over one row's entries.
-
-    It adds value·weights[column] to the buffer, or value·buffer to weights[column], for LANES
-    classes from `lane` on. Numba does not vectorise a loop this short by itself.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        columns, values, weights, buffer = (
-            context.make_array(signature.args[k])(context, builder, arguments[k])
-            for k in (0, 1, 4, 6)
-        )
-        start, end, lane = (
-            context.cast(builder, arguments[k], signature.args[k], types.intp) for k in (2, 3, 5)
-        )
-        vector, first = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)(0)
-
-        def lanes_at(array: Any, offset: Any) -> Any:
-            return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
-
-        held = cgutils.alloca_once_value(builder, builder.load(lanes_at(buffer, lane), align=8))
-        with cgutils.for_range(builder, end, start) as loop:
-            column, value = (
-                builder.load(builder.gep(a.data, [loop.index])) for a in (columns, values)
-            )
-            column = context.cast(builder, column, signature.args[0].dtype, types.intp)
-            row = lanes_at(
-                weights,
-                builder.add(builder.mul(column, builder.extract_value(weights.shape, 1)), lane),
-            )
-            value = builder.insert_element(vector(None), value, first)
-            value = builder.shuffle_vector(value, value, ir.VectorType(first.type, LANES)(None))
-            source, target = (row, held) if gathers else (held, row)
-            term = builder.fmul(value, builder.load(source, align=8))
-            builder.store(builder.fadd(builder.load(target, align=8), term), target, align=8)
-        builder.store(builder.load(held), lanes_at(buffer, lane), align=8)
-        return context.get_dummy_value()
-
-    def define(
-        context: Any,
-        columns: Any,
-        values: Any,
-        start: Any,
-        end: Any,
-        weights: Any,
-        lane: Any,
-        buffer: Any,
-    ) -> Any:
-        return types.void(columns, values, start, end, weights, lane, buffer), generate
-
-    return intrinsic(define)
-
-
-_gather, _scatter = _sparse_loop(gathers=True), _sparse_loop(gathers=False)
 
 
 @vectorised_kernel
@@ -113,7 +52,14 @@ def dual_pass(
         for k in range(classes):
             scores[k] = intercept[k]
         for lane in range(0, classes, LANES):
-            _gather(columns, values, starts[row], starts[row + 1], weights, lane, scores)
+            a, b, c, d = scores[lane], scores[lane + 1], scores[lane + 2], scores[lane + 3]
+            for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                column, value = np.uint64(columns[at]), values[at]
+                a += value * weights[column, lane]
+                b += value * weights[column, lane + 1]
+                c += value * weights[column, lane + 2]
+                d += value * weights[column, lane + 3]
+            scores[lane], scores[lane + 1], scores[lane + 2], scores[lane + 3] = a, b, c, d
         top = scores[0]
         for k in range(classes):
             top = max(top, scores[k])
@@ -160,26 +106,37 @@ def dual_pass(
             moves[k] = costs[row] * (before[k] - own[k])
             intercept[k] += stiffness * moves[k]
         for lane in range(0, classes, LANES):
-            _scatter(columns, values, starts[row], starts[row + 1], weights, lane, moves)
+            a, b, c, d = moves[lane], moves[lane + 1], moves[lane + 2], moves[lane + 3]
+            for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                column, value = np.uint64(columns[at]), values[at]
+                weights[column, lane] += value * a
+                weights[column, lane + 1] += value * b
+                weights[column, lane + 2] += value * c
+                weights[column, lane + 3] += value * d
     return gap
 
 
 @kernel
-def lasso_sweeps(hessian: Array, gradient: Array, start: Array, l1: Array) -> Array:
-    """Minimise gradient·d + ½ d'·hessian·d + Σ l1·|start + d|, one coordinate at a time."""
-    x, slopes, first = start.copy(), gradient.copy(), 0.0
-    for _ in range(2000):
-        gain = 0.0
-        for j in range(len(x)):
-            curvature = hessian[j, j] + 1e-12
-            free = x[j] - slopes[j] / curvature
-            step = np.sign(free) * max(abs(free) - l1[j] / curvature, 0.0) - x[j]
-            if step != 0:
-                x[j] += step
-                gain += curvature * step * step
-                for k in range(len(x)):
-                    slopes[k] += step * hessian[j, k]
-        first = max(first, gain)
-        if gain <= 1e-7 * first:
-            break
-    return x
+def lasso_sweep(hessian: Array, slopes: Array, x: Array, l1: Array) -> float:
+    """Move each x to the least of a quadratic plus Σ l1·|x|, and keep its slopes in step.
+
+    It gives about twice what that gained.
+    """
+    gain = 0.0
+    for j in range(len(x)):
+        step = _lasso_step(x[j], slopes[j], hessian[j, j], l1[j])
+        if step != 0:
+            x[j] += step
+            gain += hessian[j, j] * step * step
+            for k in range(len(x)):
+                slopes[k] += step * hessian[j, k]
+    return gain
+
+
+@kernel
+def _lasso_step(x: float, slope: float, curvature: float, l1: float) -> float:
+    """The d with the least slope·d + ½·curvature·d² + l1·|x + d|."""
+    pull = curvature * x - slope
+    if abs(pull) <= l1:
+        return -x
+    return -(slope + math.copysign(l1, pull)) / curvature if curvature > 0 else 0.0

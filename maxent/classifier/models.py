@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from infotheory.columns.column import Array
 from maxent.designs.design import Design
+from maxent.solvers.linear import inverse_of
 
 
 class Model:
@@ -18,6 +20,11 @@ class Model:
     def __init__(self, matrix: Any, classes: int, is_penalised: Array | None = None) -> None:
         self.matrix, self.classes, self.size = matrix, classes, int(matrix.shape[1])
         self.is_penalised = np.ones(self.size) if is_penalised is None else is_penalised
+
+    @property
+    def entries(self) -> int:
+        """How many products the scores take."""
+        return int(self.matrix.nnz)
 
     def scores(self, weights: Array) -> Array:
         scores: Array = (self.matrix @ weights).reshape(-1, self.classes)
@@ -30,7 +37,7 @@ class Model:
 
     def curvatures(self, p: Array, mass: Array) -> Array:
         """The Hessian's diagonal, or near it."""
-        curvatures: Array = (p * (1 - p) * mass[:, None]).ravel() @ self.matrix.power(2)
+        curvatures: Array = _variances(p, mass).ravel() @ self.matrix.power(2)
         return curvatures
 
     def hessian(self, p: Array, mass: Array, chosen: Array) -> Array:
@@ -52,6 +59,11 @@ class Linear(Model):
         self.size = design.width * self.outputs
         self.is_penalised = all_but_intercept(design.width, classes, paired)
 
+    @property
+    def entries(self) -> int:
+        design = self.design
+        return int(design.dense.size + design.sparse.nnz + design.rows) * self.outputs
+
     @cached_property
     def matrix(self) -> Any:
         signs = np.array([[-0.5], [0.5]]) if self.paired else sparse.eye(self.classes)
@@ -67,10 +79,11 @@ class Linear(Model):
         return self.design.transposed_dot(own).ravel()
 
     def curvatures(self, p: Array, mass: Array) -> Array:
-        variances = (p * (1 - p) * mass[:, None])[:, : self.outputs]
+        variances = p[:, 0] * p[:, 1] * mass if self.paired else _variances(p, mass)
         return self.design.squared.transposed_dot(variances).ravel()
 
     def hessian(self, p: Array, mass: Array, chosen: Array) -> Array:
+        """The intercepts must be among the chosen."""
         if self.paired:
             return self.design.select(chosen).gram(p[:, 0] * p[:, 1] * mass)
         column, label = np.divmod(chosen, self.classes)
@@ -80,9 +93,10 @@ class Linear(Model):
             features = design.to_sparse().tocsc()[:, column]
             scaled = features.copy()
             scaled.data *= p[scaled.indices, np.repeat(label, np.diff(scaled.indptr))]
-            hessian = -_gram(scaled, mass)
-            for own in (np.flatnonzero(label == k) for k in range(self.classes)):
-                hessian[np.ix_(own, own)] += _gram(features[:, own], mass * p[:, label[own[0]]])
+            hessian, variances = -_gram(scaled, mass), _variances(p, mass)
+            for k in np.unique(label):
+                places = np.flatnonzero(label == k)
+                hessian[np.ix_(places, places)] = _gram(features[:, places], variances[:, k])
             return hessian
         # Each pair of classes adds one Gram matrix, weighted by the product of their probabilities.
         blocks = np.zeros((design.width, self.classes, design.width, self.classes))
@@ -95,10 +109,45 @@ class Linear(Model):
         places = column * self.classes + label
         return hessian if len(places) == len(hessian) else hessian[np.ix_(places, places)]
 
+    def row_side_inverse(self, p: Array, mass: Array, stiffness: Array) -> Callable[[Array], Array]:
+        """Solves with the Hessian plus a stiffness for each column, through a matrix of the rows.
+
+        That is Woodbury's identity, and it is cheap when there are few rows.
+        """
+        design, outputs = self.design, self.outputs
+        # Each row's covariance of the classes is roots[row]·roots[row]'.
+        if self.paired:
+            roots = np.sqrt(p[:, 0] * p[:, 1] * mass)[:, None, None]
+        else:
+            roots = (np.eye(outputs) - p[:, :, None]) * np.sqrt(p * mass[:, None])[:, None]
+        stacked = roots.transpose(0, 2, 1).reshape(-1, outputs)
+        inner = stacked @ stacked.T
+        by_row = inner.reshape(design.rows, outputs, design.rows, outputs)
+        by_row *= design.row_gram(1 / stiffness)[:, None, :, None]
+        inner[np.diag_indices(len(inner))] += 1
+        solve_inner = inverse_of(inner, ridge=0)
+
+        def solve(target: Array) -> Array:
+            free = target.reshape(-1, outputs) / stiffness[:, None]
+            inside = solve_inner(np.einsum("ika,ik->ia", roots, design.dot(free)).ravel())
+            amounts = np.einsum("ika,ia->ik", roots, inside.reshape(-1, outputs))
+            held: Array = design.transposed_dot(amounts) / stiffness[:, None]
+            return (free - held).ravel()
+
+        return solve
+
 
 def all_but_intercept(width: int, classes: int, paired: bool) -> Array:
     """1 for each weight of a `Linear` that has a penalty."""
     return np.repeat(np.arange(width) < width - 1, 1 if paired else classes).astype(np.float64)
+
+
+def _variances(p: Array, mass: Array) -> Array:
+    """mass·p·(1 - p). Near p = 1, the sum of the other classes stands for 1 - p."""
+    is_likely = p > 0.5
+    others = np.where(is_likely, 0, p).sum(axis=1, keepdims=True)
+    variances: Array = np.where(is_likely, others, 1 - p) * p * mass[:, None]
+    return variances
 
 
 def _gram(matrix: Any, weights: Array) -> Array:

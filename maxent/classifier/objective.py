@@ -1,81 +1,50 @@
-"""The negative log-likelihood, which adds over parts of the rows, and its penalty."""
+"""The loss with its penalties, and the check that a point is within `tol` of its minimum."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.partitions.parts import OnePart, Parts
-from maxent.classifier.models import Model
-from maxent.solvers.linear import conjugate_gradient, inverse_of
-from maxent.solvers.newton import Point
+from maxent.classifier.hessian import Hessian, Solved, is_formed
+from maxent.classifier.loss import Loss
+from maxent.designs.ridge import Ridge
+from maxent.solvers.newton import Iterate, Point
 
-# Up to this many weights, the Hessian is formed. A pass over partitions is dear, so it pays longer.
-FORMED, FORMED_IN_PARTITIONS = 700, 2000
-
-
-def log_softmax(scores: Array) -> Array:
-    # NumPy reduces a short axis far faster if it is not the contiguous one.
-    logs = np.array(scores, order="F" if scores.shape[1] < 16 else "C")
-    logs -= logs.max(axis=1, keepdims=True)
-    logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
-    return logs
+# The objective's rounding error, as a share of it, and for each row whose loss is near 0.
+_ROUNDING, _ROW_ROUNDING = 1e-14, 2e-16
+# `tol` is relative to the objective, or to this much a row. A perfect fit has no minimum, only a
+# loss that falls toward 0, and a weak penalty stops it closer to 0 than probabilities have digits.
+_LEAST_LOSS, _LEAST_PENALISED_LOSS = 1e-4, 1e-7
+_MOST_CHECK_ROUNDS = 8
 
 
-class Loss:
-    """Σ mass·(-ln p(y|x)) over some rows, and its derivatives."""
-
-    def __init__(self, model: Model, y: Array, mass: Array) -> None:
-        self.model, self.y, self.mass = model, y, np.array(mass)
-        self._observed = np.arange(len(y)), y
-        self._last: tuple[Array, Array] | None = None
-
-    def value(self, x: Array) -> float:
-        return -float((self.mass * log_softmax(self.model.scores(x))[self._observed]).sum())
-
-    def value_and_gradient(self, x: Array) -> tuple[float, Array]:
-        logs = log_softmax(self.model.scores(x))
-        observed, p = logs[self._observed], np.exp(logs)
-        self._last, residuals = (x, p), p.copy(order="K")
-        residuals[self._observed] = np.expm1(observed)
-        residuals *= self.mass[:, None]
-        return -float((self.mass * observed).sum()), self.model.totals(residuals)
-
-    def probabilities(self, x: Array) -> Array:
-        if (last := self._last) is None or last[0] is not x:
-            self._last = last = x, np.exp(log_softmax(self.model.scores(x)))
-        return last[1]
-
-    def curvatures(self, x: Array) -> Array:
-        return self.model.curvatures(self.probabilities(x), self.mass)
-
-    def hessian(self, x: Array, chosen: Array) -> Array:
-        return self.model.hessian(self.probabilities(x), self.mass, chosen)
-
-    def hessian_times(self, x: Array, direction: Array) -> Array:
-        p, moves = self.probabilities(x), self.model.scores(direction)
-        moves -= np.einsum("ij,ij->i", p, moves)[:, None]
-        moves *= p
-        moves *= self.mass[:, None]
-        return self.model.totals(moves)
-
-
+@dataclass
 class Objective:
-    """The loss + ½ Σ l2·w². The solvers that can take Σ l1·|w| add it themselves."""
+    """The loss + `ridge` + Σ l1·|w|. A point's value has all three, and its gradient the first two.
 
-    def __init__(self, parts: Parts[Loss], is_penalised: Array, l2: float, l1: float) -> None:
-        self.parts, self.size, self.strengths = parts, len(is_penalised), (l2, l1)
-        self.l2, self.l1 = l2 * is_penalised, l1 * is_penalised
+    The last `intercepts` weights have no penalty.
+    """
+
+    parts: Parts[Loss]
+    ridge: Ridge
+    l1: Array
+    intercepts: int
+    tol: float
+
+    def __post_init__(self) -> None:
+        self.size, self.has_l1 = len(self.l1), bool(self.l1.any())
+        self.is_penalised = self.has_l1 or bool(self.ridge.diagonal.any())
         # All the rows, for the solvers that need them at hand. None if they are in partitions.
-        self.loss: Loss | None = parts.part if isinstance(parts, OnePart) else None
-        self.is_formed = self.size <= (FORMED if self.loss else FORMED_IN_PARTITIONS)
-
-    @classmethod
-    def of(cls, loss: Loss, l2: float, l1: float) -> Objective:
-        return cls(OnePart(loss), loss.model.is_penalised, l2, l1)
+        self.loss: Loss | None = self.parts.part if isinstance(self.parts, OnePart) else None
+        self.is_formed = is_formed(self.parts, self.size)
+        self._hessian: Hessian | None = None
+        self._solved: tuple[Hessian, Array, Solved] | None = None
 
     @cached_property
     def mass(self) -> float:
@@ -85,39 +54,95 @@ class Objective:
         return float(self.parts.sum(lambda loss: loss.value(x))) + self._penalty(x)
 
     def at(self, x: Array) -> Point:
-        loss, gradient = self.parts.sum(lambda loss: loss.value_and_gradient(x))
-        value = loss + self._penalty(x)
-        return Point(x, value, gradient + self.l2 * x, 1e-14 * value)
+        with np.errstate(all="ignore"):
+            loss, gradient = self.parts.sum(lambda loss: loss.value_and_gradient(x))
+            gradient += self.ridge.times(x)
+            return self.point(x, loss + self._penalty(x), gradient)
+
+    def point(self, x: Array, value: float, gradient: Array) -> Point:
+        if not math.isfinite(value):
+            return Point(x, math.inf, gradient, 0.0)
+        return Point(x, value, gradient, _ROUNDING * value + _ROW_ROUNDING * self.mass)
 
     def _penalty(self, x: Array) -> float:
-        return float(np.einsum("i,i,i", self.l2, x, x)) / 2
+        return self.ridge.value(x) + (float(self.l1 @ np.abs(x)) if self.has_l1 else 0.0)
 
-    def total(self, point: Point) -> float:
-        return point.value + (float(self.l1 @ np.abs(point.x)) if self.strengths[1] else 0.0)
+    def typical_steps(self) -> Array:
+        """For each weight, the step that the curvature at 0 suggests."""
+        start = np.zeros(self.size)
+        diagonal = self.parts.sum(lambda loss: loss.curvatures(start)) + self.ridge.diagonal
+        steps: Array = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
+        return steps
 
-    def diagonal(self, x: Array) -> Array:
-        diagonal: Array = self.parts.sum(lambda loss: loss.curvatures(x)) + self.l2
-        return diagonal
-
-    def hessian(self, x: Array, chosen: Array) -> Array:
-        hessian: Array = self.parts.sum(lambda loss: loss.hessian(x, chosen))
-        hessian[np.diag_indices(len(chosen))] += self.l2[chosen]
-        return hessian
-
-    def slopes(self, point: Point) -> Array:
-        """The least subgradient, which is 0 at the optimum."""
-        at_zero = np.sign(point.gradient) * np.maximum(np.abs(point.gradient) - self.l1, 0)
-        return np.where(point.x == 0, at_zero, point.gradient + self.l1 * np.sign(point.x))
+    def hessian(self, point: Point, free: Array) -> Hessian:
+        last = self._hessian
+        if last is None or last.point is not point or not np.array_equal(last.free, free):
+            is_hard = last is not None and last.is_hard
+            self._hessian = last = Hessian(
+                self.parts, self.ridge, self.intercepts, point, free, is_hard
+            )
+        return last
 
     def inverse_hessian(self, point: Point) -> Callable[[Array], Array]:
+        hessian = self.hessian(point, np.arange(self.size))
+        return lambda gradient: self._solve(hessian, gradient).step
+
+    def _solve(self, hessian: Hessian, slopes: Array) -> Solved:
+        """The check often asks for what Newton's method has just solved."""
+        last = self._solved
+        if last is None or last[0] is not hessian or last[1] is not slopes:
+            solved = hessian.solve(slopes, self.allowed_gap(hessian.point.value))
+            self._solved = last = hessian, slopes, solved
+        return last[2]
+
+    def allowed_gap(self, value: float) -> float:
+        least = _LEAST_PENALISED_LOSS if self.is_penalised else _LEAST_LOSS
+        return max(self.tol, _ROUNDING) * max(value, least * self.mass)
+
+    def is_optimal(self, iterate: Iterate) -> bool:
+        """A method's own estimate only says when it is worth checking."""
+        allowed = self.allowed_gap(iterate.point.value)
+        if not iterate.decrement <= math.sqrt(2 * allowed):
+            return False
+        return iterate.is_bound or self._is_within(iterate.point, allowed)
+
+    def _is_within(self, point: Point, allowed: float) -> bool:
+        """Whether the objective can fall by no more than this.
+
+        The probabilities after Newton's step, taken to first order, are a point of the dual, and
+        its gap is the step's gain. That holds in any units, but only if none of them is below 0.
+        Where one would be, as for a row far out in some column, the loss is replaced by a lower
+        one without that term. Likewise |w| is replaced by a line below it, through the weight's
+        sign, and a weight at 0 stays there only if its slope is within l1 after the step.
+        """
+        x, objective, left_out = point.x, self, 0.0
+        signs = np.where(x != 0, np.sign(x), self._leaving_signs(point.gradient))
+        for _ in range(_MOST_CHECK_ROUNDS):
+            hessian = objective.hessian(point, np.flatnonzero((signs != 0) | (self.l1 == 0)))
+            slopes = point.gradient + self.l1 * signs if self.has_l1 else point.gradient
+            step, gain = objective._solve(hessian, slopes)
+            if not gain + left_out <= allowed:
+                return False
+            if len(hessian.free) < self.size:
+                joining = self._leaving_signs(point.gradient - hessian.times(step)) * (signs == 0)
+                if (joining * self.l1).any():
+                    signs = signs + joining
+                    continue
+            if not (step.any() and objective._has_fading(x, -step)):
+                return True
+            objective, point, left_out = objective._without_fading(point, -step)
+        return False
+
+    def _leaving_signs(self, gradient: Array) -> Array:
+        """The way that each weight would go from 0, if its slope outweighs l1."""
+        signs: Array = -np.sign(gradient) * (np.abs(gradient) > self.l1)
+        return signs
+
+    def _has_fading(self, x: Array, step: Array) -> bool:
+        return bool(self.parts.max(lambda loss: bool(loss.fading(x, step).any())))
+
+    def _without_fading(self, point: Point, step: Array) -> tuple[Objective, Point, float]:
         x = point.x
-        if self.is_formed:
-            return inverse_of(self.hessian(x, np.arange(self.size)))
-
-        def multiply(direction: Array) -> Array:
-            product: Array = self.parts.sum(lambda loss: loss.hessian_times(x, direction))
-            return product + self.l2 * direction
-
-        # Damping the diagonal keeps rare features from taking over the first iterations.
-        diagonal = 0.01 * self.diagonal(x) + self.l2.max()
-        return lambda gradient: conjugate_gradient(multiply, diagonal, gradient, 0.1)
+        lower = replace(self, parts=self.parts.map(lambda loss: loss.without_fading(x, step)))
+        gradient, left_out = lower.parts.sum(lambda loss: (loss.gradient(x), loss.left_out))
+        return lower, replace(point, gradient=gradient + self.ridge.times(x)), left_out

@@ -13,7 +13,8 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.errors import InputError
-from maxent.classifier.objective import Loss, Objective
+from maxent.classifier.loss import Loss
+from maxent.classifier.objective import Objective
 from maxent.solvers.newton import Point
 
 # A feature that is never observed has no finite step, and takes this one, in units of 1/f#.
@@ -23,7 +24,7 @@ _LONGEST_STEP = 30.0
 def iterative_scaling(objective: Objective, loss: Loss, improved: bool) -> Iterator[Point]:
     from scipy import sparse
 
-    model, l2 = loss.model, objective.l2
+    model, l2 = loss.model, objective.ridge.diagonal
     matrix = model.matrix.tocoo()
     if matrix.data.min(initial=0) < 0:
         raise InputError(

@@ -5,10 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from infotheory.columns.column import Array
-from maxent.classifier.objective import Loss, Objective
+from maxent.classifier.loss import Loss
+from maxent.classifier.objective import Objective
 from maxent.solvers.separation import Sides, find_separation
 
 _MOST_EXACTLY_CHECKED = 1500
+# A class whose score is this far behind has a probability of 0, to rounding.
+_LIMIT = 40
 
 
 def unbounded_direction(objective: Objective, x: Array) -> Array | None:
@@ -35,3 +38,9 @@ def unbounded_direction(objective: Objective, x: Array) -> Array | None:
     if objective.size > _MOST_EXACTLY_CHECKED:
         return step
     return find_separation(objective.parts.map(sides), x)
+
+
+def to_limit(objective: Objective, x: Array, direction: Array) -> Array:
+    """Far enough along the direction for the separated rows to be fitted to rounding."""
+    further: Array = x + _LIMIT * direction
+    return further if objective.value(further) <= objective.value(x) else x

@@ -1,222 +1,161 @@
-"""The solvers. Each runs from zero weights until the `Monitor` says to stop."""
+"""The classifier's methods, each as a run of iterates from zero weights, and the choice of one."""
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.counting.threads import is_large
 from infotheory.errors import InputError
+from infotheory.partitions.parts import OnePart
+from infotheory.progress import track
+from maxent.classifier.dual import dual_descent
+from maxent.classifier.lasso import proximal_newton
+from maxent.classifier.loss import Loss
 from maxent.classifier.models import Linear
-from maxent.classifier.objective import Loss, Objective
+from maxent.classifier.objective import Objective
 from maxent.classifier.scaling import iterative_scaling
+from maxent.designs.ridge import Ridge
 from maxent.solvers import first_order
-from maxent.solvers.newton import Point, newton
+from maxent.solvers.minimize import Result, minimize
+from maxent.solvers.newton import Iterate, Point, newton
 
-_LARGEST_WORKING_SET = 4000
+SOLVERS = ("auto", "gis", "iis", "gradient", "newton", "lbfgs", "dual")
+
+# "auto" hands over to Newton's method if the dual has not converged in this many passes.
 _MOST_AUTO_PASSES = 300
-_MOST_REVISITS = 6
+# The dual wins while C times a row's squared length lies between these.
+_DUAL_RANGE = 0.5, 1500
+# With fewer rows times weights than this, the last digits cost Newton's method almost nothing.
+_SMALL = 100_000
+# A Hessian is kept while each step cuts the decrement to this share.
+_REUSE_BELOW = 0.4
+# A row far out in a column takes one idle step for each factor of e that it is out by.
+_PATIENCE = 100
 
 
-class Monitor:
-    """Records the objective, and stops once its distance from the minimum is small beside it."""
-
-    def __init__(self, objective: Objective, tol: float, max_iter: int, tick: Callable[[], object]):
-        self.objective, self.tol, self.max_iter, self._tick = objective, tol, max_iter, tick
-        self.history: list[float] = []
-        self.has_converged = False
-        self._next_check = 1
-
-    def stops(self, value: float, gap: float) -> bool:
-        self.history.append(value)
-        self._tick()
-        # A perfect fit has no minimum, only a loss that falls toward 0.
-        self.has_converged = gap <= self.tol * max(value, 1e-4 * self.objective.mass)
-        return self.has_converged or len(self.history) >= self.max_iter
-
-    def stops_at(self, point: Point) -> bool:
-        """For solvers with no measure of their own. Now and then, it asks Newton's."""
-        objective, gap = self.objective, math.inf
-        value = objective.total(point)
-        has_slowed = bool(self.history) and self.history[-1] - value <= self.tol * max(value, 1)
-        if has_slowed and len(self.history) >= self._next_check:
-            self._next_check = len(self.history) + max(len(self.history) // 10, 3)
-            slopes = objective.slopes(point)
-            if objective.strengths[1]:
-                gap = 100 * float(slopes @ (slopes / (objective.diagonal(point.x) + 1e-12)))
-            else:
-                gap = float(slopes @ objective.inverse_hessian(point)(slopes))
-        return self.stops(value, gap)
-
-
-def by_newton(objective: Objective, monitor: Monitor, start: Array) -> Array:
-    if objective.strengths[1]:
-        return _by_proximal_newton(objective, monitor, start)
-    loss = objective.loss
-    is_small = objective.is_formed and loss is not None and objective.size * len(loss.y) < 100_000
-    if is_small:  # The last digits cost it almost nothing.
-        monitor.tol = min(monitor.tol, 1e-13)
-    for iterate in newton(
-        objective, start, reuse_below=0.4 * (objective.is_formed and not is_small)
-    ):
-        if monitor.stops(iterate.point.value, iterate.decrement**2 / 2):
-            return iterate.point.x + iterate.step if monitor.has_converged else iterate.point.x
-    monitor.has_converged = True  # No step lowers it any more, to rounding.
-    return iterate.point.x
-
-
-def _by_proximal_newton(objective: Objective, monitor: Monitor, start: Array) -> Array:
-    """Newton steps with the L1 penalty, on the weights that are not 0 or most want not to be."""
-    from maxent.classifier.kernels import lasso_sweeps
-
-    point, l1 = objective.at(start), objective.l1
-    while True:
-        is_in = (point.x != 0) | (l1 == 0)
-        wants = np.abs(objective.slopes(point)) * ~is_in
-        waiting = np.flatnonzero(wants)
-        joining = waiting[np.argsort(-wants[waiting])[: max(int(is_in.sum()), 100)]]
-        chosen = np.union1d(np.flatnonzero(is_in), joining)
-        if len(chosen) > _LARGEST_WORKING_SET:
-            return by_lbfgs(objective, monitor, point.x)
-        x, gradient, step = point.x[chosen], point.gradient[chosen], np.zeros(len(start))
-        step[chosen] = lasso_sweeps(objective.hessian(point.x, chosen), gradient, x, l1[chosen]) - x
-        gain = -float(step @ point.gradient + l1 @ (np.abs(point.x + step) - np.abs(point.x)))
-        value = objective.total(point)
-        if monitor.stops(value, gain if len(joining) == len(waiting) else math.inf):
-            return point.x + step * monitor.has_converged
-        for length in 0.5 ** np.arange(40):
-            trial = objective.at(point.x + length * step)
-            if objective.total(trial) <= value - 1e-4 * length * gain:
-                break
-        point = trial
-
-
-def _typical_steps(objective: Objective) -> Array:
-    diagonal = objective.diagonal(np.zeros(objective.size))
-    steps: Array = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
-    return steps
-
-
-def by_lbfgs(objective: Objective, monitor: Monitor, start: Array) -> Array:
-    x = first_order.lbfgs(
-        objective.at, start, _typical_steps(objective), objective.l1, monitor.stops_at
+def solve(
+    objective: Objective,
+    solver: str,
+    max_iter: int,
+    *,
+    start: Array | None = None,
+    threads: int = 1,
+    progress: bool = False,
+) -> tuple[Array, Result]:
+    """The weights, and how the solver ended."""
+    start = np.zeros(objective.size) if start is None else start
+    iterates = _iterates(objective, solver, start, threads)
+    result = minimize(
+        track(iterates, progress, None, "iterations"),
+        objective.is_optimal,
+        max_iter,
+        polishes=solver in ("auto", "newton") and _is_small(objective),
+        patience=_PATIENCE,
     )
-    monitor.has_converged |= len(monitor.history) < monitor.max_iter
-    return x
+    point, step = result.iterate.point, result.iterate.step
+    # The step from the last point is at hand, and usually gains a few digits more.
+    if result.has_converged and step.any():
+        further = point.x + step
+        if objective.value(further) <= point.value + point.rounding:
+            return further, result
+    return point.x, result
 
 
-def by_gradient(objective: Objective, monitor: Monitor, start: Array) -> Array:
-    for point in first_order.gradient_descent(objective.at, start, _typical_steps(objective)):
-        start = point.x
-        if monitor.stops_at(point):
-            return start
-    monitor.has_converged = True
-    return start
+def check_solver(solver: str, l1: float, l2: float, in_memory: bool, has_functions: bool) -> None:
+    refusals = {
+        "needs the rows in memory": not in_memory and solver in ("gis", "iis", "dual"),
+        "takes no L1 penalty": l1 > 0 and solver in ("gis", "iis", "gradient", "dual"),
+        "needs a finite C": not l2 and solver == "dual",
+        "takes no feature functions": has_functions and solver == "dual",
+    }
+    for reason in (reason for reason, applies in refusals.items() if applies):
+        raise InputError(f'solver={solver!r} {reason}. Use solver="auto", which takes any problem.')
 
 
-def _unpaired(objective: Objective) -> tuple[Objective, Loss, Callable[[Array], Array]]:
-    """With a weight vector for each of two classes, which is one vector at twice the penalty."""
+def _iterates(objective: Objective, solver: str, start: Array, threads: int) -> Iterator[Iterate]:
+    if solver in ("gis", "iis"):
+        yield from _by_progress(_scaling(objective, improved=solver == "iis"), objective)
+    elif solver == "gradient":
+        points = first_order.gradient_descent(objective.at, start, objective.typical_steps())
+        yield from _by_progress(points, objective)
+    elif solver == "lbfgs":
+        yield from _lbfgs(objective, start)
+    elif solver == "dual":
+        yield from dual_descent(objective, threads)
+    elif objective.has_l1:
+        for iterate in proximal_newton(objective, start):
+            start = iterate.point.x
+            yield iterate
+        yield from _lbfgs(objective, start)
+    else:
+        if solver == "auto" and _suits_dual(objective):
+            for iterate in itertools.islice(dual_descent(objective, threads), _MOST_AUTO_PASSES):
+                start = iterate.point.x
+                yield iterate
+        reuses = objective.is_formed and not _is_small(objective)
+        yield from newton(objective, start, _REUSE_BELOW if reuses else 0.0)
+
+
+def _is_small(objective: Objective) -> bool:
+    loss = objective.loss
+    return objective.is_formed and loss is not None and objective.size * len(loss.y) < _SMALL
+
+
+def _lbfgs(objective: Objective, start: Array) -> Iterator[Iterate]:
+    points = first_order.lbfgs(objective.at, start, objective.typical_steps(), objective.l1)
+    return _by_progress(points, objective)
+
+
+def _by_progress(points: Iterator[Point], objective: Objective) -> Iterator[Iterate]:
+    """For methods with no estimate of their own, and for which a check costs many iterations.
+
+    They ask for one once they have slowed, then after each further tenth, and when they end.
+    """
+    previous, next_check, no_step = math.inf, 0, np.zeros(0)
+    for count, point in enumerate(points):
+        has_slowed = previous - point.value <= objective.allowed_gap(point.value)
+        is_due, previous = has_slowed and count >= next_check, point.value
+        if is_due:
+            next_check = count + max(count // 10, 3)
+        yield Iterate(point, no_step, 0.0 if is_due else math.inf)
+    yield Iterate(point, no_step, 0.0)
+
+
+def _scaling(objective: Objective, improved: bool) -> Iterator[Point]:
+    """Two classes get a weight vector each, which is one vector at twice the penalty."""
     loss = objective.loss
     assert loss is not None
     if not (isinstance(loss.model, Linear) and loss.model.paired):
-        return objective, loss, np.asarray
-    both = Loss(Linear(loss.model.design, 2, False), loss.y, loss.mass)
-    return Objective.of(both, 2 * objective.strengths[0], 0), both, lambda x: x[1::2] - x[::2]
-
-
-def by_scaling(objective: Objective, monitor: Monitor, improved: bool) -> Array:
-    own, loss, to_weights = _unpaired(objective)
-    for point in iterative_scaling(own, loss, improved):
-        x = to_weights(point.x)
-        gradient = point.gradient if own is objective else to_weights(point.gradient) / 2
-        # Two vectors that are not each other's negative pay more penalty than their difference.
-        if monitor.stops_at(Point(x, point.value, gradient, point.rounding)):
-            break
-    return x
-
-
-def by_dual(objective: Objective, monitor: Monitor, most_passes: float = math.inf) -> Array:
-    """Coordinate descent on the dual (Yu, Huang and Lin, 2011).
-
-    The intercept has no penalty, so the dual has a constraint, which an augmented Lagrangian meets.
-    """
-    from maxent.classifier.kernels import LANES, dual_pass
-
-    own, loss, to_weights = _unpaired(objective)
-    assert isinstance(loss.model, Linear)
-    design, classes, l2 = loss.model.design, loss.model.classes, own.strengths[0]
-    matrix, costs, norms = design.to_sparse(with_ones=False), loss.mass / l2, design.squared_norms
-    stiffness = 0.025 * float(norms.mean()) or 1.0
-    shares = np.eye(classes)[loss.y]
-    wanted = np.bincount(loss.y, costs, classes)
-    shares += 1e-18
-    logs, x = np.log(shares), np.zeros((matrix.shape[1] + 1, -(-classes // LANES) * LANES))
-    stored = matrix.indptr, matrix.indices, np.ascontiguousarray(matrix.data)
-    generator, values, rows = np.random.default_rng(0), list[Future[float]](), np.arange(len(costs))
-
-    def visit(chosen: Array) -> float:
-        order = generator.permutation(chosen)
-        return dual_pass(*stored, order, costs, norms, stiffness, x[:-1], x[-1], shares, logs)
-
-    with ThreadPoolExecutor(1) as pool:  # The other core works out the history.
-        while len(values) < most_passes:
-            # The rows that the model is unsure of hold it back, so they get more visits.
-            unsure = np.flatnonzero((1 - shares[rows, loss.y]) * costs * norms > 0.7)
-            for _ in range(min(len(rows) // max(len(unsure), 1) - 1, _MOST_REVISITS)):
-                visit(unsure)
-            gap = visit(rows)
-            shortfall = stiffness * (wanted - np.einsum("i,ij->j", costs, shares))
-            x[-1, :classes] += shortfall
-            gap = 2 * l2 * (gap + 20 * float(shortfall @ shortfall) / stiffness)
-            values.append(pool.submit(objective.value, to_weights(x[:, :classes].flatten())))
-            if monitor.stops(values[max(len(values) - 2, 0)].result(), gap):
-                break
-    monitor.history[:] = [value.result() for value in values]
-    return to_weights(x[:, :classes].flatten())
+        yield from iterative_scaling(objective, loss, improved)
+        return
+    both = Loss(Linear(loss.model.design, 2, paired=False), loss.y, loss.mass)
+    ridge = Ridge(2 * objective.ridge.diagonal.repeat(2))
+    doubled = Objective(OnePart(both), ridge, objective.l1.repeat(2), 2, objective.tol)
+    for point in iterative_scaling(doubled, both, improved):
+        # The value is the one that falls at each step, and is at least that of the difference.
+        x, gradient = np.diff(point.x)[::2], np.diff(point.gradient)[::2] / 2
+        yield replace(point, x=x, gradient=gradient)
 
 
 def _suits_dual(objective: Objective) -> bool:
     """It wins on sparse rows, unless C·‖x‖² is so small that Newton needs few steps, or large."""
-    loss, (l2, l1) = objective.loss, objective.strengths
-    if (
-        loss is None
-        or not isinstance(model := loss.model, Linear)
-        or objective.is_formed
-        or l1
-        or not l2
-    ):
+    loss, ridge = objective.loss, objective.ridge
+    if loss is None or not isinstance(model := loss.model, Linear) or objective.is_formed:
+        return False
+    if not objective.is_penalised or ridge.matrix is not None:
         return False
     design = model.design
     if model.paired and design.rows > 2 * design.width:  # Newton's steps are then cheap and few.
         return False
     if design.dense.shape[1] or not is_large(100 * design.sparse.nnz * model.classes):
         return False
-    return bool(0.5 < design.squared_norms @ loss.mass / design.rows / l2 < 1500)
-
-
-def solve(objective: Objective, solver: str, monitor: Monitor) -> Array:
-    (l2, l1), start = objective.strengths, np.zeros(objective.size)
-    loss = objective.loss
-    refusals = {
-        "needs the rows in memory": loss is None and solver in ("gis", "iis", "dual"),
-        "takes no L1 penalty": l1 > 0 and solver in ("gis", "iis", "gradient", "dual"),
-        "needs a finite C": not l2 and solver == "dual",
-        "takes no feature functions": solver == "dual"
-        and not (loss and isinstance(loss.model, Linear)),
-    }
-    for reason in (reason for reason, applies in refusals.items() if applies):
-        raise InputError(f'solver={solver!r} {reason}. Use solver="auto", which takes any problem.')
-    if solver in ("gis", "iis"):
-        return by_scaling(objective, monitor, improved=solver == "iis")
-    if solver == "dual":
-        return by_dual(objective, monitor)
-    if solver == "auto" and _suits_dual(objective):
-        start = by_dual(objective, monitor, _MOST_AUTO_PASSES)
-        if monitor.has_converged or len(monitor.history) >= monitor.max_iter:
-            return start
-    descend = {"gradient": by_gradient, "lbfgs": by_lbfgs}.get(solver, by_newton)
-    return descend(objective, monitor, start)
+    lowest, highest = _DUAL_RANGE
+    return bool(
+        lowest < design.squared_norms @ loss.mass / design.rows / ridge.diagonal[0] < highest
+    )

@@ -11,15 +11,18 @@ from scipy import sparse
 
 from infotheory.columns.column import Array
 from infotheory.counting.threads import spans
-from infotheory.errors import InputError
-from infotheory.partitions.parts import Parts
 
 _CACHED_VALUES = 1 << 16
+# No single product is larger than these allow, so that Ctrl-C is prompt.
+_MOST_DENSE_ROWS, _MOST_SPARSE_PRODUCTS = 1 << 10, 1 << 27
 
 
 @dataclass
 class Design:
-    """The columns of `dense`, then those of the CSR matrix `sparse`, and last a column of ones."""
+    """The columns of `dense`, then those of the CSR matrix `sparse`, and last a column of ones.
+
+    The sparse entries are sorted and unique. Both parts may be the caller's, and are only read.
+    """
 
     dense: Array
     sparse: Any
@@ -52,8 +55,33 @@ class Design:
         return Design(self.dense[:, columns[columns < split]], chosen.tocsr())
 
     def less(self, origins: Array) -> Design:
-        moved = origins[: self.dense.shape[1]]
-        return Design(self.dense - moved, self.sparse) if moved.any() else self
+        """With a value taken off each column. A sparse one that has such a value is filled in."""
+        split, moved = self.dense.shape[1], self
+        if origins[:split].any():
+            moved = Design(self.dense - origins[:split], self.sparse)
+        if len(columns := np.flatnonzero(origins[split:])):
+            values = self.sparse[:, columns].toarray() - origins[split + columns]
+            moved = moved.replaced(split + columns, values)
+        return moved
+
+    def replaced(self, columns: Array, values: Array) -> Design:
+        """With values[row, column] in the place of some columns."""
+        dense, matrix, split = self.dense, self.sparse, self.dense.shape[1]
+        if (is_dense := columns < split).any():
+            dense = dense.copy(order="K")
+            dense[:, columns[is_dense]] = values[:, is_dense]
+        if not is_dense.all():
+            places = np.arange(matrix.shape[1])
+            places[columns[~is_dense] - split] = len(places) + np.arange(np.sum(~is_dense))
+            both = sparse.hstack([matrix, sparse.csr_array(values[:, ~is_dense])], format="csr")
+            matrix = both[:, places].sorted_indices()
+        return Design(dense, matrix)
+
+    def full_columns(self) -> Array:
+        """The dense ones, and the sparse ones that most rows have an entry in."""
+        split, matrix = self.dense.shape[1], self.sparse
+        entries = np.bincount(matrix.indices, minlength=matrix.shape[1])
+        return np.append(np.arange(split), split + np.flatnonzero(2 * entries > self.rows))
 
     def dot(self, weights: Array) -> Array:
         split = self.dense.shape[1]
@@ -70,21 +98,46 @@ class Design:
     def gram(self, weights: Array) -> Array:
         """X'DX, for weights that are not negative."""
         split, gram = self.dense.shape[1], np.zeros((self.width, self.width))
-        step = max(_CACHED_VALUES // max(split, 1), 4 * split)
+        step = max(_CACHED_VALUES // max(split, 1), min(4 * split, _MOST_DENSE_ROWS))
         for span in spans(self.rows if split else 0, step):
             roots = np.sqrt(weights[span])
             block = self.dense[span] * roots[:, None]
             gram[:split, :split] += block.T @ block
             gram[-1, :split] += roots @ block
-        if self.sparse.nnz:
-            scaled = self._transposed.copy()
-            scaled.data *= weights[scaled.indices]
-            gram[split:-1, split:-1] = (scaled @ self.sparse).toarray()
-            gram[split:-1, :split] = scaled @ self.dense
-            gram[-1, split:-1] = self._transposed @ weights
+        for span, block, by_column in self._sparse_blocks:
+            scaled = by_column.copy()
+            scaled.data *= weights[span][scaled.indices]
+            gram[split:-1, split:-1] += (scaled @ block).toarray()
+            gram[split:-1, :split] += scaled @ self.dense[span]
+            gram[-1, split:-1] += by_column @ weights[span]
         gram[-1, -1] = weights.sum()
         gram[:split, split:], gram[split:-1, -1] = gram[split:, :split].T, gram[-1, split:-1]
         return gram
+
+    def row_gram(self, weights: Array) -> Array:
+        """XDX', for weights of the columns."""
+        split = self.dense.shape[1]
+        gram = np.full((self.rows, self.rows), weights[-1])
+        for span in spans(split, _MOST_DENSE_ROWS):
+            block = self.dense[:, span] * np.sqrt(weights[span])
+            gram += block @ block.T
+        if self.sparse.nnz:
+            scaled = self.sparse @ sparse.diags_array(weights[split:-1])
+            for span in spans(self.rows, max(_MOST_SPARSE_PRODUCTS // self.sparse.nnz, 1)):
+                gram[span] += (scaled[span] @ self._transposed).toarray()
+        return gram
+
+    @cached_property
+    def _sparse_blocks(self) -> list[tuple[slice, Any, Any]]:
+        """Runs of the rows, each also transposed."""
+        if not self.sparse.nnz:
+            return []
+        lengths = np.diff(self.sparse.indptr).astype(np.float64)
+        products = int(lengths @ (lengths + self.dense.shape[1]))
+        runs = spans(self.rows, -(-self.rows * _MOST_SPARSE_PRODUCTS // products))
+        if len(runs) == 1:
+            return [(runs[0], self.sparse, self._transposed)]
+        return [(run, block := self.sparse[run], block.tocsc().T) for run in runs]
 
     @cached_property
     def squared(self) -> Design:
@@ -112,23 +165,3 @@ class Design:
     @cached_property
     def _transposed(self) -> Any:
         return self._by_column.T
-
-
-def origins_of(designs: Parts[Design], width: int) -> Array:
-    """A value to take off each column, if any lies so far from 0 that it would cost digits."""
-
-    def summarise(design: Design) -> tuple[Array, Array, Array]:
-        sample = design.dense[:: design.rows // 1000 + 1]
-        sums = np.full(sample.shape[1], len(sample)), sample.sum(axis=0), (sample**2).sum(axis=0)
-        return np.array(sums), sample.min(axis=0), sample.max(axis=0)
-
-    found = designs.reduce(
-        summarise, lambda a, b: (a[0] + b[0], np.minimum(a[1], b[1]), np.maximum(a[2], b[2]))
-    )
-    if found is None:
-        raise InputError("X is empty. Pass at least one row.")
-    (count, total, squares), least, greatest = found
-    origins, mean = np.zeros(width - 1), total / count
-    if (10 * mean**2 > 9 * squares / count).any():  # The mean is over three deviations from 0.
-        origins[: len(mean)] = np.where(least < greatest, mean, least)
-    return origins

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import warnings
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -19,15 +18,17 @@ from sklearn.utils.validation import check_is_fitted
 from infotheory.columns.column import Array
 from infotheory.columns.dtypes import to_floats
 from infotheory.columns.weights import is_whole
+from infotheory.counting.cores import blas_threads
+from infotheory.counting.threads import thread_count
 from infotheory.errors import InputError, check_choice, check_count, listing
-from maxent.designs.design import origins_of
+from maxent.designs.conditioning import Basis, origins_of
 from maxent.designs.observations import read_designs, read_observations, read_offset
 from maxent.designs.targets import read_target
 from maxent.errors import CollinearityWarning, SeparationWarning
 from maxent.families.links import LINKS, RESPONSES
 from maxent.glm.fitting import Fit, maximise
 from maxent.glm.likelihood import Fitted, Likelihood
-from maxent.solvers.blas import one_blas_thread
+from maxent.solvers.minimize import Reason
 
 MOST_COLUMNS = 10_000
 # From this many columns on, factoring the Hessian gains from BLAS's threads.
@@ -44,10 +45,15 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Whole weights are repeated rows. Any others, and the trials behind binomial shares, are R's
     prior weights. The first level of a category is the reference.
 
+    A fit stops once it has checked that the score is within `tol` of 0, in units of a typical
+    row's, and otherwise warns. `n_jobs` limits the threads, by default to every allowed core.
+
     >>> model = GLM("poisson").fit([[0], [1]], [2, 6])
     >>> np.exp([model.intercept_, *model.coef_]).round(6)
     array([2., 3.])
     """
+
+    n_jobs: int | None = None  # For pickles that lack it.
 
     def __init__(
         self,
@@ -58,6 +64,7 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         *,
         tol: float = 1e-8,
         max_iter: int = 200,
+        n_jobs: int | None = None,
     ) -> None:
         self.family = family
         self.link = link
@@ -65,6 +72,7 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.robust = robust
         self.tol = tol
         self.max_iter = max_iter
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """`offset` is added to η, as a log exposure is. The arguments may be Dask collections."""
@@ -75,21 +83,21 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_count("max_iter", self.max_iter)
         if not 0 <= self.alpha < math.inf:
             raise InputError(f"alpha must be finite and at least 0, not {self.alpha!r}.")
-        with one_blas_thread():
+        threads = thread_count(self.n_jobs)
+        with blas_threads(1):
             self.encoder_, design_of = read_designs(self, X, drops_first=True, takes_texts=False)
         if (width := len(self.encoder_.names) + 1) > MOST_COLUMNS:
             raise InputError(f"X makes {width:,} columns, past the limit of {MOST_COLUMNS:,}.")
         arguments = {"X": X, "y": y, "sample_weight": sample_weight, "offset": offset}
         parts = read_observations(arguments, design_of, partial(_read_response, self.family))
         parts = parts.map(lambda rows: rows.where(rows.mass > 0)).kept()
-        origins = origins_of(parts.map(lambda rows: rows.design), width)
-        whole = Likelihood(
-            parts.map(lambda rows: rows.less(origins)), width, self.family, self.link_, 0
-        )
+        origins, _ = origins_of(parts.map(lambda rows: rows.design), width)
+        parts = parts.map(lambda rows: rows.less(origins))
+        whole = Likelihood(parts, Basis.plain(width), self.family, self.link_, 0.0, threads)
         if self.alpha:
-            whole = replace(whole, ridge=self.alpha * whole.facts.mass)
-        with one_blas_thread() if width < _WIDE else nullcontext():
-            fit = maximise(whole, self.tol, self.max_iter)
+            whole = replace(whole, strength=self.alpha * whole.facts.mass)
+        with blas_threads(1 if width < _WIDE else threads):
+            fit = maximise(whole, origins, self.tol, self.max_iter)
             places = np.argsort(self.encoder_.order)
             self.coef_, self.intercept_ = fit.x[places], float(fit.x[-1] - origins @ fit.x[:-1])
             self.n_iter_ = fit.iterations
@@ -99,7 +107,7 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _describe(self, whole: Likelihood, fit: Fit, origins: Array) -> None:
         """Deviance, AIC, dispersion and standard errors, as R computes them."""
-        own, x, response = fit.likelihood, fit.own, whole.response
+        own, x, response = fit.likelihood, fit.best, whole.response
         rank = whole.width - len(fit.collinear)
         odd_y, odd_mass = whole.parts.sum(
             lambda rows: (1 - is_whole(rows.y), 1 - is_whole(rows.mass))
@@ -122,10 +130,11 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             covariance = covariance @ meat @ covariance
         elif response.has_dispersion:
             covariance *= self.dispersion_
-        # Back from the moved origins to the caller's, with the intercept first.
-        to_intercept, errors = np.append(-origins, 1), np.full(len(fit.x), np.nan)
-        errors[fit.kept] = np.sqrt(np.abs(np.diag(covariance)))
-        errors[-1] = np.sqrt(np.abs(to_intercept[fit.kept] @ covariance @ to_intercept[fit.kept]))
+        # Back from the solver's columns to the caller's, with the intercept first.
+        basis, to_intercept = own.basis, np.append(-origins, 1)
+        covariance, errors = basis.expand(basis.expand(covariance).T), np.full(len(fit.x), np.nan)
+        errors[basis.kept] = np.sqrt(np.abs(np.diag(covariance)[basis.kept]))
+        errors[-1] = np.sqrt(np.abs(to_intercept @ covariance @ to_intercept))
         shown, direction = np.append(fit.x[:-1], self.intercept_), fit.direction.copy()
         drift = float(to_intercept @ direction)
         is_rounding = abs(drift) <= 1e-7 * float(np.abs(to_intercept) @ np.abs(direction))
@@ -150,10 +159,11 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 "pass alpha= above 0, for finite ones."
             )
             warnings.warn(message, SeparationWarning, stacklevel=3)
-        if not fit.has_converged:
+        if fit.reason is not Reason.CONVERGED:
+            is_default = self.link_ == RESPONSES[self.family].links[0]
+            advice = "Look for outliers in X and y" if is_default else "Try the default link"
             message = (
-                f"It did not converge in {fit.iterations} iterations. The best fit may lie at the "
-                "edge of the link's domain. Try the family's default link."
+                f"It did not converge in {fit.iterations} iterations: {fit.reason.value}. {advice}."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 

@@ -4,77 +4,93 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.errors import InputError
-from infotheory.estimators.gaussian import residual_variances
 from infotheory.partitions.parts import OnePart
+from maxent.designs.conditioning import find_basis
 from maxent.families.links import LINKS
 from maxent.glm.likelihood import Likelihood
+from maxent.glm.optimality import allowed_decrement, is_optimal
 from maxent.glm.separation import Separated, find_separated
 from maxent.solvers.linear import inverse_of
-from maxent.solvers.newton import Iterate, newton
+from maxent.solvers.minimize import Reason, Result, minimize
+from maxent.solvers.newton import newton
 
 _PILOT_ROWS = 1 << 15
-_COLLINEAR = 1e-11
+# A pilot's fit is only a start: this accurate, in this many steps, and its last moves no η further.
+_PILOT_TOL, _PILOT_STEPS, _PILOT_MOVE = 1e-3, 12, 0.1
+# A Hessian is kept while each step cuts the decrement to this share.
+_REUSE_BELOW = 0.2
+# A maximum inside the identity link's domain is found well within this many steps.
+_INTERIOR_STEPS = 20
+# A row with y = 0 gets a count of 10^-1, ..., 10^-12 times the mean. Only the last fit is exact.
+_BARRIER_STAGES, _STAGE_TOL = 12, 1e-4
 
 
 @dataclass
 class Fit:
-    """`x` has a value for every column, which is 0 unless it is among `kept`.
+    """`x` has a value for every column, which is 0 unless the likelihood's basis keeps it.
 
-    `likelihood` is on those columns and on the rows that are not separated, and `own` is its best,
+    `likelihood` is in that basis and on the rows that are not separated, and `best` is its maximum,
     where the inverse of the information is `covariance`.
     Along `direction`, the separated rows go to their limit.
     """
 
     likelihood: Likelihood
-    own: Array
+    best: Array
     covariance: Array
-    kept: Array
     x: Array
     collinear: Array
     direction: Array
     iterations: int
-    has_converged: bool
+    reason: Reason
 
 
-class _Descent(NamedTuple):
-    iterate: Iterate
-    iterations: int
-    has_converged: bool
-
-
-def maximise(whole: Likelihood, tol: float, max_iter: int) -> Fit:
-    every, left, collinear = np.arange(whole.width), whole, None
+def maximise(whole: Likelihood, origins: Array, tol: float, max_iter: int) -> Fit:
+    """`origins` were taken off the columns."""
+    left, collinear = whole, None
     separations: list[tuple[Likelihood, Separated]] = []
     while left.facts.rows:
-        kept = every if whole.ridge else _independent(left)
-        collinear = np.setdiff1d(every, kept) if collinear is None else collinear
-        own = left.select(kept)
-        iterate, iterations, has_converged = _descend(own, tol, max_iter)
-        if not has_converged and (own.family, own.link) == ("poisson", "identity"):
-            iterate, iterations, has_converged = _approach_zero_means(own, tol, max_iter)
-        if (found := find_separated(own, iterate, kept, whole.width)) is None:
+        basis = find_basis(left.parts.map(lambda rows: rows.design), origins, _relative_ridge(left))
+        if collinear is None:
+            collinear = np.setdiff1d(np.arange(whole.width), basis.kept)
+        likelihood = left.in_basis(basis)
+        result = _solve(likelihood, tol, max_iter)
+        if (found := find_separated(likelihood, result.iterate)) is None:
+            break
+        if (others := left.map(found.others)).facts.rows == left.facts.rows:
             break
         separations.append((left, found))
-        left = left.map(found.others)
+        left = others
     assert collinear is not None
-    best, x, limit = iterate.point.x, np.zeros(whole.width), np.zeros(whole.width)
+    point, reason, limit = result.iterate.point, result.reason, np.zeros(whole.width)
     if left.facts.rows:
-        covariance, x[kept] = inverse_of(own.information(best), ridge=0)(np.eye(len(kept))), best
-        if has_converged and own.link == own.response.canonical:
-            x[kept] -= covariance @ iterate.point.gradient
+        covariance = inverse_of(likelihood.information(point.x), ridge=0)(np.eye(likelihood.width))
+        # With the canonical link the information is the Hessian, and gives one more step free.
+        is_exact = result.has_converged and likelihood.link == likelihood.response.canonical
+        x = basis.expand(point.x - covariance @ point.gradient if is_exact else point.x)
     else:
-        own, covariance, has_converged = left.select(kept), np.full((len(kept),) * 2, np.nan), True
+        likelihood, reason, x = left.in_basis(basis), Reason.CONVERGED, np.zeros(whole.width)
+        covariance = np.full((likelihood.width,) * 2, np.nan)
     for rows, separated in reversed(separations):
         x = separated.to_limit(rows, x)
         limit = np.where(separated.direction != 0, separated.direction, limit)
-    return Fit(own, best, covariance, kept, x, collinear, limit, iterations, has_converged)
+    return Fit(likelihood, point.x, covariance, x, collinear, limit, len(result.history), reason)
+
+
+def _relative_ridge(likelihood: Likelihood) -> float:
+    """The penalty as a multiple of a typical row's curvature."""
+    if not likelihood.strength:
+        return 0.0
+    link, facts = LINKS[likelihood.link], likelihood.facts
+    mean = _start_mean(likelihood)
+    slope = link.mean(link.predictor(np.float64(mean)))[1]
+    curvature = slope / likelihood.response.variance(mean, 1 - mean)[0] * slope
+    return float(likelihood.strength / (curvature * facts.mass / facts.rows))
 
 
 def _pilot(likelihood: Likelihood) -> Likelihood | None:
@@ -92,28 +108,21 @@ def _pilot(likelihood: Likelihood) -> Likelihood | None:
     )
 
 
-def _independent(likelihood: Likelihood) -> Array:
-    """The columns that the intercept and earlier columns do not determine."""
-    order = np.roll(np.arange(likelihood.width), 1)
-    for some in filter(None, (_pilot(likelihood), likelihood)):
-        gram = some.parts.sum(lambda rows: rows.design.gram(np.broadcast_to(1.0, len(rows.y))))
-        try:
-            pivots = np.diag(np.linalg.cholesky(gram[np.ix_(order, order)])) ** 2
-        except np.linalg.LinAlgError:
-            continue
-        if (pivots > _COLLINEAR * np.diag(gram)[order]).all():
-            return np.arange(likelihood.width)
-    return np.sort(order[residual_variances(gram, order.tolist(), _COLLINEAR) > 0])
+def _start_mean(likelihood: Likelihood) -> float:
+    """The mean of y, moved inside the range of the link."""
+    mean = likelihood.facts.weighted_y / likelihood.facts.mass
+    if (likelihood.family, likelihood.link) == ("gaussian", "identity"):
+        return mean
+    return min(
+        mean if mean > 0 else 1e-3, 1 - 1e-6 if likelihood.family == "binomial" else math.inf
+    )
 
 
 def _start(likelihood: Likelihood) -> Array:
     """Only an intercept, at the mean of y, moved until every row is inside the link's domain."""
-    family, link, facts = likelihood.family, likelihood.link, likelihood.facts
-    x, mean = np.zeros(likelihood.width), facts.weighted_y / facts.mass
-    if family != "gaussian" or link == "log":
-        mean = min(mean if mean > 0 else 1e-3, 1 - 1e-6 if family == "binomial" else math.inf)
-    x[-1] = LINKS[link].predictor(mean)
-    if link in ("identity", "inverse") and family != "gaussian":
+    x, facts = np.zeros(likelihood.width), likelihood.facts
+    x[-1] = LINKS[likelihood.link].predictor(_start_mean(likelihood))
+    if likelihood.has_edge:
         x[-1] += likelihood.parts.max(lambda rows: 0 if rows.offset is None else -rows.offset.min())
     else:
         x[-1] -= facts.offset / facts.rows
@@ -122,65 +131,57 @@ def _start(likelihood: Likelihood) -> Array:
     return x
 
 
-def _approach_zero_means(likelihood: Likelihood, tol: float, max_iter: int) -> _Descent:
+def _solve(likelihood: Likelihood, tol: float, max_iter: int) -> Result:
+    is_identity = (likelihood.family, likelihood.link) == ("poisson", "identity")
+    if not (is_identity and likelihood.parts.max(lambda rows: bool(rows.y.min() == 0))):
+        return _descend(likelihood, tol, max_iter)
+    inside = _descend(likelihood, tol, min(max_iter, _INTERIOR_STEPS))
+    return inside if inside.has_converged else _approach_zero_means(likelihood, tol, max_iter)
+
+
+def _approach_zero_means(likelihood: Likelihood, tol: float, max_iter: int) -> Result:
     """The best mean of a row with y = 0 may be 0. A vanishing count there is a barrier method."""
 
     def nudged(count: float) -> Likelihood:
         return likelihood.map(lambda rows: replace(rows, y=rows.y + (rows.y == 0) * count))
 
-    start, iterations, mean = _start(likelihood), 0, likelihood.facts.y / likelihood.facts.rows
-    for power in range(1, 11):
-        descent = _descend(nudged(10.0**-power * mean), max(tol, 1e-6), max_iter, start)
-        start, iterations = descent.iterate.point.x, iterations + descent.iterations
-    return descent._replace(iterations=iterations)
+    start, history = _start(likelihood), list[float]()
+    for stage in range(1, _BARRIER_STAGES + 1):
+        stage_tol = tol if stage == _BARRIER_STAGES else max(tol, _STAGE_TOL)
+        result = _descend(
+            nudged(10.0**-stage * _start_mean(likelihood)), stage_tol, max_iter, start
+        )
+        start, history = result.iterate.point.x, history + result.history
+    return replace(result, history=history)
 
 
 def _descend(
     likelihood: Likelihood, tol: float, max_iter: int, start: Array | None = None
-) -> _Descent:
+) -> Result:
     pilot = _pilot(likelihood) if start is None else None
     if pilot is not None:
         start = _start_from(pilot, likelihood)
         if likelihood.link == likelihood.response.canonical:
-            tol *= 100  # The information is then the Hessian, and gives one more exact step free.
-    # A small problem goes on while it gains digits, which cost it almost nothing.
-    polishes = pilot is None and tol <= 1e-4
-    first = _start(likelihood) if start is None else start
-    steps, unit, previous = (
-        newton(likelihood, first, 0.2 * (not polishes)),
-        _unit(likelihood),
-        math.inf,
+            tol *= 100  # The free step at the end gains more than that.
+    # A small problem takes exact steps, and goes on while it gains digits that cost almost nothing.
+    is_exact = pilot is None and tol < _STAGE_TOL
+    start = _start(likelihood) if start is None else start
+    return minimize(
+        newton(likelihood, start, 0.0 if is_exact else _REUSE_BELOW),
+        partial(is_optimal, likelihood, allowed_decrement(likelihood, tol)),
+        max_iter,
+        polishes=is_exact and isinstance(likelihood.parts, OnePart),
     )
-    for count, iterate in enumerate(islice(steps, max_iter), 1):
-        is_gaining = (
-            polishes and isinstance(likelihood.parts, OnePart) and iterate.decrement < previous / 4
-        )
-        if iterate.decrement <= tol * unit and not is_gaining:
-            return _Descent(iterate, count, True)
-        previous = iterate.decrement
-    return _Descent(iterate, count, iterate.decrement <= max(tol, 1e-7) * unit)
 
 
 def _start_from(pilot: Likelihood, likelihood: Likelihood) -> Array | None:
     """The pilot's fit, if it is a good one. Its Hessian then serves for the first steps."""
-    rough, _, has_converged = _descend(pilot, 1e-3, 12)
-    x, has_edge = rough.point.x, likelihood.link in ("identity", "inverse")
-    is_settled = pilot.parts.max(lambda rows: np.abs(rows.design.dot(rough.step)).max()) < 0.1
-    if not (has_converged and is_settled) or (has_edge and likelihood.at(x).value == math.inf):
+    rough = _descend(pilot, _PILOT_TOL, _PILOT_STEPS)
+    x, step = rough.iterate.point.x, rough.iterate.step
+    is_settled = pilot.parts.max(lambda rows: np.abs(rows.design.dot(step)).max()) < _PILOT_MOVE
+    if not (rough.has_converged and is_settled):
+        return None
+    if likelihood.at(x).value == math.inf:  # Some other row is outside the domain, or overflows.
         return None
     likelihood.stand_in = pilot.information(x, observed=True)
     return x
-
-
-def _unit(likelihood: Likelihood) -> float:
-    """The decrement is compared with a typical row's, so the units of y do not matter."""
-    facts, size = likelihood.facts, 1.0
-    mean = facts.y / facts.rows
-    if likelihood.family == "gaussian":
-        size = math.sqrt(
-            likelihood.parts.sum(lambda rows: np.square(rows.y - mean).sum()) / facts.rows
-        )
-    elif likelihood.family == "poisson":
-        size = math.sqrt(mean)
-    floor = 1e-7 * abs(mean) * (likelihood.family in ("gaussian", "poisson"))  # y's own rounding.
-    return math.sqrt(facts.mass) * (size + floor or 1.0)

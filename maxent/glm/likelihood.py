@@ -11,15 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infotheory.columns.column import Array
+from infotheory.counting.cores import blas_threads
 from infotheory.counting.threads import run, spans
 from infotheory.partitions.parts import Merge, OnePart, Parts, add
+from maxent.designs.conditioning import Basis
 from maxent.designs.observations import Observations
+from maxent.designs.ridge import Ridge
 from maxent.families.links import LINKS, RESPONSES
-from maxent.solvers.blas import one_blas_thread
 from maxent.solvers.linear import inverse_of
 from maxent.solvers.newton import Point
 
 _ROWS_A_BLOCK = 1 << 14
+# A row's curvature counts as at least this share of Fisher's, which keeps the Hessian convex.
+_LEAST_CURVATURE = 1e-3
 
 
 class Facts(NamedTuple):
@@ -34,29 +38,33 @@ class Facts(NamedTuple):
 
 @dataclass
 class Likelihood:
-    """Σ mass·loss + ½·ridge·‖β‖², over `width` columns. The last, the intercept, has no penalty."""
+    """Σ mass·loss + ½·strength·‖β‖², over the columns of `basis`. The last is the intercept's."""
 
     parts: Parts[Observations]
-    width: int
+    basis: Basis
     family: str
     link: str
-    ridge: float
+    strength: float
+    n_jobs: int | None
 
     def __post_init__(self) -> None:
-        self.response = RESPONSES[self.family]
-        self.penalties = np.append(np.full(self.width - 1, self.ridge), 0)
+        self.response, self.width = RESPONSES[self.family], len(self.basis.kept)
+        self.ridge = Ridge.in_basis(self.strength, self.basis)
+        # Whether η must stay above 0.
+        self.has_edge = self.link in ("identity", "inverse") and self.family != "gaussian"
         self.stand_in: Array | None = None  # A Hessian to take the first steps with.
         self._last: tuple[Array | None, dict[int, Array]] = None, {}
-        self._ahead: tuple[Array, Array, Array] | None = None
+        self._sums: tuple[Array, Array] | None = None
+        self._information: tuple[Array, bool, Array] | None = None
 
     def map(self, change: Callable[[Observations], Observations | None]) -> Likelihood:
         return replace(self, parts=self.parts.map(change))
 
-    def select(self, columns: Array) -> Likelihood:
-        if len(columns) == self.width:
+    def in_basis(self, basis: Basis) -> Likelihood:
+        if len(basis.kept) == self.width and not len(basis.mixed):
             return self
-        parts = self.parts.map(lambda rows: replace(rows, design=rows.design.select(columns)))
-        return replace(self, parts=parts, width=len(columns))
+        parts = self.parts.map(lambda rows: replace(rows, design=basis.apply(rows.design)))
+        return replace(self, parts=parts, basis=basis)
 
     @cached_property
     def facts(self) -> Facts:
@@ -89,7 +97,7 @@ class Likelihood:
             return _merged([of_block(rows.take(span)) for span in spans(len(rows.y), step)], merge)
 
         if not isinstance(self.parts, OnePart):
-            with one_blas_thread():
+            with blas_threads(1):
                 return self.parts.reduce(of_partition, merge)
         if x is not self._last[0]:
             self._last = x, {}
@@ -103,9 +111,9 @@ class Likelihood:
 
         if len(blocks) == 1:
             return of_kept_block(0)
-        with one_blas_thread():
+        with blas_threads(1):  # Once woken, its threads spin on cores that the blocks could use.
             work = len(blocks) * step * self.width
-            return _merged(run(of_kept_block, range(len(blocks)), None, work), merge)
+            return _merged(run(of_kept_block, range(len(blocks)), self.n_jobs, work), merge)
 
     @property
     def _step(self) -> int:
@@ -120,26 +128,26 @@ class Likelihood:
         return [rows.take(span) for span in spans(len(rows.y), self._step)]
 
     def at(self, x: Array) -> Point:
-        if isinstance(self.parts, OnePart):
-            sums = self.total(Fitted.loss_and_slopes, x)
-        else:  # The Hessian here is almost always wanted next, and would cost another pass.
-            if self._ahead is None or self._ahead[0] is not x:
+        if self._sums is None or self._sums[0] is not x:
+            if isinstance(self.parts, OnePart):
+                sums = self.total(Fitted.loss_and_slopes, x)
+            else:  # The Hessian here is almost always wanted next, and would cost another pass.
                 sums, hessian = self.total(lambda p: (p.loss_and_slopes(), p.information(True)), x)
-                self._ahead = x, sums, hessian
-            sums = self._ahead[1]
+                self._information = x, True, self.ridge.added_to(hessian)
+            self._sums = x, sums
+        sums = self._sums[1]
         if not np.isfinite(sums).all():
             return Point(x, math.inf, sums[2:], 0.0)
-        value = sums[0] + self.penalties @ x**2 / 2
-        return Point(x, value, self.penalties * x - sums[2:], 1e-13 * sums[1])
+        value = sums[0] + self.ridge.value(x)
+        return Point(x, value, self.ridge.times(x) - sums[2:], 1e-13 * sums[1])
 
     def information(self, x: Array, observed: bool = False) -> Array:
-        """Fisher's or, if asked for, the Hessian itself, kept convex."""
-        is_hessian = observed or self.link == self.response.canonical
-        if is_hessian and self._ahead is not None and self._ahead[0] is x:
-            information = self._ahead[2]
-        else:
+        """Fisher's or, if asked for, the Hessian itself, kept convex. Do not write to it."""
+        is_hessian, last = observed or self.link == self.response.canonical, self._information
+        if last is None or last[0] is not x or last[1] != is_hessian:
             information = self.total(lambda part: part.information(observed), x)
-        return information + np.diag(self.penalties)
+            self._information = last = x, is_hessian, self.ridge.added_to(information)
+        return last[2]
 
     def inverse_hessian(self, point: Point) -> Callable[[Array], Array]:
         hessian, self.stand_in = self.stand_in, None
@@ -151,15 +159,27 @@ def _merged(summaries: list[Any], merge: Merge[Any]) -> Any:
         return reduce(merge, summaries) if summaries else None
 
 
+def signs_of(y: Array, family: str) -> Array:
+    """The way that η must go for a row to be fitted perfectly, or 0 if it cannot be."""
+    signs: Array = ((y == 1) & (family == "binomial")) - 1.0 * (y == 0)
+    return signs
+
+
 class Fitted:
     """Some rows at some η: μ, its two derivatives in η, and 1 - μ if that matters."""
 
     def __init__(self, rows: Observations, eta: Array, family: str, link: str) -> None:
         self.design, self.y, self.mass = rows.design, rows.y, np.ascontiguousarray(rows.mass)
-        self.response = RESPONSES[family]
+        self.eta, self.family, self.response = eta, family, RESPONSES[family]
         self.mean, self.slope, self.bend = LINKS[link].mean(eta)
         self.rest = LINKS[link].mean(-eta)[0] if family == "binomial" else None
         self._is_canonical = link == self.response.canonical
+        # The identity link is linear in a row with y = 0, and a floor there would jam it at μ = 0.
+        self._least_curvature = 0.0 if link == "identity" else _LEAST_CURVATURE
+
+    @property
+    def signs(self) -> Array:
+        return signs_of(self.y, self.family)
 
     @property
     def losses(self) -> Array:
@@ -196,6 +216,6 @@ class Fitted:
         if observed and not self._is_canonical:
             change = self.response.variance(self.mean, self.rest)[1]
             exact = weights - self.residuals / self.variances * (self.bend - weights * change)
-            weights = np.maximum(exact, 1e-3 * weights)
+            weights = np.maximum(exact, self._least_curvature * weights)
         gram: Array = self.design.gram(self.mass * weights)
         return gram

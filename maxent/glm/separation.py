@@ -8,7 +8,7 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from maxent.designs.observations import Observations
-from maxent.glm.likelihood import Fitted, Likelihood
+from maxent.glm.likelihood import Fitted, Likelihood, signs_of
 from maxent.solvers.newton import Iterate
 from maxent.solvers.separation import Sides, find_separation
 
@@ -33,31 +33,29 @@ class Separated:
 
         def distance(rows: Observations) -> float:
             own = rows.take(np.flatnonzero(self._marks(rows)))
-            short = _LIMIT - _signs(own.y, self.family) * own.predictor(x)
+            short = _LIMIT - signs_of(own.y, self.family) * own.predictor(x)
             return float(np.max(short / np.abs(own.design.dot(self.direction)), initial=0))
 
         moved: Array = x + self.direction * likelihood.parts.max(distance)
         return moved
 
     def _marks(self, rows: Observations) -> Array:
-        moves = _signs(rows.y, self.family) * rows.design.dot(self.direction)
+        moves = signs_of(rows.y, self.family) * rows.design.dot(self.direction)
         marks: Array = _is_near_limit(rows, self.x, self.family, self.link) & (moves > 0.5)
         return marks
 
 
-def find_separated(
-    likelihood: Likelihood, iterate: Iterate, kept: Array, width: int
-) -> Separated | None:
+def find_separated(likelihood: Likelihood, iterate: Iterate) -> Separated | None:
     """At a maximum, the next step moves nothing. Only if it does is there anything to check.
 
-    The likelihood has the `kept` columns, and the result is for all `width` of them.
+    The result is in the columns that the likelihood's basis was made from.
     """
     family, link, x, step = likelihood.family, likelihood.link, iterate.point.x, iterate.step
-    if likelihood.response.has_dispersion or link == "identity" or likelihood.ridge:
+    if likelihood.response.has_dispersion or link == "identity" or likelihood.strength:
         return None
 
     def is_suspect(part: Fitted) -> bool:
-        near = np.flatnonzero(_near(part, family))
+        near = np.flatnonzero(_near(part))
         if not len(near):
             return False
         # A residual this small is lost in the Hessian's rounding, so its step says nothing.
@@ -67,29 +65,21 @@ def find_separated(
     def sides(rows: Observations) -> Sides:
         is_candidate = _is_near_limit(rows, x, family, link)
         near = rows.take(np.flatnonzero(is_candidate))
-        candidates = near.design.to_sparse().multiply(_signs(near.y, family)[:, None]).tocsr()
+        candidates = near.design.to_sparse().multiply(signs_of(near.y, family)[:, None]).tocsr()
         return Sides(candidates, rows.design.gram(~is_candidate * 1.0), len(rows.y))
 
     if not likelihood.total(is_suspect, x, max):
         return None
     if (direction := find_separation(likelihood.parts.map(sides), x)) is None:
         return None
-    widened = np.zeros((2, width))
-    widened[:, kept] = x, direction
-    return Separated(family, link, *widened)
+    return Separated(family, link, likelihood.basis.expand(x), likelihood.basis.expand(direction))
 
 
-def _signs(y: Array, family: str) -> Array:
-    """The way that η must go for a row to be fitted perfectly, or 0 if it cannot be."""
-    signs: Array = ((y == 1) & (family == "binomial")) - 1.0 * (y == 0)
-    return signs
-
-
-def _near(part: Fitted, family: str) -> Array:
-    is_near: Array = (np.abs(part.residuals) < 1e-4) & (_signs(part.y, family) != 0)
+def _near(part: Fitted) -> Array:
+    is_near: Array = (np.abs(part.residuals) < 1e-4) & (part.signs != 0)
     return is_near
 
 
 def _is_near_limit(rows: Observations, x: Array, family: str, link: str) -> Array:
     with np.errstate(all="ignore"):
-        return _near(Fitted(rows, rows.predictor(x), family, link), family)
+        return _near(Fitted(rows, rows.predictor(x), family, link))

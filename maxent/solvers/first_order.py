@@ -1,55 +1,74 @@
-"""Gradient descent and L-BFGS. `scale` is the size of a typical step in each coordinate."""
+"""Gradient descent and L-BFGS. `scale` gives the size of a typical step in each coordinate."""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
 from infotheory.columns.column import Array
 from maxent.solvers.newton import Point, line_search
 
+# How many steps L-BFGS remembers, as in most of its implementations.
+_MEMORY = 10
+
 
 def gradient_descent(at: Callable[[Array], Point], start: Array, scale: Array) -> Iterator[Point]:
     """With a line search from Barzilai and Borwein's (1988) step length."""
     point, length = at(start), 1.0
+    yield point
     while (found := line_search(at, point, -length * scale**2 * point.gradient)) is not None:
         moved, change = (found.x - point.x) / scale, (found.gradient - point.gradient) * scale
         length = float(moved @ change / (change @ change)) if moved @ change > 0 else 2 * length
         yield (point := found)
 
 
-def lbfgs(
-    at: Callable[[Array], Point],
-    start: Array,
-    scale: Array,
-    l1: Array,
-    is_done: Callable[[Point], bool],
+def least_subgradient(point: Point, l1: Array) -> Array:
+    """Of an objective whose gradient leaves out Σ l1·|x|. It is 0 at the minimum."""
+    at_zero = np.sign(point.gradient) * np.maximum(np.abs(point.gradient) - l1, 0)
+    slopes: Array = np.where(point.x == 0, at_zero, point.gradient + l1 * np.sign(point.x))
+    return slopes
+
+
+def lbfgs(at: Callable[[Array], Point], start: Array, scale: Array, l1: Array) -> Iterator[Point]:
+    """L-BFGS. With Σ l1·|x| in the value, no step takes an x past 0 (Andrew and Gao, 2007)."""
+    point, memory = at(start), deque[tuple[Array, Array, float]](maxlen=_MEMORY)
+    yield point
+    while True:
+        slopes = least_subgradient(point, l1)
+        step = -_inverse_hessian_times(slopes, memory, scale**2)
+        signs = np.where(point.x == 0, -np.sign(slopes), np.sign(point.x)) * (l1 > 0)
+        step[(l1 > 0) & (point.x == 0) & (step * signs <= 0)] = 0
+
+        def within_signs(x: Array, signs: Array = signs) -> Point:
+            return at(np.where(x * signs < 0, 0, x))
+
+        found = line_search(within_signs, point, step, float(l1 @ (signs * step)))
+        if found is None:
+            if not memory:
+                return
+            memory.clear()
+            continue
+        moved = found.x - point.x
+        change = (found.gradient - point.gradient) * (moved != 0)
+        if (curvature := float(moved @ change)) > 0:
+            memory.append((moved, change, curvature))
+        yield (point := found)
+
+
+def _inverse_hessian_times(
+    slopes: Array, memory: deque[tuple[Array, Array, float]], diagonal: Array
 ) -> Array:
-    """Minimise the objective plus Σ l1·|x|, for which each x is split into two positive parts."""
-    from scipy.optimize import Bounds, minimize
-
-    split, last = np.flatnonzero(l1), list[Point]()
-
-    def join(z: Array) -> Array:
-        x: Array = z[: len(start)].copy()
-        x[split] -= z[len(start) :]
-        return x * scale
-
-    def objective(z: Array) -> tuple[float, Array]:
-        last[:] = [point := at(join(z))]
-        costs = np.append(l1 * scale, (l1 * scale)[split])
-        slopes = point.gradient * scale
-        return point.value + costs @ z, np.append(slopes, -slopes[split]) + costs
-
-    def callback(intermediate_result: Any) -> None:
-        if is_done(last[0]):
-            raise StopIteration
-
-    lows = np.append(np.where(l1 > 0, 0, -np.inf), np.zeros(len(split)))
-    first = np.maximum(np.append(start / scale, -(start / scale)[split]), lows)
-    options = {"ftol": 0, "gtol": 0, "maxiter": 10**9, "maxfun": 10**9}
-    bounds = Bounds(lows, np.inf) if len(split) else None
-    settings = {"jac": True, "bounds": bounds, "callback": callback, "options": options}
-    return join(minimize(objective, first, method="L-BFGS-B", **settings).x)
+    """Nocedal's (1980) two loops over the remembered steps."""
+    result, amounts = slopes.copy(), []
+    for moved, change, curvature in reversed(memory):
+        amounts.append(moved @ result / curvature)
+        result -= amounts[-1] * change
+    result *= diagonal
+    if memory:
+        _, change, curvature = memory[-1]
+        result *= curvature / (change @ (diagonal * change))
+    for (moved, change, curvature), amount in zip(memory, reversed(amounts), strict=True):
+        result += (amount - change @ result / curvature) * moved
+    return result

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.linalg import cho_solve
@@ -11,36 +11,53 @@ from infotheory.columns.column import Array
 
 
 def inverse_of(hessian: Array, ridge: float = 1e-12) -> Callable[[Array], Array]:
-    """Solves at unit diagonal, so that the columns' units cost no digits.
+    """Where the Hessian is singular the gradient is 0, so a trace of ridge changes no step."""
+    upper, scale = scaled_cholesky(hessian, ridge)
 
-    Where the Hessian is singular the gradient is 0, so a trace of ridge changes no step.
-    """
-    scale = 1 / np.sqrt(np.where(np.diag(hessian) > 1e-300, np.diag(hessian), 1))
-    scaled = hessian * scale
+    def solve(target: Array) -> Array:
+        scaled = cho_solve((upper, False), (scale * target.T).T, check_finite=False)
+        solution: Array = (scale * scaled.T).T
+        return solution
+
+    return solve
+
+
+def scaled_cholesky(matrix: Array, ridge: float) -> tuple[Array, Array]:
+    """R and s, where R'R = s·matrix·s + ridge. At a unit diagonal, units cost no digits."""
+    scale = 1 / np.sqrt(np.where(np.diag(matrix) > 1e-300, np.diag(matrix), 1))
+    scaled = matrix * scale
     scaled *= scale[:, None]
+    np.fill_diagonal(scaled, 1 + ridge)
     while True:
-        scaled.flat[:: len(scaled) + 1] += ridge
         try:
-            upper = np.linalg.cholesky(scaled).T
+            return np.linalg.cholesky(scaled).T, scale
         except np.linalg.LinAlgError:  # Rounding made it slightly indefinite.
             ridge = max(100 * ridge, 1e-15)
             if ridge > 1:
                 raise
-        else:
-            return lambda target: (
-                (scale * cho_solve((upper, False), (scale * target.T).T, check_finite=False).T).T
-            )
+            np.fill_diagonal(scaled, 1 + ridge)
 
 
 def conjugate_gradient(
-    multiply: Callable[[Array], Array], diagonal: Array, target: Array, accuracy: float
-) -> Array:
-    """An x with multiply(x) near the target. Stopped at any point, it is a direction of descent."""
-    from scipy.sparse.linalg import LinearOperator, cg
+    multiply: Callable[[Array], Array], precondition: Callable[[Array], Array], target: Array
+) -> Iterator[tuple[Array, Array, float]]:
+    """Ever better x with multiply(x) near the target, each a direction of descent, from 0 on.
 
-    scale = 1 / np.sqrt(np.where(diagonal > 1e-300, diagonal, 1))
-    scaled = LinearOperator(
-        (len(target),) * 2, lambda v: scale * multiply(scale * v) + 1e-12 * v, dtype=float
-    )
-    solution: Array = scale * cg(scaled, scale * target, rtol=accuracy, maxiter=500)[0]
-    return solution
+    Each comes with its residual, and that one's length as a share of the first. The next
+    overwrites both arrays.
+    """
+    solution, residual = np.zeros(len(target)), target.copy()
+    yield solution, residual, 1.0
+    direction = precondition(residual)
+    first = size = float(residual @ direction)
+    while size > 0:
+        product = multiply(direction)
+        if not (curvature := float(direction @ product)) > 0:
+            return
+        solution += size / curvature * direction
+        residual -= size / curvature * product
+        conditioned = precondition(residual)
+        previous, size = size, float(residual @ conditioned)
+        yield solution, residual, (max(size, 0) / first) ** 0.5
+        direction *= size / previous
+        direction += conditioned

@@ -14,7 +14,7 @@ _GAINING = 4
 
 
 class Reason(Enum):
-    """Why a solver stopped. Each value completes "It stopped because ..."."""
+    """Why a solver stopped. Each value is fit for a message."""
 
     CONVERGED = "the optimum was checked"
     ROUNDING = "rounding hides what is left to gain"
@@ -44,15 +44,19 @@ def minimize(
     polishes: bool = False,
     floor: float = -math.inf,
     attainable: Callable[[Point], float] | None = None,
+    patience: float = math.inf,
 ) -> Result:
     """Follow a method's iterates until one `is_optimal`. Nothing else counts as convergence.
 
     If it `polishes`, it goes on for as long as each step gains digits. `attainable` gives the
-    decrement that rounding alone would leave at a point.
+    decrement that rounding alone would leave at a point. It gives up once `patience` iterations
+    have changed the objective by no more than rounding.
     """
     history: list[float] = []
-    previous_decrement = math.inf
+    previous_decrement, idle = math.inf, 0
     for iterate in iterates:
+        is_idle = bool(history) and abs(history[-1] - iterate.point.value) <= iterate.point.rounding
+        idle = idle + 1 if is_idle else 0
         history.append(iterate.point.value)
         is_last = len(history) >= max_iter
         is_gaining = iterate.decrement < previous_decrement / _GAINING
@@ -66,5 +70,7 @@ def minimize(
             return Result(iterate, Reason.ROUNDING, history)
         if is_last:
             return Result(iterate, Reason.ITERATIONS, history)
+        if idle >= patience:
+            break
     reason = Reason.CONVERGED if is_put_off and is_optimal(iterate) else Reason.STALLED
     return Result(iterate, reason, history)

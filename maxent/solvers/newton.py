@@ -9,7 +9,8 @@ from typing import Protocol
 
 from infotheory.columns.column import Array
 
-_SUFFICIENT_DECREASE = 1e-4
+# The usual constants of the Wolfe conditions.
+_SUFFICIENT_DECREASE, _SUFFICIENT_FLATTENING = 1e-4, 0.9
 _MOST_BACKTRACKS = 60
 
 
@@ -35,12 +36,14 @@ class Iterate:
     """A point, and the Newton step from it.
 
     `decrement` is the gradient's length in the Hessian's metric, which no change of units affects.
-    Half its square estimates how far the value is above the minimum.
+    Half its square estimates how far the value is above the minimum. Other methods give their own
+    estimate, and `is_bound` if it cannot be too low.
     """
 
     point: Point
     step: Array
     decrement: float
+    is_bound: bool = False
 
 
 def newton(objective: Objective, start: Array, reuse_below: float = 0.0) -> Iterator[Iterate]:
@@ -70,9 +73,14 @@ def _iterate(point: Point, solve: Callable[[Array], Array]) -> Iterate:
     return Iterate(point, step, math.sqrt(max(-float(step @ point.gradient), 0.0)))
 
 
-def line_search(at: Callable[[Array], Point], point: Point, step: Array) -> Point | None:
-    """Shorten a step until it lowers the objective enough. None if no length does."""
-    slope, length = float(step @ point.gradient), 1.0
+def line_search(
+    at: Callable[[Array], Point], point: Point, step: Array, penalty_slope: float = 0.0
+) -> Point | None:
+    """Shorten a step until it lowers the objective enough. None if no length does.
+
+    `penalty_slope` is that of a part of the value which the gradient leaves out, as L1's is.
+    """
+    slope, length = float(step @ point.gradient) + penalty_slope, 1.0
     if not -math.inf < slope < 0:
         return None
     for _ in range(_MOST_BACKTRACKS):
@@ -81,8 +89,10 @@ def line_search(at: Callable[[Array], Point], point: Point, step: Array) -> Poin
         if change <= _SUFFICIENT_DECREASE * length * slope:
             return trial
         # Near the minimum the values differ only by rounding, but the slopes still tell.
-        if change <= point.rounding and abs(step @ trial.gradient) < -0.9 * slope:
-            return trial
+        if change <= point.rounding:
+            new_slope = float(step @ trial.gradient) + penalty_slope
+            if abs(new_slope) < -_SUFFICIENT_FLATTENING * slope:
+                return trial
         if -length * slope < point.rounding / 16:
             return None
         # The minimum of the parabola through both values, within limits.

@@ -53,10 +53,11 @@ def find_separation(parts: Parts[Sides], hint: Array) -> Array | None:
     moves[np.abs(moves) < _ZERO * np.abs(moves).max()] = 0
     # Directions that move no row at all, as with collinear columns, are left out.
     sizes, rotation = np.linalg.eigh(moves.T @ moves)
-    rotation = rotation[:, sizes > 1e-13 * max(sizes.max(), len(moves))]
-    if not rotation.size:
+    is_moving = sizes > 1e-13 * max(sizes.max(), len(moves))
+    if not is_moving.any():
         return None
-    free, moves = free @ rotation, moves @ rotation
+    idle = free @ rotation[:, ~is_moving]
+    free, moves = free @ rotation[:, is_moving], moves @ rotation[:, is_moving]
     direction = free.T @ (hint * scale)
     is_separated = moves @ direction > _ZERO * np.abs(moves @ direction).max()
     if not is_separated.all():
@@ -72,8 +73,26 @@ def find_separation(parts: Parts[Sides], hint: Array) -> Array | None:
         if np.abs(moved[~is_separated]).max(initial=0) > _ZERO or (moved[is_separated] <= 0).any():
             direction = best[:size]
     direction = free @ direction / (moves[is_separated] @ direction).min()
+    direction = _sparsest(direction, idle)
     cleaned: Array = direction * (np.abs(direction) > _ZERO * np.abs(direction).max()) / scale
     return cleaned
+
+
+def _sparsest(direction: Array, idle: Array) -> Array:
+    """The direction plus the idle ones that make Σ|d| least, so that it names only the cause."""
+    from scipy import sparse
+    from scipy.optimize import linprog
+
+    if not idle.size:
+        return direction
+    size, count = idle.shape
+    # The result is the difference of two parts that are not negative.
+    matrix = sparse.hstack([sparse.eye(size), -sparse.eye(size), sparse.csr_array(-idle)])
+    costs = np.append(np.ones(2 * size), np.zeros(count))
+    bounds = [(0, None)] * (2 * size) + [(None, None)] * count
+    length = np.abs(direction).max()
+    best = linprog(costs, A_eq=matrix, b_eq=direction / length, bounds=bounds).x
+    return direction if best is None else direction + length * idle @ best[2 * size :]
 
 
 def _distinct_moves(first: Array, second: Array) -> Array:

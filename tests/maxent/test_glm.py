@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import infotheory as it
 import maxent as me
+from infotheory.counting.cores import blas_threads
 from maxent import GLM
-from maxent.solvers.blas import one_blas_thread
 from tests.support import near
 
 LINKS = sm.families.links
@@ -250,7 +250,7 @@ def test_fits_that_overlap_give_blas_its_threads_back():
         return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
 
     with threadpool_limits(2, "blas"):
-        before, first, second = counts(), one_blas_thread(), one_blas_thread()
+        before, first, second = counts(), blas_threads(1), blas_threads(1)
         first.__enter__()
         second.__enter__()
         assert counts() <= {1}

@@ -1,0 +1,76 @@
+"""How many cores the process may use, and how many of them BLAS gets."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_lock = threading.Lock()
+# The limits of the calls that are under way, and each library's threads before the first of them.
+_blas_limits: list[int] = []
+_usual_threads: dict[str, int] = {}
+
+
+def allowed_cores() -> int:
+    """The least of the CPU quota and affinity, OMP_NUM_THREADS, and threadpoolctl's limits."""
+    affinity = frozenset(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    limits, libraries = [_cpu_count(affinity)], _libraries(len(sys.modules))
+    # threadpoolctl keeps no record of a limit, but sets it in each library that has threads.
+    with _lock:
+        limits += [_threads_of(library) for library in libraries]
+    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if outermost.isdecimal():
+        limits.append(int(outermost))
+    return min(limit for limit in limits if limit)
+
+
+@contextmanager
+def blas_threads(most: int) -> Iterator[None]:
+    """Limit BLAS. Calls may overlap in time, and the last to end gives its threads back."""
+    libraries = [library for library in _libraries(len(sys.modules)) if library.user_api == "blas"]
+    with _lock:
+        _usual_threads.update({library.filepath: _threads_of(library) for library in libraries})
+        _blas_limits.append(most)
+    try:
+        _apply_limits()
+        yield
+    finally:
+        with _lock:
+            _blas_limits.remove(most)
+        _apply_limits()
+
+
+def _apply_limits() -> None:
+    libraries = _libraries(len(sys.modules))
+    with _lock:
+        for library in libraries:
+            if usual := _usual_threads.get(library.filepath):
+                library.set_num_threads(min([usual, *_blas_limits]))
+        if not _blas_limits:
+            _usual_threads.clear()
+
+
+def _threads_of(library: Any) -> int:
+    """As the user left it, or 0 if it does not say."""
+    return int(_usual_threads.get(library.filepath) or library.get_num_threads() or 0)
+
+
+@functools.lru_cache(maxsize=1)
+def _cpu_count(affinity: object) -> int:
+    """It reads a container's quota from files, so it is asked again only if the affinity moves."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+@functools.lru_cache(maxsize=1)
+def _libraries(imported_modules: int) -> list[Any]:
+    """BLAS and OpenMP. Looking takes milliseconds, and only an import can bring a new one."""
+    from threadpoolctl import ThreadpoolController
+
+    return list(ThreadpoolController().lib_controllers)

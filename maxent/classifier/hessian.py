@@ -1,0 +1,176 @@
+"""Newton's step for the classifier, with a bound on what an inexact solve may have missed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from infotheory.columns.column import Array
+from infotheory.partitions.parts import OnePart, Parts
+from maxent.classifier.loss import Loss
+from maxent.classifier.models import Linear
+from maxent.designs.ridge import Ridge
+from maxent.solvers.linear import conjugate_gradient, inverse_of
+from maxent.solvers.newton import Point
+
+# Up to this many weights, the Hessian is formed. A pass over partitions is dear, so it pays longer.
+_FORMED, _FORMED_IN_PARTITIONS = 700, 2000
+# The largest matrix that is factored once conjugate gradients have proved slow: 200 MB.
+LARGEST_FACTOR = 5000
+_FEWEST_PRODUCTS, _MOST_PRODUCTS = 20, 1000
+# An operation takes about this many times as long in a product with a vector as in a factoring.
+_PRODUCT_COST = 50
+# Far from the optimum, a step need only cut its residual to this share.
+_ROUGH = 0.1
+# Where no penalty says more, no direction is taken to be flatter than this, at a unit diagonal.
+# A factor leaves so small a residual that it can allow for any that rounding does not hide.
+_FLATTEST_FACTORED, _FLATTEST_ITERATED = 1e-22, 1e-10
+_GRADIENT_ROUNDING = 32 * float(np.finfo(np.float64).eps)
+
+
+class Solved(NamedTuple):
+    """H⁻¹·slopes or near it, and a bound on ½·slopes'·H⁻¹·slopes, the gain of Newton's step."""
+
+    step: Array
+    gain: float
+
+
+def is_formed(parts: Parts[Loss], size: int) -> bool:
+    return size <= (_FORMED if isinstance(parts, OnePart) else _FORMED_IN_PARTITIONS)
+
+
+@dataclass
+class Hessian:
+    """At a point, over the `free` weights. The last `intercepts` of all weights have no penalty.
+
+    It `is_hard` once conjugate gradients have cost more than a factor would.
+    """
+
+    parts: Parts[Loss]
+    ridge: Ridge
+    intercepts: int
+    point: Point
+    free: Array
+    is_hard: bool
+
+    def times(self, direction: Array) -> Array:
+        """Of all the weights."""
+        x = self.point.x
+        product: Array = self.parts.sum(lambda loss: loss.hessian_times(x, direction))
+        product += self.ridge.times(direction)
+        return product
+
+    @cached_property
+    def matrix(self) -> Array:
+        x, free = self.point.x, self.free
+        return self.ridge.added_to(self.parts.sum(lambda loss: loss.hessian(x, free)), free)
+
+    def solve(self, slopes: Array, allowed: float) -> Solved:
+        """The bound is close if the gain is near what is `allowed`. Held weights get no step."""
+        size, rows = len(self.free), self._row_side
+        if is_formed(self.parts, size) or (self.is_hard and size <= min(rows, LARGEST_FACTOR)):
+            step, gain = self._by_factor(slopes[self.free])
+        else:
+            can_factor = not self.is_hard and min(size, rows) <= LARGEST_FACTOR
+            most = self._products_worth_a_factor() if can_factor else _MOST_PRODUCTS
+            (step, gain), is_done = self._by_iteration(slopes[self.free], allowed, most)
+            if can_factor and not is_done:
+                self.is_hard = True
+                return self.solve(slopes, allowed)
+        return Solved(self._widened(step), gain)
+
+    def _by_factor(self, slopes: Array) -> Solved:
+        step = self._inverse(slopes)
+        step += self._inverse(slopes - self.matrix @ step)  # Undoes most of the factor's ridge.
+        missed = self._missed_gain(np.diag(self.matrix), _FLATTEST_FACTORED)
+        return Solved(step, float(step @ slopes) / 2 + missed(slopes - self.matrix @ step))
+
+    @cached_property
+    def _inverse(self) -> Callable[[Array], Array]:
+        return inverse_of(self.matrix)
+
+    def _by_iteration(self, slopes: Array, allowed: float, most: int) -> tuple[Solved, bool]:
+        x, free = self.point.x, self._chosen
+        diagonal = (self.parts.sum(lambda loss: loss.curvatures(x)) + self.ridge.diagonal)[free]
+        missed = self._missed_gain(diagonal, _FLATTEST_ITERATED)
+        iterations = conjugate_gradient(
+            lambda direction: self.times(self._widened(direction))[free],
+            self._preconditioner(diagonal),
+            slopes,
+        )
+        for count, (step, residual, remaining) in enumerate(iterations):
+            gain = float(step @ slopes) / 2
+            is_done = remaining <= _ROUGH and gain > allowed
+            if is_done or (is_done := missed(residual) <= allowed / 2) or count == most:
+                break
+        return Solved(step, gain + missed(residual)), is_done
+
+    def _preconditioner(self, diagonal: Array) -> Callable[[Array], Array]:
+        penalties = self.ridge.diagonal[self._chosen]
+        if self.is_hard and self._row_side <= LARGEST_FACTOR:
+            loss = self._whole_loss
+            assert loss is not None
+            assert isinstance(loss.model, Linear)
+            stiffness = penalties + _FLATTEST_ITERATED * diagonal
+            stiffness = stiffness.reshape(-1, loss.model.outputs).mean(axis=1)
+            stiffness[stiffness == 0] = 1
+            p = loss.probabilities(self.point.x)
+            return loss.model.row_side_inverse(p, loss.mass, stiffness)
+        # Damping the diagonal keeps rare features from taking over the first iterations.
+        damped = 0.01 * diagonal + np.where(penalties > 0, penalties, np.median(penalties))
+        inverse = 1 / np.where(damped > 1e-300, damped, 1)
+        return lambda residual: inverse * residual
+
+    def _missed_gain(self, diagonal: Array, flattest: float) -> Callable[[Array], float]:
+        """A bound on ½·r'·H⁻¹·r for a residual r, from a diagonal that H is at least."""
+        least = self.ridge.least_curvatures()[self._chosen].copy()
+        if count := self.intercepts:
+            # An intercept can be traded against the weights, and then only their penalty holds it.
+            with np.errstate(all="ignore"):
+                trade = (diagonal[:-count] / least[:-count]).sum()
+            least[-count:] = diagonal[-count:] / (1 + np.nan_to_num(trade, nan=np.inf))
+        inverse = 1 / (least + flattest * diagonal + 1e-300)
+        noise = _GRADIENT_ROUNDING * np.sqrt(diagonal * self.point.value)
+
+        def missed(residual: Array) -> float:
+            excess = np.maximum(np.abs(residual) - noise, 0)
+            with np.errstate(over="ignore"):
+                return float(excess**2 @ inverse) / 2
+
+        return missed
+
+    def _products_worth_a_factor(self) -> int:
+        side = min(len(self.free), self._row_side)
+        if (loss := self._whole_loss) is None:
+            return 10 * _FEWEST_PRODUCTS
+        entries = loss.model.entries + 10 * len(self.point.x)
+        worth = (side**3 / 3 + side * entries) / (_PRODUCT_COST * entries)
+        return int(min(max(worth, _FEWEST_PRODUCTS), _MOST_PRODUCTS))
+
+    @property
+    def _whole_loss(self) -> Loss | None:
+        return self.parts.part if isinstance(self.parts, OnePart) else None
+
+    @property
+    def _row_side(self) -> float:
+        """The size of the matrix that solves through the rows, where there is one."""
+        loss = self._whole_loss
+        if loss is None or not isinstance(loss.model, Linear) or len(self.free) < loss.model.size:
+            return math.inf
+        return len(loss.y) * loss.model.outputs
+
+    @property
+    def _chosen(self) -> Array | slice:
+        return slice(None) if len(self.free) == len(self.point.x) else self.free
+
+    def _widened(self, values: Array) -> Array:
+        if len(values) == len(self.point.x):
+            return values
+        widened = np.zeros(len(self.point.x))
+        widened[self.free] = values
+        return widened

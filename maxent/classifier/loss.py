@@ -1,0 +1,93 @@
+"""The negative log-likelihood of some rows, and its derivatives. All of them add over parts."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from infotheory.columns.column import Array
+from maxent.classifier.models import Model
+
+# A step that takes this much off a log-probability is near taking the probability, to first
+# order, below 0. The quadratic model then says nothing of what lies further on.
+_FADING = 0.9
+
+
+def log_softmax(scores: Array) -> Array:
+    # NumPy reduces a short axis far faster if it is not the contiguous one.
+    logs = np.array(scores, order="F" if scores.shape[1] < 16 else "C")
+    logs -= logs.max(axis=1, keepdims=True)
+    logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
+    return logs
+
+
+class Loss:
+    """Σ mass·(-ln p(y|x)). It remembers the probabilities at the last x."""
+
+    def __init__(self, model: Model, y: Array, mass: Array) -> None:
+        self.model, self.y, self.mass = model, y, np.array(mass)
+        self.left_out = 0.0
+        self._observed = np.arange(len(y)), y
+        self._last: tuple[Array, Array] | None = None
+
+    def value(self, x: Array) -> float:
+        return -float((self.mass * log_softmax(self.model.scores(x))[self._observed]).sum())
+
+    def value_and_gradient(self, x: Array) -> tuple[float, Array]:
+        logs = log_softmax(self.model.scores(x))
+        self._last = x, np.exp(logs)
+        return -float((self.mass * logs[self._observed]).sum()), self.gradient(x)
+
+    def probabilities(self, x: Array) -> Array:
+        if (last := self._last) is None or last[0] is not x:
+            self._last = last = x, np.exp(log_softmax(self.model.scores(x)))
+        return last[1]
+
+    def gradient(self, x: Array) -> Array:
+        residuals = self.probabilities(x) * self.mass[:, None]
+        # As the sum of the others, 1 - p keeps its digits when p is near 1.
+        residuals[self._observed] = 0
+        residuals[self._observed] = -residuals.sum(axis=1)
+        return self.model.totals(residuals)
+
+    def curvatures(self, x: Array) -> Array:
+        return self.model.curvatures(self.probabilities(x), self.mass)
+
+    def hessian(self, x: Array, chosen: Array) -> Array:
+        return self.model.hessian(self.probabilities(x), self.mass, chosen)
+
+    def hessian_times(self, x: Array, direction: Array) -> Array:
+        moves = self._moves(x, direction)
+        moves *= self.probabilities(x)
+        moves *= self.mass[:, None]
+        return self.model.totals(moves)
+
+    def fading(self, x: Array, step: Array) -> Array:
+        """Which [row, class] a step would take most of the probability from."""
+        is_fading: Array = (self._moves(x, step) < -_FADING) & (self.probabilities(x) > 0)
+        return is_fading & (self.mass[:, None] > 0)
+
+    def without_fading(self, x: Array, step: Array) -> Loss:
+        """For derivatives at x alone: with those classes left out of each row's normaliser.
+
+        That loss is nowhere higher than this one, and at x it is lower by `left_out`.
+        """
+        p, is_fading = self.probabilities(x), self.fading(x, step)
+        rest = np.where(is_fading, 0, p)
+        totals = rest.sum(axis=1) + 1e-300
+        left_out = float(self.mass @ np.log1p((p - rest).sum(axis=1) / totals))
+        return _LowerLoss(self, rest / totals[:, None], self.left_out + left_out)
+
+    def _moves(self, x: Array, step: Array) -> Array:
+        """What a step adds to each log-probability, to first order."""
+        moves = self.model.scores(step)
+        moves -= np.einsum("ij,ij->i", self.probabilities(x), moves)[:, None]
+        return moves
+
+
+class _LowerLoss(Loss):
+    def __init__(self, loss: Loss, probabilities: Array, left_out: float) -> None:
+        super().__init__(loss.model, loss.y, loss.mass)
+        self._probabilities, self.left_out = probabilities, left_out
+
+    def probabilities(self, x: Array) -> Array:
+        return self._probabilities

@@ -1,0 +1,210 @@
+"""Restates a design in columns that lose no digits: centred, and not nearly repeating each other.
+
+The model is the same in either set of columns, so only the solvers see the new ones.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg.lapack import dtrtri
+
+from infotheory.columns.column import Array
+from infotheory.errors import InputError
+from infotheory.partitions.parts import OnePart, Parts
+from maxent.designs.design import Design
+from maxent.solvers.linear import scaled_cholesky
+
+_SAMPLE_ROWS = 200
+_SAMPLE_ROWS_A_COLUMN = 50
+# A Hessian keeps half its digits if no column has less than this share of its square to itself.
+_WELL_APART = 1e-8
+# A column with less than this share of its length to itself repeats the others, as in R's glm.
+_COLLINEAR = 1e-11
+# It lets the Cholesky factor of a singular matrix exist. Each round then gains six digits.
+_SHIFT, _MOST_ROUNDS = 1e-13, 4
+
+
+def origins_of(designs: Parts[Design], width: int) -> tuple[Array, Array]:
+    """A value to take off each column, and the columns that are not sparse.
+
+    The value is the column's median if that is far from 0, and otherwise 0.
+    """
+
+    def quantiles(design: Design) -> Array:
+        sample = design.take(slice(None, None, design.rows // _SAMPLE_ROWS + 1))
+        columns, found = sample.full_columns(), np.zeros((4, width - 1))
+        values, split = sample.dense, sample.dense.shape[1]
+        if len(columns) > split:
+            values = np.hstack([values, sample.sparse[:, columns[split:] - split].toarray()])
+        tail = sample.rows // 20
+        found[3, columns] = 1
+        found[:3, columns] = np.sort(values, axis=0)[[tail, sample.rows // 2, -1 - tail]]
+        return found
+
+    def merge(first: Array, second: Array) -> Array:
+        return np.array([np.minimum(first[0], second[0]), first[1], *np.maximum(first, second)[2:]])
+
+    found = designs.reduce(quantiles, merge)
+    if found is None:
+        raise InputError("X is empty. Pass at least one row.")
+    low, median, high, is_full = found
+    return np.where(np.abs(median) > high - low, median, 0), np.flatnonzero(is_full)
+
+
+@dataclass
+class Basis:
+    """The `kept` columns of a design, of which `mixed` are replaced by X·`combinations`."""
+
+    width: int
+    kept: Array
+    mixed: Array
+    combinations: Array
+
+    @classmethod
+    def plain(cls, width: int) -> Basis:
+        return cls(width, np.arange(width), np.arange(0), np.zeros((width, 0)))
+
+    def within(self, columns: Array, width: int) -> Basis:
+        """For a design of which these were some columns. It keeps every column."""
+        combinations = np.zeros((width, len(self.mixed)))
+        combinations[columns] = self.combinations
+        return Basis(width, np.arange(width), columns[self.mixed], combinations)
+
+    def apply(self, design: Design) -> Design:
+        if len(self.mixed):
+            design = design.replaced(self.mixed, design.dot(self.combinations))
+        return design.select(self.kept)
+
+    def expand(self, weights: Array) -> Array:
+        """From weights[new column, ...] to those of the design's own columns."""
+        expanded = np.zeros((self.width, *weights.shape[1:]))
+        expanded[self.kept] = weights
+        if len(self.mixed):
+            amounts = expanded[self.mixed]
+            expanded[self.mixed] = 0
+            expanded += self.combinations @ amounts
+        return expanded
+
+    @cached_property
+    def penalty(self) -> Any:
+        """The sparse P for which x'Px is Σ w² of the expanded weights, without the intercept."""
+        places = np.arange(self.width)
+        places[self.mixed] = self.width + np.arange(len(self.mixed))
+        both = sparse.hstack([sparse.eye(self.width), sparse.csr_array(self.combinations)], "csc")
+        expansion = sparse.csc_array(both)[:-1, places[self.kept]]
+        return sparse.csr_array(expansion.T @ expansion)
+
+
+def find_basis(designs: Parts[Design], origins: Array, ridge: float) -> Basis:
+    """A QR of the scaled columns, for those that nearly repeat the intercept and earlier ones.
+
+    Such a column is replaced by what it adds to them, or left out if that is only rounding. The
+    factor comes from Gram matrices, which add over partitions, and is refined on the new columns
+    until it is as exact as Householder's (shifted Cholesky QR; Fukaya and others, 2020).
+
+    `origins` were taken off the columns. A `ridge` on their weights makes none of them redundant.
+    """
+    basis = Basis.plain(len(origins) + 1)
+    if _is_apart_in_sample(designs, basis, ridge):
+        return basis
+    original = _gram(designs, basis, ridge)
+    gram, rounds, noise = original, 0, None
+    while rounds < _MOST_ROUNDS:
+        columns, combinations = _residuals(gram, np.isin(basis.kept, basis.mixed))
+        is_redundant = (np.diag(gram) == 0) & (ridge == 0)
+        if not is_redundant.any():
+            if not len(columns):
+                break
+            basis = _refined(basis, columns, combinations)
+            gram, rounds = _gram(designs, basis, ridge), rounds + 1
+            if not ridge:
+                noise = _noise(designs, origins, original) if noise is None else noise
+                is_redundant = _is_redundant(basis, gram, original, noise)
+        if is_redundant.any():  # Later columns may lean on these, so start again without them.
+            basis = replace(Basis.plain(basis.width), kept=basis.kept[~is_redundant])
+            gram, rounds = original[np.ix_(basis.kept, basis.kept)], 0
+    return basis
+
+
+def _is_apart_in_sample(designs: Parts[Design], basis: Basis, ridge: float) -> bool:
+    """Of partitions, a sample would cost as much to read as all the rows."""
+    if not isinstance(designs, OnePart) or designs.part is None:
+        return False
+    stride = designs.part.rows // (_SAMPLE_ROWS_A_COLUMN * basis.width)
+    if stride < 4:
+        return False
+    gram = _gram(OnePart(designs.part.take(slice(None, None, stride))), basis, ridge / stride)
+    return bool(np.diag(gram).all()) and not len(_residuals(gram, np.zeros(len(gram), bool))[0])
+
+
+def _gram(designs: Parts[Design], basis: Basis, ridge: float) -> Array:
+    gram: Array = designs.sum(
+        lambda design: basis.apply(design).gram(np.broadcast_to(1.0, design.rows))
+    )
+    if not np.isfinite(gram).all():
+        raise InputError("X has values so large that their squares overflow. Rescale its columns.")
+    if ridge and len(basis.mixed):
+        gram += ridge * basis.penalty.toarray()
+    elif ridge:
+        gram[np.diag_indices(len(gram) - 1)] += ridge
+    return gram
+
+
+def _residuals(gram: Array, is_mixed: Array) -> tuple[Array, Array]:
+    """The columns that are too close to earlier ones, and the combinations that take those off."""
+    order = np.roll(np.arange(len(gram)), 1)  # The intercept comes first.
+    upper, scale = scaled_cholesky(gram[np.ix_(order, order)], _SHIFT)
+    inverse = dtrtri(upper, overwrite_c=True)[0]
+    is_close = np.einsum("ij,ij->j", inverse, inverse) > 1 / _WELL_APART
+    # What is left of a column is its own only once most of it is orthogonal to the earlier ones.
+    close = np.flatnonzero(is_close | (is_mixed[order] & (np.diag(inverse) ** 2 > 2)))
+    combinations = np.empty((len(gram), len(close)))
+    combinations[order] = (
+        inverse[:, close] * scale[:, None] / (inverse[close, close] * scale[close])
+    )
+    return order[close], combinations
+
+
+def _refined(basis: Basis, columns: Array, combinations: Array) -> Basis:
+    """With some of its columns replaced by combinations of its columns."""
+    is_unchanged = ~np.isin(basis.mixed, basis.kept[columns])
+    return replace(
+        basis,
+        mixed=np.append(basis.mixed[is_unchanged], basis.kept[columns]),
+        combinations=np.hstack([basis.combinations[:, is_unchanged], basis.expand(combinations)]),
+    )
+
+
+def _noise(designs: Parts[Design], origins: Array, gram: Array) -> Array:
+    """The length of each column's rounding errors, which is larger if it was once float32."""
+
+    def evidence(design: Design) -> Array:
+        """Of each dense column, how many of some values need float64, and have a fraction."""
+        values = design.dense[:: design.rows // _SAMPLE_ROWS + 1]
+        values = values + origins[: values.shape[1]]
+        with np.errstate(over="ignore"):
+            found = values != values.astype(np.float32), values != np.rint(values)
+        counts: Array = np.sum(found, axis=1)
+        return counts
+
+    needs_double, has_fractions = designs.sum(evidence) > 0
+    precision = np.full(len(gram), np.finfo(np.float64).eps)
+    precision[np.flatnonzero(has_fractions & ~needs_double)] = np.finfo(np.float32).eps / 4
+    lengths = np.sqrt(np.diag(gram)) + np.append(np.abs(origins), 0) * np.sqrt(gram[-1, -1])
+    noise: Array = 4 * precision * lengths
+    return noise
+
+
+def _is_redundant(basis: Basis, gram: Array, original: Array, noise: Array) -> Array:
+    """Which of the basis's columns have nothing left of their own."""
+    allowed = np.zeros(basis.width)
+    allowed[basis.mixed] = np.maximum(
+        _COLLINEAR * np.sqrt(np.diag(original)[basis.mixed]), noise @ np.abs(basis.combinations)
+    )
+    is_redundant: Array = np.sqrt(np.diag(gram)) <= allowed[basis.kept]
+    return is_redundant

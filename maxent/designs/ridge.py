@@ -1,0 +1,50 @@
+"""The L2 penalty, in whichever columns a solver works."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from infotheory.columns.column import Array
+from maxent.designs.conditioning import Basis
+
+
+@dataclass
+class Ridge:
+    """½ x'Px. P has this `diagonal`, and nothing else unless there is a sparse `matrix`."""
+
+    diagonal: Array
+    matrix: Any = None
+
+    @classmethod
+    def in_basis(cls, strength: float, basis: Basis, outputs: int = 1) -> Ridge:
+        """On every weight but the intercept's. Each column has `outputs` weights in a row."""
+        if not (strength and len(basis.mixed)):
+            return cls(np.repeat(strength * (basis.kept < basis.width - 1), outputs))
+        matrix = sparse.csr_array(sparse.kron(strength * basis.penalty, sparse.eye(outputs)))
+        return cls(matrix.diagonal(), matrix)
+
+    def times(self, x: Array) -> Array:
+        product: Array = self.diagonal * x if self.matrix is None else self.matrix @ x
+        return product
+
+    def value(self, x: Array) -> float:
+        return float(np.einsum("i,i", self.times(x), x)) / 2  # `@` would wake BLAS's threads.
+
+    def added_to(self, hessian: Array, chosen: Array | slice = slice(None)) -> Array:
+        """The Hessian of the chosen weights, changed in place."""
+        if self.matrix is None:
+            hessian[np.diag_indices(len(hessian))] += self.diagonal[chosen]
+        else:
+            hessian += self.matrix[chosen][:, chosen].toarray()
+        return hessian
+
+    def least_curvatures(self) -> Array:
+        """A diagonal that P is at least as large as."""
+        if self.matrix is None:
+            return self.diagonal
+        is_alone: Array = np.diff(self.matrix.indptr) == 1
+        return self.diagonal * is_alone
