@@ -69,7 +69,9 @@ def _columns(rng: np.random.Generator, rows: int, is_sparse: bool) -> tuple[np.n
         plain *= rng.random(plain.shape) < np.where(rng.random(width) < 0.2, 1, 0.2)
     X = plain.copy()
     for column in range(min(width, 15)):
-        trouble = rng.choice(["none", "far", "outlier", "close", "copy"], p=[0.7, 0.15, *[0.05] * 3])
+        trouble = rng.choice(
+            ["none", "far", "outlier", "close", "copy"], p=[0.7, 0.15, *[0.05] * 3]
+        )
         if trouble == "far":
             X[:, column] += 10 ** rng.uniform(1, 6)
         elif trouble == "outlier":
@@ -193,7 +195,7 @@ class Rival:
         return float(np.nan_to_num(value, nan=np.inf, posinf=np.inf))
 
     def best_from(self, weights: np.ndarray) -> float:
-        weights, best = weights.astype(float), np.inf
+        weights, best = weights.astype(float), self.value(weights)
         for search in [self._whitened, *[self._split] * bool(self.problem.l1)] * 3:
             found = search(weights)
             if (value := self.value(found)) < best:
@@ -228,18 +230,21 @@ class Rival:
         def objective(z: np.ndarray) -> tuple[float, np.ndarray]:
             value, gradient, _ = self._smooth(weights := moved(z))
             costs = problem.l1 * self.is_penalised
-            value, gradient = value + np.sum(costs * np.abs(weights)), gradient + costs * np.sign(weights)
+            value, gradient = (
+                value + np.sum(costs * np.abs(weights)),
+                gradient + costs * np.sign(weights),
+            )
             return value / size, (basis.T @ gradient).ravel() / size
 
         first = np.zeros(basis.shape[1] * start.shape[1])
         if problem.floors is None or not problem.floors.any():
             return moved(_lbfgs(objective, first, None))
-        edge = self.design[problem.floors]
-        limits = optimize.LinearConstraint(edge @ basis, -(edge @ start)[:, 0])
+        room = (self.design @ start)[:, 0] * np.where(problem.floors, 1, 0.99)
+        limits = optimize.LinearConstraint(self.design @ basis, -room)
         options = {"ftol": 1e-15, "maxiter": 100}
         z = optimize.minimize(objective, first, jac=True, constraints=limits, options=options).x
         found = moved(z)
-        found[-1] -= min((edge @ found.astype(np.longdouble)).min(), 0)
+        found[-1] -= min((self.design @ found.astype(np.longdouble)).min(), 0)
         return found
 
     def _split(self, start: np.ndarray) -> np.ndarray:
@@ -262,7 +267,11 @@ class Rival:
 
 
 def _lbfgs(objective: Any, start: np.ndarray, bounds: Any) -> np.ndarray:
-    settings = {"jac": True, "bounds": bounds, "options": {"ftol": 0, "gtol": 1e-12, "maxiter": 100}}
+    settings = {
+        "jac": True,
+        "bounds": bounds,
+        "options": {"ftol": 0, "gtol": 1e-12, "maxiter": 100},
+    }
     return optimize.minimize(objective, start, method="L-BFGS-B", **settings).x
 
 
@@ -271,7 +280,10 @@ def judge(problem: Problem) -> tuple[str, float]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         model = problem.model.fit(*problem.arguments)
-    kinds = {warning.category for warning in caught} - {me.SeparationWarning, me.CollinearityWarning}
+    kinds = {warning.category for warning in caught} - {
+        me.SeparationWarning,
+        me.CollinearityWarning,
+    }
     if kinds:
         return "warned" if kinds == {ConvergenceWarning} else "other warnings", 0.0
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -13,7 +14,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from infotheory.arguments import unit
@@ -37,7 +37,7 @@ from maxent.designs.targets import codes_among, read_classes, read_mass
 from maxent.errors import SeparationWarning
 from maxent.solvers.minimize import Reason, Result
 
-# Past this many full columns, looking for those that nearly repeat costs more than the fit.
+# Past this many quantities, looking for those that nearly repeat others costs more than the fit.
 _MOST_MIXED_COLUMNS = 500
 
 
@@ -49,7 +49,7 @@ class _Columns(NamedTuple):
 
     def to_weights(self, x: Array) -> Array:
         """weights[column, output] of X's own columns, and last the intercept's."""
-        weights = self.basis.expand(x.reshape(self.basis.width, -1))
+        weights = self.basis.expand(x.reshape(len(self.basis.kept), -1))
         weights[-1] -= self.origins @ weights[:-1]
         return weights
 
@@ -150,7 +150,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         else:
             parts, columns = self._conditioned(parts, l2, mixes_columns)
             kind, intercepts = partial(Linear, paired=classes == 2), 1 if classes == 2 else classes
-            is_penalised = all_but_intercept(size + 1, classes, classes == 2)
+            is_penalised = all_but_intercept(len(columns.basis.kept), classes, classes == 2)
             ridge = Ridge.in_basis(l2, columns.basis, intercepts)
         losses = parts.map(
             lambda rows: Loss(kind(rows.design, classes), rows.y, rows.mass * factors[rows.y])
@@ -164,13 +164,13 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         origins, basis = np.zeros(width - 1), Basis.plain(width)
         if self.solver in ("gis", "iis"):  # They need the features as they are, none below 0.
             return parts, _Columns(origins, basis)
-        origins, full = origins_of(parts.map(lambda rows: rows.design), width)
+        origins, quantities = origins_of(parts.map(lambda rows: rows.design), width)
         parts = parts.map(lambda rows: rows.less(origins))
-        if mixes_columns and 1 < len(full) <= _MOST_MIXED_COLUMNS:
+        if mixes_columns and 1 < len(quantities) <= _MOST_MIXED_COLUMNS:
             rows, mass = parts.sum(lambda rows: (len(rows.y), rows.mass.sum()))
-            designs = parts.map(lambda rows: rows.design.select(full))
-            found = find_basis(designs, origins[full], l2 * rows / mass)
-            basis = found.within(np.append(full, width - 1), width)
+            designs = parts.map(lambda rows: rows.design.select(quantities))
+            found = find_basis(designs, origins[quantities], l2 * rows / mass)
+            basis = found.within(np.append(quantities, width - 1), width)
             parts = parts.map(lambda rows: replace(rows, design=basis.apply(rows.design)))
         return parts, _Columns(origins, basis)
 
@@ -179,9 +179,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.class_weight is None:
             return np.ones(classes)
         if self.class_weight != "balanced":
-            return np.asarray(
-                compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
-            )
+            return _stated_factors(self.class_weight, self.classes_)
         totals = parts.sum(lambda rows: np.bincount(rows.y, rows.mass, classes))
         return np.asarray(totals.sum() / classes / np.maximum(totals, 1e-300))
 
@@ -293,3 +291,19 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _stated_factors(class_weight: Any, classes: Array) -> Array:
+    """As in scikit-learn, a label that y lacks is an error only if a class has no weight."""
+    if not isinstance(class_weight, Mapping):
+        raise InputError(f'class_weight must be None, "balanced" or a dict, not {class_weight!r}.')
+    labels = pd.Index(classes, tupleize_cols=False).tolist()
+    unweighted = [label for label in labels if label not in class_weight]
+    if unweighted and len(labels) - len(unweighted) < len(class_weight):
+        raise InputError(
+            f"class_weight has labels that y lacks, and none for {listing(unweighted)}."
+        )
+    factors = np.array([class_weight.get(label, 1) for label in labels], dtype=np.float64)
+    if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.any()):
+        raise InputError("The weights in class_weight must be finite, at least 0, and not all 0.")
+    return factors

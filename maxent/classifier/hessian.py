@@ -34,10 +34,10 @@ _GRADIENT_ROUNDING = 32 * float(np.finfo(np.float64).eps)
 
 
 class Solved(NamedTuple):
-    """H⁻¹·slopes or near it, and a bound on ½·slopes'·H⁻¹·slopes, the gain of Newton's step."""
+    """H⁻¹·slopes or near it, and the duality gap that it shows: twice what it gains, or more."""
 
     step: Array
-    gain: float
+    gap: float
 
 
 def is_formed(parts: Parts[Loss], size: int) -> bool:
@@ -71,40 +71,54 @@ class Hessian:
         return self.ridge.added_to(self.parts.sum(lambda loss: loss.hessian(x, free)), free)
 
     def solve(self, slopes: Array, allowed: float) -> Solved:
-        """The bound is close if the gain is near what is `allowed`. Held weights get no step."""
+        """The bound is close if the gap is near what is `allowed`. Held weights get no step."""
         size, rows = len(self.free), self._row_side
         if is_formed(self.parts, size) or (self.is_hard and size <= min(rows, LARGEST_FACTOR)):
-            step, gain = self._by_factor(slopes[self.free])
+            step, gap = self._by_factor(slopes[self.free], allowed)
         else:
             can_factor = not self.is_hard and min(size, rows) <= LARGEST_FACTOR
             most = self._products_worth_a_factor() if can_factor else _MOST_PRODUCTS
-            (step, gain), is_done = self._by_iteration(slopes[self.free], allowed, most)
+            x, ridge = self.point.x, self.ridge.diagonal
+            diagonal = (self.parts.sum(lambda loss: loss.curvatures(x)) + ridge)[self._chosen]
+            missed = self._missed_gain(diagonal, _FLATTEST_ITERATED)
+            (step, gap), is_done = self._by_iteration(
+                slopes[self._chosen], self._preconditioner(diagonal), missed, allowed, most
+            )
             if can_factor and not is_done:
                 self.is_hard = True
                 return self.solve(slopes, allowed)
-        return Solved(self._widened(step), gain)
+        return Solved(self._widened(step), gap)
 
-    def _by_factor(self, slopes: Array) -> Solved:
+    def _by_factor(self, slopes: Array, allowed: float) -> Solved:
         step = self._inverse(slopes)
         step += self._inverse(slopes - self.matrix @ step)  # Undoes most of the factor's ridge.
         missed = self._missed_gain(np.diag(self.matrix), _FLATTEST_FACTORED)
-        return Solved(step, float(step @ slopes) / 2 + missed(slopes - self.matrix @ step))
+        gain, hidden = float(step @ slopes), missed(slopes - self.matrix @ step)
+        if gain <= allowed < gain + hidden:
+            # Forming the matrix squared some direction's curvature away. Products still see it.
+            return self._by_iteration(slopes, self._inverse, missed, allowed, _FEWEST_PRODUCTS)[0]
+        return Solved(step, gain + hidden)
 
     @cached_property
     def _inverse(self) -> Callable[[Array], Array]:
         return inverse_of(self.matrix)
 
-    def _by_iteration(self, slopes: Array, allowed: float, most: int) -> tuple[Solved, bool]:
-        x, free = self.point.x, self._chosen
-        diagonal = (self.parts.sum(lambda loss: loss.curvatures(x)) + self.ridge.diagonal)[free]
-        missed = self._missed_gain(diagonal, _FLATTEST_ITERATED)
+    def _by_iteration(
+        self,
+        slopes: Array,
+        precondition: Callable[[Array], Array],
+        missed: Callable[[Array], float],
+        allowed: float,
+        most: int,
+    ) -> tuple[Solved, bool]:
+        """Also whether `most` products were enough."""
         iterations = conjugate_gradient(
-            lambda direction: self.times(self._widened(direction))[free],
-            self._preconditioner(diagonal),
+            lambda direction: self.times(self._widened(direction))[self._chosen],
+            precondition,
             slopes,
         )
         for count, (step, residual, remaining) in enumerate(iterations):
-            gain = float(step @ slopes) / 2
+            gain = float(step @ slopes)
             is_done = remaining <= _ROUGH and gain > allowed
             if is_done or (is_done := missed(residual) <= allowed / 2) or count == most:
                 break
@@ -131,16 +145,14 @@ class Hessian:
         least = self.ridge.least_curvatures()[self._chosen].copy()
         if count := self.intercepts:
             # An intercept can be traded against the weights, and then only their penalty holds it.
-            with np.errstate(all="ignore"):
-                trade = (diagonal[:-count] / least[:-count]).sum()
+            trade = (diagonal[:-count] / least[:-count]).sum()
             least[-count:] = diagonal[-count:] / (1 + np.nan_to_num(trade, nan=np.inf))
         inverse = 1 / (least + flattest * diagonal + 1e-300)
         noise = _GRADIENT_ROUNDING * np.sqrt(diagonal * self.point.value)
 
         def missed(residual: Array) -> float:
             excess = np.maximum(np.abs(residual) - noise, 0)
-            with np.errstate(over="ignore"):
-                return float(excess**2 @ inverse) / 2
+            return float(excess**2 @ inverse) / 2
 
         return missed
 

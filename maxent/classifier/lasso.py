@@ -3,43 +3,103 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator
 
 import numpy as np
 
 from infotheory.columns.column import Array
 from maxent.classifier.hessian import LARGEST_FACTOR
+from maxent.classifier.models import Linear
 from maxent.classifier.objective import Objective
 from maxent.solvers.first_order import least_subgradient
 from maxent.solvers.linear import inverse_of
 from maxent.solvers.newton import Iterate, Point, line_search
 
-_FEWEST_JOINING = 100
+# At each step, this many more weights may leave 0, or this share of those that have if it is more.
+_FEWEST_JOINING, _JOINING_SHARE = 100, 0.25
 # Sweeps end once one gains this share of what the first did, or after this many.
 _SWEEP_ACCURACY, _MOST_SWEEPS = 1e-4, 100
-_MOST_SOLVES = 30
+# Likewise the rounds of sweeps and a solve, beside all of those so far.
+_SOLVE_ACCURACY, _MOST_SOLVES = 1e-3, 3
+# Sweeps over sparse columns converge in far fewer steps than this, unless some columns are alike.
+_MOST_SPARSE_STEPS = 30
+# After a step that had to be halved, this share of the curvature at 0, for each unit of mean loss,
+# is added to the Hessian. That grows by this factor after each such step, and else shrinks by it.
+_LEAST_DAMPING, _DAMPING_FACTOR = 1e-5, 4
 
 
-def proximal_newton(objective: Objective, start: Array) -> Iterator[Iterate]:
-    """It also ends if it would have to factor too large a matrix."""
+def proximal_newton(objective: Objective, start: Array) -> Generator[Iterate, None, Array | None]:
+    """If it would have to factor too large a matrix, it ends, and gives the weights so far."""
     point: Point | None = objective.at(start)
-    l1 = objective.l1
+    damping, steps = 0.0, 0
     while point is not None:
-        is_in = (point.x != 0) | (l1 == 0)
-        wants = np.abs(least_subgradient(point, l1)) * ~is_in
-        waiting = np.flatnonzero(wants)
-        room = min(max(int(is_in.sum()), _FEWEST_JOINING), LARGEST_FACTOR - int(is_in.sum()))
-        if room <= 0:
-            return
-        is_in[waiting[np.argsort(-wants[waiting])[:room]]] = True
-        chosen, step = np.flatnonzero(is_in), np.zeros(objective.size)
-        hessian = objective.hessian(point, chosen).matrix
-        step[chosen] = _model_minimum(hessian, point.gradient[chosen], point.x[chosen], l1[chosen])
-        step[chosen] -= point.x[chosen]
-        penalty_change = float(l1 @ (np.abs(point.x + step) - np.abs(point.x)))
+        is_in = (point.x != 0) | (objective.l1 == 0)
+        wants = np.abs(least_subgradient(point, objective.l1)) * ~is_in
+        count, waiting = int(is_in.sum()), np.flatnonzero(wants)
+        is_full, steps = count >= LARGEST_FACTOR, steps + 1
+        if _has_sparse_columns(objective) and (is_full or steps <= _MOST_SPARSE_STEPS):
+            step = _step_by_columns(objective, point, np.flatnonzero(is_in | (wants > 0)))
+        elif is_full:
+            return point.x
+        else:
+            room = min(max(int(_JOINING_SHARE * count), _FEWEST_JOINING), LARGEST_FACTOR - count)
+            is_in[waiting[np.argsort(-wants[waiting])[:room]]] = True
+            step = _step_by_hessian(objective, point, np.flatnonzero(is_in), damping)
+        penalty_change = float(objective.l1 @ (np.abs(point.x + step) - np.abs(point.x)))
         slope = float(step @ point.gradient) + penalty_change
         yield Iterate(point, step, math.sqrt(max(-slope, 0)))
-        point = line_search(objective.at, point, step, penalty_change)
+        found = line_search(objective.at, point, step, penalty_change)
+        if found is not None and np.abs(found.x - point.x).sum() > np.abs(step).sum() / 2:
+            damping /= _DAMPING_FACTOR
+        else:
+            damping = max(_DAMPING_FACTOR * damping, _LEAST_DAMPING * point.value / objective.mass)
+        point = found
+    return None
+
+
+def _has_sparse_columns(objective: Objective) -> bool:
+    """With two classes, and too many columns for a Hessian to be cheap."""
+    model = objective.loss and objective.loss.model
+    if not isinstance(model, Linear) or objective.is_formed:
+        return False
+    return model.paired and model.design.sparse.shape[1] > model.design.dense.shape[1]
+
+
+def _step_by_columns(objective: Objective, point: Point, chosen: Array) -> Array:
+    """Coordinate descent that never forms the Hessian (Yuan, Ho and Lin, 2012)."""
+    from maxent.classifier.kernels import ColumnModel, column_curvatures, column_sweep
+
+    loss = objective.loss
+    assert loss is not None
+    assert isinstance(loss.model, Linear)
+    matrix, p = loss.model.design.by_column, loss.probabilities(point.x)
+    variances, chosen = p[:, 0] * p[:, 1] * loss.mass + 1e-300, chosen[:-1]
+    model = ColumnModel(
+        *(matrix.indptr, matrix.indices, matrix.data, variances, float(variances.sum())),
+        *(point.x, point.gradient, objective.l1, objective.ridge.diagonal),
+        *np.zeros((3, objective.size)),
+        np.zeros(len(variances)),
+    )
+    model.step[-1] = -point.gradient[-1] / model.total_variance
+    column_curvatures(model, chosen)
+    first = column_sweep(model, chosen)
+    for count in range(1, _MOST_SWEEPS):
+        # Most of those that tried to leave 0 stay there, so they get only a few more tries.
+        is_retry = count.bit_count() == 1
+        columns = chosen if is_retry else chosen[point.x[chosen] + model.step[chosen] != 0]
+        if column_sweep(model, columns) <= 1e-2 * first:
+            break
+    return model.step
+
+
+def _step_by_hessian(objective: Objective, point: Point, chosen: Array, damping: float) -> Array:
+    hessian, x = objective.hessian(point, chosen).matrix, point.x[chosen]
+    if damping:
+        hessian = hessian + np.diag(damping / objective.typical_steps[chosen] ** 2)
+    step = np.zeros(objective.size)
+    with np.errstate(over="ignore"):
+        step[chosen] = _model_minimum(hessian, point.gradient[chosen], x, objective.l1[chosen]) - x
+    return step
 
 
 def _model_minimum(hessian: Array, gradient: Array, start: Array, l1: Array) -> Array:
@@ -50,27 +110,50 @@ def _model_minimum(hessian: Array, gradient: Array, start: Array, l1: Array) -> 
     """
     from maxent.classifier.kernels import lasso_sweep
 
-    x, slopes = start.copy(), gradient.copy()
+    x, slopes, total_gain = start.copy(), gradient.copy(), 0.0
     for _ in range(_MOST_SOLVES):
-        first = lasso_sweep(hessian, slopes, x, l1)
+        gain = first = lasso_sweep(hessian, slopes, x, l1)
         for _ in range(_MOST_SWEEPS):
-            if lasso_sweep(hessian, slopes, x, l1) <= _SWEEP_ACCURACY * first:
+            gain += (last := lasso_sweep(hessian, slopes, x, l1))
+            if last <= _SWEEP_ACCURACY * first:
                 break
-        while True:
-            free = np.flatnonzero((x != 0) | (l1 == 0))
-            if not len(free):
-                return x
-            solve = inverse_of(hessian[np.ix_(free, free)], ridge=1e-14)
-            step = -solve(slopes[free] + l1[free] * np.sign(x[free]))
-            is_crossing = (l1[free] > 0) & (x[free] * (x[free] + step) < 0)
-            lengths = np.where(is_crossing, -x[free], 1) / np.where(is_crossing, step, 1)
-            moved = np.where(
-                is_crossing & (lengths == lengths.min()), -x[free], lengths.min() * step
-            )
-            x[free] += moved
-            slopes += moved @ hessian[free]
-            if not is_crossing.any():
-                break
-        if (np.abs(slopes[x == 0]) <= l1[x == 0] * (1 + 1e-9)).all():
+        free = np.flatnonzero((x != 0) | (l1 == 0))
+        pulls = slopes[free] + l1[free] * np.sign(x[free])
+        moved = _within_signs(hessian[np.ix_(free, free)], pulls, x[free], l1[free] > 0) - x[free]
+        x[free] += moved
+        slopes += moved @ hessian[free]
+        gain -= float(moved @ pulls)
+        total_gain += gain
+        if gain <= _SOLVE_ACCURACY * total_gain or (np.abs(slopes) <= l1)[x == 0].all():
             break
     return x
+
+
+def _within_signs(hessian: Array, slopes: Array, start: Array, is_bound: Array) -> Array:
+    """Toward the least of a quadratic. A weight that `is_bound` stays at 0 once it gets there."""
+    if not len(start):
+        return start
+    inverse = inverse_of(hessian, ridge=1e-14)(np.eye(len(start)))
+    x, step = start.copy(), -inverse @ slopes
+    # Holding a weight takes the outer product of one of these off the inverse.
+    corrections, is_held = np.empty_like(inverse), np.zeros(len(x), dtype=bool)
+    for count in range(len(x)):
+        reach = np.divide(-x, step, out=np.full(len(x), np.inf), where=is_bound & (x * step < 0))
+        first = int(reach.argmin())
+        x += min(reach[first], 1) * step
+        if reach[first] > 1:
+            break
+        x[first], is_held[first] = 0, True
+        column = inverse[first] - corrections[:count, first] @ corrections[:count]
+        if not column[first] > 0:
+            break
+        corrections[count] = column / math.sqrt(column[first])
+        step = (1 - reach[first]) * (step - column * (step[first] / column[first]))
+        step[is_held] = 0
+    # Rounding can lead a nearly singular solve astray, so the whole move is checked.
+    moved = x - start
+    slope, curvature = float(moved @ slopes), float(moved @ hessian @ moved)
+    if slope + curvature / 2 <= 0:
+        return x
+    shortened: Array = start + moved * max(-slope / curvature, 0) if curvature > 0 else start
+    return shortened

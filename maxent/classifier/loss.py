@@ -43,11 +43,7 @@ class Loss:
         return last[1]
 
     def gradient(self, x: Array) -> Array:
-        residuals = self.probabilities(x) * self.mass[:, None]
-        # As the sum of the others, 1 - p keeps its digits when p is near 1.
-        residuals[self._observed] = 0
-        residuals[self._observed] = -residuals.sum(axis=1)
-        return self.model.totals(residuals)
+        return self._totals(self.probabilities(x) * self.mass[:, None])
 
     def curvatures(self, x: Array) -> Array:
         return self.model.curvatures(self.probabilities(x), self.mass)
@@ -59,7 +55,7 @@ class Loss:
         moves = self._moves(x, direction)
         moves *= self.probabilities(x)
         moves *= self.mass[:, None]
-        return self.model.totals(moves)
+        return self._totals(moves)
 
     def fading(self, x: Array, step: Array) -> Array:
         """Which [row, class] a step would take most of the probability from."""
@@ -76,6 +72,15 @@ class Loss:
         totals = rest.sum(axis=1) + 1e-300
         left_out = float(self.mass @ np.log1p((p - rest).sum(axis=1) / totals))
         return _LowerLoss(self, rest / totals[:, None], self.left_out + left_out)
+
+    def _totals(self, amounts: Array) -> Array:
+        """Of amounts that sum to 0 in each row, once the observed class has minus the others' sum.
+
+        That keeps the digits of 1 - p when p is near 1.
+        """
+        amounts[self._observed] = 0
+        amounts[self._observed] = -amounts.sum(axis=1)
+        return self.model.totals(amounts)
 
     def _moves(self, x: Array, step: Array) -> Array:
         """What a step adds to each log-probability, to first order."""

@@ -67,6 +67,7 @@ class Objective:
     def _penalty(self, x: Array) -> float:
         return self.ridge.value(x) + (float(self.l1 @ np.abs(x)) if self.has_l1 else 0.0)
 
+    @cached_property
     def typical_steps(self) -> Array:
         """For each weight, the step that the curvature at 0 suggests."""
         start = np.zeros(self.size)
@@ -85,13 +86,23 @@ class Objective:
 
     def inverse_hessian(self, point: Point) -> Callable[[Array], Array]:
         hessian = self.hessian(point, np.arange(self.size))
-        return lambda gradient: self._solve(hessian, gradient).step
+
+        def solve(gradient: Array) -> Array:
+            step = self._solve(hessian, gradient).step
+            if self.intercepts < 2:
+                return step
+            # Adding to every class's weight alike changes nothing, so rounding could drift far.
+            by_column = step.reshape(-1, self.intercepts)
+            return np.ravel(by_column - by_column.mean(axis=1, keepdims=True))
+
+        return solve
 
     def _solve(self, hessian: Hessian, slopes: Array) -> Solved:
         """The check often asks for what Newton's method has just solved."""
         last = self._solved
         if last is None or last[0] is not hessian or last[1] is not slopes:
-            solved = hessian.solve(slopes, self.allowed_gap(hessian.point.value))
+            with np.errstate(all="ignore"):  # A step along a flat direction may overflow.
+                solved = hessian.solve(slopes, self.allowed_gap(hessian.point.value))
             self._solved = last = hessian, slopes, solved
         return last[2]
 
@@ -110,7 +121,7 @@ class Objective:
         """Whether the objective can fall by no more than this.
 
         The probabilities after Newton's step, taken to first order, are a point of the dual, and
-        its gap is the step's gain. That holds in any units, but only if none of them is below 0.
+        its gap is at most twice the step's gain. That holds in any units, but only if none of them is below 0.
         Where one would be, as for a row far out in some column, the loss is replaced by a lower
         one without that term. Likewise |w| is replaced by a line below it, through the weight's
         sign, and a weight at 0 stays there only if its slope is within l1 after the step.
@@ -120,8 +131,8 @@ class Objective:
         for _ in range(_MOST_CHECK_ROUNDS):
             hessian = objective.hessian(point, np.flatnonzero((signs != 0) | (self.l1 == 0)))
             slopes = point.gradient + self.l1 * signs if self.has_l1 else point.gradient
-            step, gain = objective._solve(hessian, slopes)
-            if not gain + left_out <= allowed:
+            step, gap = objective._solve(hessian, slopes)
+            if not gap + left_out <= allowed:
                 return False
             if len(hessian.free) < self.size:
                 joining = self._leaving_signs(point.gradient - hessian.times(step)) * (signs == 0)

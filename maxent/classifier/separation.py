@@ -31,7 +31,7 @@ def unbounded_direction(objective: Objective, x: Array) -> Array | None:
         own = np.repeat(np.arange(len(loss.y)) * model.classes + loss.y, model.classes)
         margins = model.matrix[own] - model.matrix
         fixed = margins[np.flatnonzero(is_rival & ~is_candidate)]
-        return Sides(margins[np.flatnonzero(is_candidate)], (fixed.T @ fixed).toarray(), len(own))
+        return Sides(margins[np.flatnonzero(is_candidate)], fixed)
 
     if not objective.parts.max(lambda loss: bool(rivals(loss)[1].any())):
         return None

@@ -82,17 +82,15 @@ def _iterates(objective: Objective, solver: str, start: Array, threads: int) -> 
     if solver in ("gis", "iis"):
         yield from _by_progress(_scaling(objective, improved=solver == "iis"), objective)
     elif solver == "gradient":
-        points = first_order.gradient_descent(objective.at, start, objective.typical_steps())
+        points = first_order.gradient_descent(objective.at, start, objective.typical_steps)
         yield from _by_progress(points, objective)
     elif solver == "lbfgs":
         yield from _lbfgs(objective, start)
     elif solver == "dual":
         yield from dual_descent(objective, threads)
     elif objective.has_l1:
-        for iterate in proximal_newton(objective, start):
-            start = iterate.point.x
-            yield iterate
-        yield from _lbfgs(objective, start)
+        if (reached := (yield from proximal_newton(objective, start))) is not None:
+            yield from _lbfgs(objective, reached)
     else:
         if solver == "auto" and _suits_dual(objective):
             for iterate in itertools.islice(dual_descent(objective, threads), _MOST_AUTO_PASSES):
@@ -108,7 +106,7 @@ def _is_small(objective: Objective) -> bool:
 
 
 def _lbfgs(objective: Objective, start: Array) -> Iterator[Iterate]:
-    points = first_order.lbfgs(objective.at, start, objective.typical_steps(), objective.l1)
+    points = first_order.lbfgs(objective.at, start, objective.typical_steps, objective.l1)
     return _by_progress(points, objective)
 
 

@@ -25,12 +25,14 @@ _SAMPLE_ROWS_A_COLUMN = 50
 _WELL_APART = 1e-8
 # A column with less than this share of its length to itself repeats the others, as in R's glm.
 _COLLINEAR = 1e-11
+# A column that is made with this many times its own length of another leans on that one.
+_LEANING = 100
 # It lets the Cholesky factor of a singular matrix exist. Each round then gains six digits.
 _SHIFT, _MOST_ROUNDS = 1e-13, 4
 
 
 def origins_of(designs: Parts[Design], width: int) -> tuple[Array, Array]:
-    """A value to take off each column, and the columns that are not sparse.
+    """A value to take off each column, and the columns that are neither sparse nor 0 or 1.
 
     The value is the column's median if that is far from 0, and otherwise 0.
     """
@@ -42,7 +44,7 @@ def origins_of(designs: Parts[Design], width: int) -> tuple[Array, Array]:
         if len(columns) > split:
             values = np.hstack([values, sample.sparse[:, columns[split:] - split].toarray()])
         tail = sample.rows // 20
-        found[3, columns] = 1
+        found[3, columns] = ((values != 0) & (values != 1)).any(axis=0)
         found[:3, columns] = np.sort(values, axis=0)[[tail, sample.rows // 2, -1 - tail]]
         return found
 
@@ -52,8 +54,8 @@ def origins_of(designs: Parts[Design], width: int) -> tuple[Array, Array]:
     found = designs.reduce(quantiles, merge)
     if found is None:
         raise InputError("X is empty. Pass at least one row.")
-    low, median, high, is_full = found
-    return np.where(np.abs(median) > high - low, median, 0), np.flatnonzero(is_full)
+    low, median, high, is_quantity = found
+    return np.where(np.abs(median) > high - low, median, 0), np.flatnonzero(is_quantity)
 
 
 @dataclass
@@ -70,10 +72,11 @@ class Basis:
         return cls(width, np.arange(width), np.arange(0), np.zeros((width, 0)))
 
     def within(self, columns: Array, width: int) -> Basis:
-        """For a design of which these were some columns. It keeps every column."""
+        """For a design of which these were some columns. It keeps the others as they are."""
         combinations = np.zeros((width, len(self.mixed)))
         combinations[columns] = self.combinations
-        return Basis(width, np.arange(width), columns[self.mixed], combinations)
+        kept = np.delete(np.arange(width), np.delete(columns, self.kept))
+        return Basis(width, kept, columns[self.mixed], combinations)
 
     def apply(self, design: Design) -> Design:
         if len(self.mixed):
@@ -202,9 +205,13 @@ def _noise(designs: Parts[Design], origins: Array, gram: Array) -> Array:
 
 def _is_redundant(basis: Basis, gram: Array, original: Array, noise: Array) -> Array:
     """Which of the basis's columns have nothing left of their own."""
-    allowed = np.zeros(basis.width)
-    allowed[basis.mixed] = np.maximum(
-        _COLLINEAR * np.sqrt(np.diag(original)[basis.mixed]), noise @ np.abs(basis.combinations)
-    )
-    is_redundant: Array = np.sqrt(np.diag(gram)) <= allowed[basis.kept]
-    return is_redundant
+    lengths, allowed = np.sqrt(np.diag(original)), np.zeros(basis.width)
+    amounts = np.abs(basis.combinations)
+    allowed[basis.mixed] = np.maximum(_COLLINEAR * lengths[basis.mixed], noise @ amounts)
+    is_redundant = np.zeros(basis.width, dtype=bool)
+    is_redundant[basis.kept] = np.sqrt(np.diag(gram)) <= allowed[basis.kept]
+    # A column that leans on the rounding errors of a redundant one is judged again without it.
+    leans = (amounts * lengths[:, None])[is_redundant] > _LEANING * lengths[basis.mixed]
+    is_redundant[basis.mixed[leans.any(axis=0)]] = False
+    kept_columns: Array = is_redundant[basis.kept]
+    return kept_columns

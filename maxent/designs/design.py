@@ -51,7 +51,7 @@ class Design:
         split, columns = self.dense.shape[1], columns[columns < self.width - 1]
         if len(columns) == self.width - 1:
             return self
-        chosen = self._by_column[:, columns[columns >= split] - split]
+        chosen = self._sparse_by_column[:, columns[columns >= split] - split]
         return Design(self.dense[:, columns[columns < split]], chosen.tocsr())
 
     def less(self, origins: Array) -> Design:
@@ -159,9 +159,18 @@ class Design:
         return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
 
     @cached_property
-    def _by_column(self) -> Any:
+    def by_column(self) -> Any:
+        """As a CSC matrix, without the intercept's column."""
+        return (
+            self.to_sparse(with_ones=False).tocsc()
+            if self.dense.shape[1]
+            else self._sparse_by_column
+        )
+
+    @cached_property
+    def _sparse_by_column(self) -> Any:
         return self.sparse.tocsc()
 
     @cached_property
     def _transposed(self) -> Any:
-        return self._by_column.T
+        return self._sparse_by_column.T

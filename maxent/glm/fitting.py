@@ -25,10 +25,12 @@ _PILOT_ROWS = 1 << 15
 _PILOT_TOL, _PILOT_STEPS, _PILOT_MOVE = 1e-3, 12, 0.1
 # A Hessian is kept while each step cuts the decrement to this share.
 _REUSE_BELOW = 0.2
+# For that gamma start, y counts as at least this share of its mean.
+_LEAST_Y = 0.05
 # A maximum inside the identity link's domain is found well within this many steps.
 _INTERIOR_STEPS = 20
-# A row with y = 0 gets a count of 10^-1, ..., 10^-12 times the mean. Only the last fit is exact.
-_BARRIER_STAGES, _STAGE_TOL = 12, 1e-4
+# A row with y = 0 gets a count of 10^-1, ..., 10^-12 times the mean, and each fit is this accurate.
+_BARRIER_STAGES, _BARRIER_TOL = 12, 1e-6
 
 
 @dataclass
@@ -60,6 +62,8 @@ def maximise(whole: Likelihood, origins: Array, tol: float, max_iter: int) -> Fi
             collinear = np.setdiff1d(np.arange(whole.width), basis.kept)
         likelihood = left.in_basis(basis)
         result = _solve(likelihood, tol, max_iter)
+        if not separations:
+            diverging, first_reason = basis.expand(result.iterate.point.x), result.reason
         if (found := find_separated(likelihood, result.iterate)) is None:
             break
         if (others := left.map(found.others)).facts.rows == left.facts.rows:
@@ -79,6 +83,9 @@ def maximise(whole: Likelihood, origins: Array, tol: float, max_iter: int) -> Fi
     for rows, separated in reversed(separations):
         x = separated.to_limit(rows, x)
         limit = np.where(separated.direction != 0, separated.direction, limit)
+    # Where rows are separated only to rounding, going to their limit can disturb the others.
+    if separations and whole.at(x).value > (before := whole.at(diverging)).value + before.rounding:
+        x, reason = diverging, first_reason
     return Fit(likelihood, point.x, covariance, x, collinear, limit, len(result.history), reason)
 
 
@@ -132,11 +139,30 @@ def _start(likelihood: Likelihood) -> Array:
 
 
 def _solve(likelihood: Likelihood, tol: float, max_iter: int) -> Result:
-    is_identity = (likelihood.family, likelihood.link) == ("poisson", "identity")
-    if not (is_identity and likelihood.parts.max(lambda rows: bool(rows.y.min() == 0))):
-        return _descend(likelihood, tol, max_iter)
-    inside = _descend(likelihood, tol, min(max_iter, _INTERIOR_STEPS))
-    return inside if inside.has_converged else _approach_zero_means(likelihood, tol, max_iter)
+    model = likelihood.family, likelihood.link
+    if model == ("gaussian", "log"):
+        return _from_two_starts(likelihood, tol, max_iter)
+    if model == ("poisson", "identity") and likelihood.parts.max(lambda rows: rows.y.min() == 0):
+        inside = _descend(likelihood, tol, min(max_iter, _INTERIOR_STEPS))
+        return inside if inside.has_converged else _approach_zero_means(likelihood, tol, max_iter)
+    return _descend(likelihood, tol, max_iter)
+
+
+def _from_two_starts(likelihood: Likelihood, tol: float, max_iter: int) -> Result:
+    """Least squares on exp(η) can have several minima, where it chases a few large y.
+
+    A gamma fit counts relative errors, has one minimum, and so makes a different start.
+    """
+    mean = _start_mean(likelihood)
+    positive = likelihood.map(lambda rows: replace(rows, y=np.maximum(rows.y, _LEAST_Y * mean)))
+    gamma = replace(positive, family="gamma", strength=likelihood.strength / mean**2)
+    start = _descend(gamma, _PILOT_TOL, max_iter).iterate.point.x
+    results = [_descend(likelihood, tol, max_iter)]
+    if likelihood.at(start).value < math.inf:
+        results.append(_descend(likelihood, tol, max_iter, start))
+    least = min(result.history[-1] for result in results)
+    # Of two that end at one minimum, the first that converged.
+    return min(results, key=lambda r: (r.history[-1] > least * (1 + tol), not r.has_converged))
 
 
 def _approach_zero_means(likelihood: Likelihood, tol: float, max_iter: int) -> Result:
@@ -146,13 +172,14 @@ def _approach_zero_means(likelihood: Likelihood, tol: float, max_iter: int) -> R
         return likelihood.map(lambda rows: replace(rows, y=rows.y + (rows.y == 0) * count))
 
     start, history = _start(likelihood), list[float]()
-    for stage in range(1, _BARRIER_STAGES + 1):
-        stage_tol = tol if stage == _BARRIER_STAGES else max(tol, _STAGE_TOL)
-        result = _descend(
-            nudged(10.0**-stage * _start_mean(likelihood)), stage_tol, max_iter, start
-        )
+    good_enough = None
+    for share in 10.0 ** -np.arange(1, _BARRIER_STAGES + 1):
+        result = _descend(nudged(share * _start_mean(likelihood)), _BARRIER_TOL, max_iter, start)
         start, history = result.iterate.point.x, history + result.history
-    return replace(result, history=history)
+        # The count bounds what each row has left to gain. Rounding may defeat the last stages.
+        if result.has_converged and share <= tol:
+            good_enough = result
+    return replace(good_enough or result, history=history)
 
 
 def _descend(
@@ -164,7 +191,7 @@ def _descend(
         if likelihood.link == likelihood.response.canonical:
             tol *= 100  # The free step at the end gains more than that.
     # A small problem takes exact steps, and goes on while it gains digits that cost almost nothing.
-    is_exact = pilot is None and tol < _STAGE_TOL
+    is_exact = pilot is None and tol < _PILOT_TOL
     start = _start(likelihood) if start is None else start
     return minimize(
         newton(likelihood, start, 0.0 if is_exact else _REUSE_BELOW),

@@ -24,6 +24,8 @@ from maxent.solvers.newton import Point
 _ROWS_A_BLOCK = 1 << 14
 # A row's curvature counts as at least this share of Fisher's, which keeps the Hessian convex.
 _LEAST_CURVATURE = 1e-3
+# No column is redundant here, so only rounding can make a Hessian singular.
+TRACE_OF_RIDGE = 1e-15
 
 
 class Facts(NamedTuple):
@@ -151,7 +153,8 @@ class Likelihood:
 
     def inverse_hessian(self, point: Point) -> Callable[[Array], Array]:
         hessian, self.stand_in = self.stand_in, None
-        return inverse_of(self.information(point.x, observed=True) if hessian is None else hessian)
+        hessian = self.information(point.x, observed=True) if hessian is None else hessian
+        return inverse_of(hessian, TRACE_OF_RIDGE)
 
 
 def _merged(summaries: list[Any], merge: Merge[Any]) -> Any:
@@ -209,7 +212,9 @@ class Fitted:
         """The loss, the sum of its terms' sizes, and then minus its gradient."""
         losses = self.mass * self.losses
         slopes = self.design.transposed_dot(self.mass * self.scores)
-        return np.concatenate([[losses.sum(), np.abs(losses).sum()], slopes])
+        # The log of a probability near 1 is small, but its rounding error is not.
+        size = np.abs(losses).sum() + (0 if self.rest is None else self.mass.sum() / 100)
+        return np.concatenate([[losses.sum(), size], slopes])
 
     def information(self, observed: bool) -> Array:
         weights = self.slope * (self.slope / self.variances)

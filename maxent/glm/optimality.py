@@ -9,7 +9,7 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from maxent.designs.observations import Observations
-from maxent.glm.likelihood import Fitted, Likelihood
+from maxent.glm.likelihood import TRACE_OF_RIDGE, Fitted, Likelihood
 from maxent.solvers.linear import inverse_of
 from maxent.solvers.newton import Iterate
 
@@ -50,7 +50,7 @@ def is_optimal(likelihood: Likelihood, allowed: float, iterate: Iterate) -> bool
     point, left_out = iterate.point, 0.0
     for _ in range(_MOST_ROUNDS):
         information = likelihood.information(point.x, observed=likelihood.has_edge)
-        step = -inverse_of(information)(point.gradient)
+        step = -inverse_of(information, TRACE_OF_RIDGE)(point.gradient)
         squared = -float(step @ point.gradient)
         if not squared + left_out <= allowed**2:
             return False

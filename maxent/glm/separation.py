@@ -66,7 +66,7 @@ def find_separated(likelihood: Likelihood, iterate: Iterate) -> Separated | None
         is_candidate = _is_near_limit(rows, x, family, link)
         near = rows.take(np.flatnonzero(is_candidate))
         candidates = near.design.to_sparse().multiply(signs_of(near.y, family)[:, None]).tocsr()
-        return Sides(candidates, rows.design.gram(~is_candidate * 1.0), len(rows.y))
+        return Sides(candidates, rows.design.take(np.flatnonzero(~is_candidate)).to_sparse())
 
     if not likelihood.total(is_suspect, x, max):
         return None
