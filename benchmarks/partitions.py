@@ -6,17 +6,18 @@ It writes about 6 GB into the folder given, once, and prints two Markdown tables
 from __future__ import annotations
 
 import argparse
-import pickle
 import resource
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from dask.distributed import Client, LocalCluster
+from dask.distributed import Client, LocalCluster, wait
 
 import infotheory as it
 import maxent as me
@@ -87,13 +88,25 @@ def reviews(part: pd.DataFrame) -> pd.Series:
     return pd.Series([" ".join(row) for row in words], part.index, "string")
 
 
-def traffic(paths: list[Path]) -> None:
-    """The passes of each function, and the pickled bytes that leave a partition in all of them."""
+def take_bytes_sent(dask_worker: Any) -> int:
+    """What a worker wrote to its sockets since the last call.
+
+    The log's "total" is only Dask's estimate, which is blind to objects that it does not know.
+    """
+    log = dask_worker.transfer_outgoing_log
+    sent = sum(transfer["compressed"] for transfer in log)
+    log.clear()
+    return sent
+
+
+def traffic(paths: list[Path], client: Client) -> None:
+    """The passes of each function, and the bytes that workers send to each other or the client."""
     table = dd.read_parquet(paths)
     X, y = table.drop(columns=["clicked", "category3"]), table["clicked"]
     odd = table["code0"] == 1  # Some levels rule out a click, so the models take another target.
     some = table.map_partitions(lambda part: part.iloc[:50_000])
     texts = some.assign(text=some.map_partitions(reviews, meta=("text", "string"))).persist()
+    wait(texts)
     calls = {
         "`Counts.from_data`, 2 categories": lambda: it.Counts.from_data(
             X, ["category1", "category2"]
@@ -113,36 +126,40 @@ def traffic(paths: list[Path]) -> None:
             X.drop(columns="code0"), odd
         ),
     }
-    merged, sent = parts.DaskParts.merged, []
+    merged, passes = parts.DaskParts.merged, []
 
-    def watched(self: Any, merge: Any, **options: Any) -> Any:
-        sent.append(sizes := [])
-        weighed = self.map(lambda part: sizes.append(len(pickle.dumps(part))) or part)
-        return merged(weighed, merge, **options)
+    def counted(self: Any, merge: Any, **only: slice) -> Any:
+        passes.append(not only)  # A look at some partitions is not a pass.
+        return merged(self, merge, **only)
 
-    parts.DaskParts.merged = watched
-    print("\n| call | passes | kB a partition | seconds |\n|---|---|---|---|")
-    for name, call in calls.items():
-        sent.clear()
-        took, full = seconds(call), [sizes for sizes in sent if len(sizes) == len(paths)]
-        kilobytes = sum(map(sum, full)) / len(paths) / 1e3
-        print(f"| {name} | {len(full)} | {kilobytes:,.1f} | {took:.1f} |", flush=True)
-    parts.DaskParts.merged = merged
+    print("\n| call | passes | kB sent by the workers | seconds |\n|---|---|---|---|")
+    with mock.patch.object(parts.DaskParts, "merged", counted):
+        for name, call in calls.items():
+            passes.clear()
+            client.run(take_bytes_sent)
+            took = seconds(call)
+            kilobytes = sum(client.run(take_bytes_sent).values()) / 1e3
+            print(f"| {name} | {sum(passes)} | {kilobytes:,.0f} | {took:.1f} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.partitions", description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument("--traffic", action="store_true", help="only the second table, from 0.6 GB")
+    arguments = parser.parse_args()
+    folder, files = arguments.folder, FILES // 10 if arguments.traffic else FILES
     folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder / f"{number:03}.parquet" for number in range(FILES)]
+    paths = [folder / f"{number:03}.parquet" for number in range(files)]
     with cluster_of(2) as cluster, Client(cluster) as client:
         client.gather(client.map(write, paths))
-    print("| rows | workers | read | `rank_features` | ratio | worker's MB | client's MB |")
-    print("|---|---|---|---|---|---|---|")
-    for files, workers in ((FILES // 10, 2), (FILES, 2), (FILES, 1)):
-        time_ranking(paths[:files], workers)
-    traffic(paths[: FILES // 10])
+    if not arguments.traffic:
+        print("| rows | workers | read | `rank_features` | ratio | worker's MB | client's MB |")
+        print("|---|---|---|---|---|---|---|")
+        for files, workers in ((FILES // 10, 2), (FILES, 2), (FILES, 1)):
+            time_ranking(paths[:files], workers)
+    unlimited_logs = dask.config.set({"distributed.admin.low-level-log-length": None})
+    with unlimited_logs, cluster_of(2) as cluster, Client(cluster) as client:
+        traffic(paths[: FILES // 10], client)
 
 
 if __name__ == "__main__":

@@ -122,7 +122,7 @@ class Moments:
 
     @classmethod
     def of_partitions(cls, sample: Partitioned) -> Moments:
-        return sample.reduce(cls.of, cls.plus)
+        return sample.for_last_pass().reduce(cls.of, cls.plus)
 
     def plus(self, other: Moments) -> Moments:
         firsts = (

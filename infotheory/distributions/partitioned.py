@@ -44,8 +44,8 @@ def _add_unless_identifier(first: Table, second: Table) -> Table:
 
 
 def count_table(sample: Partitioned, codings: Sequence[Coding]) -> Table:
-    """Of all the columns."""
-    return count_tables(sample, codings, [tuple(range(len(codings)))])[0]
+    """Of all the columns, in the last pass over them."""
+    return count_tables(sample.for_last_pass(), codings, [tuple(range(len(codings)))])[0]
 
 
 def count_tables(

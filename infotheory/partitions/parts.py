@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import functools
-import operator
-import sys
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, TypeAlias, TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
+from infotheory.columns.column import Array
 from infotheory.columns.dtypes import is_dask
 from infotheory.errors import InputError
+from infotheory.partitions.fingerprints import Fingerprints, Hasher
+
+if TYPE_CHECKING:  # It imports Dask.
+    from infotheory.partitions.graphs import Graph
 
 Part = TypeVar("Part")
 Summary = TypeVar("Summary")
 Merge: TypeAlias = Callable[[Summary, Summary], Summary]
 
 _ALL = slice(None)
-_FAN_IN = 4
-# Dask would join more files the fewer columns it reads, and two collections would fall out of step.
-_AS_STORED = {"optimization.tune.active": False}
 
 
 class Parts(ABC, Generic[Part]):
@@ -66,50 +67,70 @@ class OnePart(Parts[Part]):
 
 @dataclass(frozen=True)
 class DaskParts(Parts[Part]):
-    """The partitions of some collections, side by side, after each of `steps` in turn."""
+    """The partitions of some collections, side by side, after each of `steps` in turn.
+
+    Every whole pass is checked against what the earlier ones have `seen`. `held` has a future of
+    each part, if the workers keep them, and `steps` then start from those.
+    """
 
     collections: Sequence[Any]
+    seen: Fingerprints
+    hasher: Hasher
     steps: tuple[Callable[[Any], Any], ...]
+    held: Sequence[Any] = ()
 
     def map(self, function: Callable[[Part], Summary | None]) -> Parts[Summary]:
-        return DaskParts(self.collections, (*self.steps, function))
+        steps = (*self.steps, function)
+        return DaskParts(self.collections, self.seen, self.hasher, steps, self.held)
 
     def merged(self, merge: Merge[Part], only: slice = _ALL) -> Part | None:
-        import dask
-
-        with dask.config.set(_AS_STORED):
-            # Not `.partitions[only]`, which loses the tasks behind a join on a cluster.
-            level, merge_all = self._mapped().to_delayed()[only], dask.delayed(_merge_all)
-        while len(level) > 1:
-            groups = (level[k : k + _FAN_IN] for k in range(0, len(level), _FAN_IN))
-            level = [merge_all(merge, *group) for group in groups]
-        result: Part | None = level[0].compute()
+        graph = self._graph().map(functools.partial(_apply, self._hasher, self.steps), only)
+        total = graph.merged(functools.partial(_merge_marked, merge))
+        if only == _ALL:
+            self.seen.check(self.hasher.subjects, total.fingerprints)
+        result: Part | None = total.part
         return result
 
     def kept(self) -> Parts[Part]:
-        import dask
+        from infotheory.partitions.graphs import active_client
 
         # Workers spill to disk what they cannot hold. A local scheduler would hold every row.
-        if not _has_client():
+        if (client := active_client()) is None:
             return self
-        with dask.config.set(_AS_STORED):
-            return DaskParts([self._mapped().persist()], (operator.itemgetter(0),))
+        graph = self._graph().map(functools.partial(_hold, self._hasher, self.steps))
+        return replace(self, steps=(), held=graph.futures(client))
 
-    def _mapped(self) -> Any:
-        import dask
-        import dask.dataframe
+    @property
+    def _hasher(self) -> Hasher | None:
+        """A part that is held has its fingerprints with it."""
+        return None if self.held else self.hasher
 
-        # As a task of its own, the function and its data go to each worker once.
-        steps = dask.delayed(functools.partial(_apply, self.steps), pure=False)
-        return dask.dataframe.map_partitions(
-            _call, steps, *self.collections, meta=(None, object), enforce_metadata=False
-        )
+    def _graph(self) -> Graph:
+        from infotheory.partitions.graphs import Graph
+
+        return Graph.of_futures(self.held) if self.held else Graph.of_collections(self.collections)
 
 
-def partitions_of(arguments: Mapping[str, Any]) -> Parts[tuple[Any, ...]]:
-    """The pandas partitions of Dask collections that have the same rows. Empty ones are skipped."""
+@dataclass(frozen=True)
+class _Marked:
+    """A part or its summary, with the fingerprints of the rows behind it."""
+
+    fingerprints: Array
+    part: Any
+    size: int = 0
+
+    def __sizeof__(self) -> int:
+        """Dask goes by this when it decides what to spill, and cannot see into the part."""
+        return self.size
+
+
+def partitions_of(arguments: Mapping[str, Any], seen: Fingerprints) -> Parts[tuple[Any, ...]]:
+    """The pandas partitions of Dask collections that have the same rows. Empty ones are skipped.
+
+    A pass raises if it gets other rows than those that earlier ones have `seen`.
+    """
     check_side_by_side(arguments)
-    return DaskParts(list(arguments.values()), (_unless_empty,))
+    return DaskParts(list(arguments.values()), seen, seen.plan(arguments), (_unless_empty,))
 
 
 def check_side_by_side(arguments: Mapping[str, Any]) -> None:
@@ -131,22 +152,27 @@ def _unless_empty(partitions: tuple[Any, ...]) -> tuple[Any, ...] | None:
     return partitions if any(map(len, partitions)) else None
 
 
-def _has_client() -> bool:
-    import dask.base
-
-    distributed = sys.modules.get("distributed")
-    owner = getattr(dask.base.get_scheduler(), "__self__", None)
-    return distributed is not None and isinstance(owner, distributed.Client)
-
-
-def _call(function: Callable[[tuple[Any, ...]], Any], *partitions: Any) -> Any:
-    return function(partitions)
-
-
-def _apply(steps: Sequence[Callable[[Any], Any]], part: Any) -> Any:
+def _apply(hasher: Hasher | None, steps: Sequence[Callable[[Any], Any]], source: Any) -> _Marked:
+    marked = source if hasher is None else _Marked(hasher.fingerprints(source), source)
+    part = marked.part
     for step in steps:
         part = None if part is None else step(part)
-    return part
+    return _Marked(marked.fingerprints, part)
+
+
+def _hold(hasher: Hasher | None, steps: Sequence[Callable[[Any], Any]], source: Any) -> _Marked:
+    import cloudpickle  # type: ignore[import-untyped]
+
+    marked = _apply(hasher, steps, source)
+    # Pickling finds the arrays of any object, and hands them over without copying them.
+    arrays: list[pickle.PickleBuffer] = []
+    rest = cloudpickle.dumps(marked.part, protocol=5, buffer_callback=arrays.append)
+    return replace(marked, size=len(rest) + sum(memoryview(array).nbytes for array in arrays))
+
+
+def _merge_marked(merge: Merge[Any], first: _Marked, second: _Marked) -> _Marked:
+    fingerprints = first.fingerprints + second.fingerprints
+    return _Marked(fingerprints, _merge_all(merge, first.part, second.part))
 
 
 def _merge_all(merge: Merge[Any], *summaries: Any) -> Any:

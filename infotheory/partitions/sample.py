@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from dataclasses import field as dataclass_field
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
@@ -15,6 +16,7 @@ from infotheory.columns.dtypes import is_dask
 from infotheory.columns.sample import Axes, Sample
 from infotheory.columns.weights import Weights, is_whole, read_amounts
 from infotheory.errors import InputError, listing
+from infotheory.partitions.fingerprints import Fingerprints
 from infotheory.partitions.parts import Merge, OnePart, Parts, check_side_by_side, partitions_of
 
 Summary = TypeVar("Summary")
@@ -48,9 +50,9 @@ class Scale(NamedTuple):
         return Weights.of(read_amounts(column), self.most, self.whole)
 
 
-def read_scale(weights: Any, argument: str) -> Scale:
+def read_scale(weights: Any, argument: str, seen: Fingerprints) -> Scale:
     """One pass over a Dask Series of weights."""
-    return Partitioned.gather({argument: weights}, None, None)[0].scale()
+    return Partitioned.of_argument(argument, weights, seen).scale()
 
 
 def has_dask(*arguments: Any) -> bool:
@@ -69,6 +71,7 @@ class Partitioned:
     fields: list[Field]
     weights: tuple[Field, Scale] | None = None
     required: tuple[Field, ...] = ()
+    seen: Fingerprints = dataclass_field(default_factory=Fingerprints)
 
     @classmethod
     def gather(
@@ -87,9 +90,16 @@ class Partitioned:
             fields += found
         weighing = [] if weights is None else _fields(weights, "weights", collections)
         check_side_by_side(collections)
+        sample = cls(collections, fields)
         if not weighing:
-            return cls(collections, fields), groups
-        return cls(collections, fields, (weighing[0], cls(collections, weighing).scale())), groups
+            return sample, groups
+        scale = replace(sample, fields=weighing).scale()
+        return replace(sample, weights=(weighing[0], scale)), groups
+
+    @classmethod
+    def of_argument(cls, argument: str, collection: Any, seen: Fingerprints) -> Partitioned:
+        """One collection of a call that makes other passes over it too."""
+        return replace(cls.gather({argument: collection}, None, None)[0], seen=seen)
 
     @classmethod
     def of_table(cls, df: Any, columns: Any, weights: Any) -> Partitioned:
@@ -133,6 +143,9 @@ class Partitioned:
         """Without the rows that lack one of these columns."""
         return replace(self, required=(*self.required, *(self.fields[p] for p in positions)))
 
+    def for_last_pass(self) -> Partitioned:
+        return replace(self, seen=self.seen.for_last_pass())
+
     def reduce(self, function: Callable[[Sample], Summary], merge: Merge[Summary]) -> Summary:
         """One pass: `function` of each partition that has rows, merged."""
         summary = self.samples().reduce(function, merge)
@@ -152,9 +165,10 @@ class Partitioned:
             sample = Sample([whole.columns[field.key] for field in fields], whole.weights)
             return OnePart(_kept_rows(sample, count))
         if self.weights is None:
-            return _read(self.collections, fields).map(lambda c: _kept_rows(Sample(c), count))
+            parts = _read(self.collections, fields, self.seen)
+            return parts.map(lambda columns: _kept_rows(Sample(columns), count))
         field, scale = self.weights
-        return _read(self.collections, [*fields, field]).map(
+        return _read(self.collections, [*fields, field], self.seen).map(
             lambda columns: _kept_rows(Sample(columns[:-1], scale.weights(columns[-1])), count)
         )
 
@@ -197,7 +211,9 @@ def _check_not_counts(series: Any, argument: str) -> None:
         )
 
 
-def _read(collections: Mapping[str, Any], fields: list[Field]) -> Parts[list[Column]]:
+def _read(
+    collections: Mapping[str, Any], fields: list[Field], seen: Fingerprints
+) -> Parts[list[Column]]:
     """Each partition's columns, with Dask told to read no others."""
     needed = {
         argument: _project(collections[argument], {f.key for f in fields if f.argument == argument})
@@ -214,7 +230,7 @@ def _read(collections: Mapping[str, Any], fields: list[Field]) -> Parts[list[Col
             found.update({(argument, key): c for key, c in zip(own, read, strict=True)})
         return [replace(found[field.argument, field.key], name=field.name) for field in fields]
 
-    return partitions_of(needed).map(columns)
+    return partitions_of(needed, seen).map(columns)
 
 
 def _project(collection: Any, keys: set[Any]) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from infotheory.columns.column import Array, Column, Labels, Numbers, Spread
 from infotheory.columns.encoding import concatenate
@@ -19,6 +20,12 @@ MOST_LABELS = 1 << 20
 MOST_NUMBERS = 1 << 17
 # Each thinning moves a rank by at most 1 in this many, and a tree of merges does a few dozen.
 _QUANTILES = 1 << 13
+# A partition's own sketch is one thinning of that few dozen, and is what travels most.
+_EARLY_QUANTILES = 1 << 11
+# This many of the least hashes count distinct values to about 6%, so half as many again as
+# `MOST_NUMBERS` is over five standard errors past it.
+_LEAST_HASHES = 256
+_SURELY_TOO_MANY = 1.5 * MOST_NUMBERS
 
 
 @dataclass
@@ -27,6 +34,9 @@ class Tally:
 
     In a sketch, each of some numbers has the mass of those after the one before it. `size` is the
     `size_sums` of the rows with a value, and `size_of_all` counts those with a gap too.
+
+    With `least_hashes`, some partitions were sketched on the guess that the whole column has over
+    `MOST_NUMBERS` values, and these are the evidence.
     """
 
     name: Hashable
@@ -38,6 +48,7 @@ class Tally:
     gaps: int = 0
     distinct: int = 0
     is_whole: bool = True
+    least_hashes: Array | None = None
 
     @classmethod
     def of(cls, column: Column, weights: Weights | None) -> Tally:
@@ -69,6 +80,7 @@ class Tally:
             gaps=self.gaps + other.gaps,
             distinct=max(self.distinct, other.distinct),
             is_whole=self.is_whole and other.is_whole,
+            least_hashes=_least(self.least_hashes, other.least_hashes),
         )
         if self.values is None or other.values is None:
             return replace(total, values=None)
@@ -85,6 +97,30 @@ class Tally:
     def is_complete(self) -> bool:
         """Whether `values` has every one."""
         return self.values is not None and len(self.values) >= self.distinct
+
+    def sketched_early(self, partitions: int) -> Tally:
+        """A sketch, if the values would outweigh the rows and are likely to end as one anyway."""
+        values = self.values
+        if not isinstance(values, Numbers) or not self.is_complete:
+            return self
+        is_heavy = len(values) > max(self.rows / 2, 4 * _EARLY_QUANTILES)
+        if not is_heavy or len(values) * partitions < 2 * MOST_NUMBERS:
+            return self
+        hashes = pd.util.hash_array(values.values.astype(np.float64))
+        least = _least(np.partition(hashes, _LEAST_HASHES)[:_LEAST_HASHES])
+        sketch, mass = _thinned(values, self.mass, _EARLY_QUANTILES)
+        return replace(
+            self, values=sketch, mass=mass, distinct=MOST_NUMBERS + 1, least_hashes=least
+        )
+
+    @property
+    def was_sketched_too_early(self) -> bool:
+        """Whether the column may have few enough values to be tallied exactly after all."""
+        if self.least_hashes is None or self.distinct > MOST_NUMBERS + 1:
+            return False
+        # Hashes are uniform, so the k least of n reach about k/n of the way up.
+        estimate = (len(self.least_hashes) - 1) * 2.0**64 / (float(self.least_hashes[-1]) + 1)
+        return estimate < _SURELY_TOO_MANY
 
     def scaled_to_n(self) -> Tally:
         """With weights that sum to n, so that it can be pooled with another sample's."""
@@ -121,28 +157,41 @@ class Tally:
             values, totals = replace(column, values=distinct), np.bincount(place, mass)
         count = max(len(values), self.distinct)
         if isinstance(values, Numbers) and count > MOST_NUMBERS:
-            values, totals = _thinned(values, totals)
+            values, totals = _thinned(values, totals, _QUANTILES)
         return replace(self, values=values, mass=totals.astype(np.float64), distinct=count)
 
 
-def _thinned(values: Numbers, mass: Array) -> tuple[Numbers, Array]:
+def _least(*hashes: Array | None) -> Array | None:
+    present = [some for some in hashes if some is not None]
+    return np.unique(np.concatenate(present))[:_LEAST_HASHES] if present else None
+
+
+def _thinned(values: Numbers, mass: Array, quantiles: int) -> tuple[Numbers, Array]:
     """The quantiles, and the value after each, so that a heavy one can have a bin to itself."""
     running = np.cumsum(mass)
-    reached = np.searchsorted(running, np.linspace(0, running[-1], _QUANTILES + 1))
+    reached = np.searchsorted(running, np.linspace(0, running[-1], quantiles + 1))
     kept = np.unique(np.minimum([reached, reached + 1], len(mass) - 1))
     kept[-1] = len(mass) - 1
     return values.take(kept), np.diff(running[kept], prepend=0)
 
 
 def tally(sample: Partitioned, skips_labels: bool = False) -> list[Tally]:
-    """Of every column, in one pass. It can skip, and not read, those with a dtype of labels."""
+    """Of every column, nearly always in one pass. It can skip those with a dtype of labels."""
     fields = sample.fields
     wanted = [k for k, field in enumerate(fields) if not (skips_labels and field.holds_labels)]
     tallies = [Tally.of_labels(field.name) for field in fields]
-    if wanted:
-        found = sample.select(wanted).reduce(tally_columns, item_by_item(Tally.plus))
-        for position, own in zip(wanted, found, strict=True):
-            tallies[position] = own
+    partitions = sample.partitions
+
+    def with_early_sketches(part: Sample) -> list[Tally]:
+        return [exact.sketched_early(partitions) for exact in tally_columns(part)]
+
+    for of_partition in (with_early_sketches, tally_columns):
+        if not wanted:
+            break
+        found = sample.select(wanted).reduce(of_partition, item_by_item(Tally.plus))
+        for position, total in zip(wanted, found, strict=True):
+            tallies[position] = total
+        wanted = [position for position in wanted if tallies[position].was_sketched_too_early]
     return tallies
 
 

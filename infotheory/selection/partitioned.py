@@ -108,7 +108,11 @@ def _gather(df: Any, target: Any, request: Request) -> Partitioned:
 
     def is_role(position: int) -> bool:
         own = sample.fields[position]
-        pairs = (Partitioned(sample.collections, [own, r]) for r in fields if r.name == own.name)
+        pairs = (
+            Partitioned(sample.collections, [own, role], seen=sample.seen)
+            for role in fields
+            if role.name == own.name
+        )
         return own in fields or any(
             pair.reduce(lambda part: have_same_values(*part.columns), operator.and_)
             for pair in pairs

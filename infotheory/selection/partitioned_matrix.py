@@ -19,6 +19,7 @@ from infotheory.distributions.partitioned import MOST_CELLS, add_tables, count_t
 from infotheory.errors import InputError
 from infotheory.estimators.chance import Margins
 from infotheory.partitions.coding import Coding, check_gaps, no_neighbors, read_codings
+from infotheory.partitions.fingerprints import rows_changed
 from infotheory.partitions.parts import item_by_item
 from infotheory.partitions.sample import Partitioned
 from infotheory.partitions.tallies import Tally, tally
@@ -73,6 +74,9 @@ def _in_batches(
         codes = [
             coding.apply(column).codes for coding, column in zip(codings, part.columns, strict=True)
         ]
+        # The kernels trust the codes, and the pass compares its rows with the first only later.
+        if any(int(column.max()) >= size for column, size in zip(codes, layout.sizes, strict=True)):
+            raise rows_changed("df")
         pairs = Pairs(replace(layout, codes=codes), part.weights, missing, _USUAL_ROWS)
         tasks = list(pairs.tasks())
         return (

@@ -16,19 +16,20 @@ from infotheory.columns.label_sets import check_classes, read_label_sets
 from infotheory.columns.weights import Weights
 from infotheory.distributions.partitioned import add_tables
 from infotheory.distributions.table import Table
-from infotheory.partitions.parts import Parts, partitions_of
+from infotheory.partitions.fingerprints import Fingerprints
+from infotheory.partitions.parts import Parts, check_side_by_side, partitions_of
 from infotheory.partitions.sample import read_scale
 from infotheory.text.counts import Tally, TermCounts, TermOptions, count_documents, members_of
 
 
 def weighted_partitions(arguments: dict[str, Any], weights: Any) -> Parts[tuple[Any, ...]]:
-    """The arguments' partitions, and last their `Weights` or None."""
+    """The arguments' partitions, and last their `Weights` or None, for one pass."""
+    seen = Fingerprints()
     if weights is None:
-        return partitions_of(arguments).map(lambda parts: (*parts, None))
-    partitions, scale = (
-        partitions_of(arguments | {"weights": weights}),
-        read_scale(weights, "weights"),
-    )
+        return partitions_of(arguments, seen.for_last_pass()).map(lambda parts: (*parts, None))
+    check_side_by_side(arguments | {"weights": weights})
+    scale = read_scale(weights, "weights", seen)
+    partitions = partitions_of(arguments | {"weights": weights}, seen.for_last_pass())
 
     def read(parts: tuple[Any, ...]) -> tuple[Any, ...]:
         rows = Rows()

@@ -22,6 +22,7 @@ from infotheory.columns.sparse import canonical
 from infotheory.columns.texts import Texts, is_matrix
 from infotheory.distributions.partitioned import MOST_CELLS
 from infotheory.errors import InputError
+from infotheory.partitions.fingerprints import Fingerprints
 from infotheory.partitions.parts import partitions_of
 from infotheory.partitions.sample import Partitioned
 from infotheory.partitions.tallies import MOST_LABELS, Tally, tally
@@ -65,11 +66,11 @@ class Encoder:
 
     @classmethod
     def fit_partitions(
-        cls, estimator: Any, X: Any, drops_first: bool, takes_texts: bool
+        cls, estimator: Any, X: Any, drops_first: bool, takes_texts: bool, seen: Fingerprints
     ) -> Encoder:
         """From a Dask DataFrame, or a Series of texts or dicts. It reads no numeric column."""
         if X.ndim == 1:
-            partitions = partitions_of({"X": X}).map(operator.itemgetter(0))
+            partitions = partitions_of({"X": X}, seen).map(operator.itemgetter(0))
             found = partitions.reduce(_names_by_kind, unite_names) or set()
             kinds = {kind for kind, _ in found}
             if len(kinds) != 1 or "matrix" in kinds:
@@ -79,7 +80,8 @@ class Encoder:
             _start_fit(estimator, X, kind := kinds.pop(), takes_texts)
             return cls.of_names(kind, [name for _, name in found])
         _start_fit(estimator, X._meta, "frame", takes_texts)
-        sample, encoder = Partitioned.of_table(X, None, None), cls("frame", [], list(X.columns))
+        sample = Partitioned.of_argument("X", X, seen)
+        encoder = cls("frame", [], list(X.columns))
         unsure = [k for k, dtype in enumerate(X.dtypes) if dtype.kind not in "iufmM"]
         tallies = dict(zip(unsure, tally(sample.select(unsure)), strict=True))
         for position, name in enumerate(sample.names):

@@ -12,6 +12,7 @@ from scipy import sparse
 from infotheory.columns.containers import is_frame
 from infotheory.columns.dtypes import refuse_dask
 from infotheory.errors import InputError
+from infotheory.partitions.fingerprints import Fingerprints, Learned
 from infotheory.partitions.parts import partitions_of
 from infotheory.partitions.sample import has_dask
 from maxent.designs.encoders import Encoder, entries_of_dicts, unite_names
@@ -41,14 +42,15 @@ def read_functions(
     if not has_dask(X):
         encoder, matrix = evaluate(features, X, classes, None)
         return encoder, lambda whole: matrix
+    seen = Fingerprints()
     if (functions := named_functions(features)) is None:
-        names = partitions_of({"X": X}).reduce(
+        names = partitions_of({"X": X}, seen).reduce(
             lambda part: set(evaluate(features, part[0], classes, None)[0].names), unite_names
         )
         encoder = Encoder("functions", sorted(names or [], key=str))
     else:
         encoder = Encoder("functions", list(functions))
-    return encoder, lambda part: evaluate(features, part, classes, encoder)[1]
+    return encoder, Learned(lambda part: evaluate(features, part, classes, encoder)[1], seen)
 
 
 def evaluate(

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from infotheory.columns.column import Array
 from infotheory.columns.containers import Rows, by_position
 from infotheory.columns.dtypes import to_floats
 from infotheory.columns.weights import Weights
 from infotheory.errors import InputError
+from infotheory.partitions.fingerprints import Fingerprints, Learned
 from infotheory.partitions.parts import OnePart, Parts, partitions_of
 from infotheory.partitions.sample import has_dask, read_scale
 from maxent.designs.design import Design
@@ -52,8 +55,9 @@ def read_designs(
 ) -> tuple[Encoder, Callable[[Any], Design]]:
     """An encoder fitted on X, and what gives the design of a part of X."""
     if has_dask(X):
-        encoder = Encoder.fit_partitions(estimator, X, drops_first, takes_texts)
-        return encoder, encoder.encode_partition
+        seen = Fingerprints()
+        encoder = Encoder.fit_partitions(estimator, X, drops_first, takes_texts, seen)
+        return encoder, Learned(encoder.encode_partition, seen)
     encoder, design = Encoder.fit(estimator, X, drops_first, takes_texts)
     return encoder, lambda whole: design
 
@@ -66,13 +70,17 @@ def read_observations(
 ) -> Parts[Observations]:
     """From X, y, sample_weight and perhaps offset. The design has `rows_each` rows for each."""
     given = {name: value for name, value in arguments.items() if value is not None or name == "y"}
+    names = list(given)
     weigh: Callable[..., Weights] = Weights.read
     parts: Parts[tuple[Any, ...]] = OnePart(tuple(given.values()))
     if has_dask(*given.values()):
-        parts = partitions_of(given)
+        seen = Fingerprints()
+        for reader in (design_of, target_of):
+            if isinstance(reader, Learned):
+                seen.values.update(reader.seen.values)
+        parts = partitions_of(given, seen).map(partial(_paired, names))
         if "sample_weight" in given:
-            weigh = read_scale(given["sample_weight"], "sample_weight").weights
-    names = list(given)
+            weigh = read_scale(given["sample_weight"], "sample_weight", seen).weights
 
     def read(part: tuple[Any, ...]) -> Observations:
         own = dict(zip(names, part, strict=True))
@@ -82,6 +90,23 @@ def read_observations(
         return Observations(design, y, mass, read_offset(own.get("offset"), rows))
 
     return parts.map(read)
+
+
+def _paired(names: list[str], partitions: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Rows pair by position, which is wrong if the arguments were sampled or shuffled apart."""
+    indexed = [
+        (name, partition.index)
+        for name, partition in zip(names, partitions, strict=True)
+        if not partition.index.equals(pd.RangeIndex(len(partition)))
+    ]
+    for name, index in indexed[1:]:
+        if len(index) == len(indexed[0][1]) and not index.equals(indexed[0][1]):
+            raise InputError(
+                f"{indexed[0][0]} and {name} have different indexes in a partition, so they are "
+                "not the same rows. Take both from one Dask DataFrame, after any .persist(), or "
+                "call .reset_index(drop=True) on them to pair by position."
+            )
+    return partitions
 
 
 def read_offset(offset: Any, rows: int) -> Array | None:

@@ -15,6 +15,7 @@ from infotheory.columns.containers import Rows, by_position
 from infotheory.columns.encoding import codes_in, to_labels
 from infotheory.columns.weights import Weights, is_whole
 from infotheory.errors import InputError, listing
+from infotheory.partitions.fingerprints import Fingerprints, Learned, rows_changed
 from infotheory.partitions.sample import Partitioned, has_dask
 from infotheory.partitions.tallies import tally
 
@@ -43,12 +44,20 @@ def read_classes(y: Any) -> tuple[Array, Callable[[Any], Array]]:
     if not has_dask(y):
         classes, codes = _classes_of(read_target(y))
         return classes, lambda whole: codes
-    (seen,) = tally(Partitioned.gather({"y": y}, None, None)[0].select([0]))
-    if seen.is_whole and not seen.is_complete:
-        raise InputError(f"y has {seen.distinct:,} or more classes, too many for a classifier.")
-    _check_present(seen.gaps)
-    classes = _classes_of(seen.column())[0]
-    return classes, lambda part: codes_among(part, classes)
+    seen = Fingerprints()
+    (found,) = tally(Partitioned.of_argument("y", y, seen).select([0]))
+    if found.is_whole and not found.is_complete:
+        raise InputError(f"y has {found.distinct:,} or more classes, too many for a classifier.")
+    _check_present(found.gaps)
+    classes = _classes_of(found.column())[0]
+
+    def codes_of(part: Any) -> Array:
+        codes = _codes_in_classes(to_labels(read_target(part)), classes)
+        if (codes < 0).any():
+            raise rows_changed("y")
+        return codes
+
+    return classes, Learned(codes_of, seen)
 
 
 def _classes_of(column: Column) -> tuple[Array, Array]:
@@ -65,12 +74,17 @@ def _classes_of(column: Column) -> tuple[Array, Array]:
 
 def codes_among(y: Any, classes: Array) -> Array:
     labels = to_labels(read_target(y))
-    codes = codes_in(labels, Labels(None, np.zeros(0, np.uint8), classes))
+    codes = _codes_in_classes(labels, classes)
     if (codes < 0).any():
         raise InputError(
             f"y has {listing(labels.take(codes < 0).compact().levels)}, which fit never saw."
         )
-    return codes.astype(np.intp)
+    return codes
+
+
+def _codes_in_classes(labels: Labels, classes: Array) -> Array:
+    """Any other label gets -1."""
+    return codes_in(labels, Labels(None, np.zeros(0, np.uint8), classes)).astype(np.intp)
 
 
 def read_mass(

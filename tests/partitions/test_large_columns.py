@@ -54,6 +54,25 @@ def test_edges_are_within_one_percent_in_rank(shape, partitions, is_sorted):
     assert np.exp(-surprise.to_numpy()) == near(np.diff([*ranks, 1]))
 
 
+def test_a_partition_of_distinct_values_sends_a_sketch(reads, monkeypatch):
+    values, sizes = np.random.default_rng(1).lognormal(size=3 * ROWS), []
+    table, asked = reads(pd.DataFrame({"x": values}))
+    plus = tallies.Tally.plus
+    monkeypatch.setattr(
+        tallies.Tally, "plus", lambda a, b: sizes.append(b.mass.size / b.rows) or plus(a, b)
+    )
+    ranks = [np.mean(values < edge.left) for edge in it.self_information(table["x"], bins=10).index]
+    assert ranks == near(np.arange(10) / 10, 0.002)
+    assert max(sizes) < 0.1
+    assert len(asked) == 2 * table.npartitions
+
+
+def test_values_that_repeat_only_between_partitions_are_still_cut_exactly(reads):
+    df = pd.DataFrame({"x": np.tile(np.random.default_rng(1).normal(size=30_000), 10)})
+    ours, expected = (it.self_information(t["x"], bins=7) for t in (reads(df)[0], df))
+    pd.testing.assert_series_equal(ours, expected, rtol=1e-12)
+
+
 def test_a_heavy_value_keeps_its_own_bin_in_a_sketch():
     rng = np.random.default_rng(0)
     values = np.where(rng.random(2 * ROWS) < 0.5, 0.25, rng.normal(size=2 * ROWS))

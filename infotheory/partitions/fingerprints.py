@@ -1,0 +1,175 @@
+"""Notices when a Dask collection gives other rows on one pass than it gave on another.
+
+A fingerprint is a sum of hashes of rows. So it adds over partitions, and does not depend on the
+order of the rows, which a shuffle changes on every pass.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from infotheory.columns.column import Array, Numbers
+from infotheory.columns.dtypes import to_column
+from infotheory.errors import InputError
+
+Result = TypeVar("Result")
+
+# Dask's expressions that only hand over stored rows, in the same order every time.
+_STORED = {"FromPandas", "FromGraph", "ReadParquetFSSpec", "ReadParquetPyarrowFS"}
+_CHOOSE_COLUMNS = {"Projection", "Drop"}
+# Stored rows change only if a file is rewritten or a lost partition is computed again. A few show
+# that, and hashing all of them would cost a good part of what counting them does.
+_ROWS_OF_STORED = 256
+# A sum that Dask takes in another order differs in its last digits, so floats keep about seven.
+_IGNORED_BITS = 28
+# Any odd number with well-mixed bits serves. This is 2^64 over the golden ratio.
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Subject(NamedTuple):
+    """What a fingerprint is of: some columns of these arguments. With none, it counts the rows."""
+
+    arguments: tuple[str, ...]
+    columns: tuple[Hashable, ...] = ()
+    is_sampled: bool = False
+
+
+@dataclass
+class Fingerprints:
+    """What the passes of one call have seen so far."""
+
+    values: dict[Subject, int] = field(default_factory=dict)
+    expects_more: bool = True
+
+    def for_last_pass(self) -> Fingerprints:
+        """A column that no pass has read, and that none will read again, needs no hashing."""
+        return Fingerprints(self.values, expects_more=False)
+
+    def plan(self, collections: Mapping[str, Any]) -> Hasher:
+        """For a pass over these collections."""
+        is_sampled = all(map(_is_stored, collections.values()))
+        columns = []
+        for place, (argument, collection) in enumerate(collections.items()):
+            for position, name in enumerate([None] if collection.ndim == 1 else collection.columns):
+                subject = Subject((argument,), (name,), is_sampled)
+                if self.expects_more or subject in self.values:
+                    columns.append((place, position, subject))
+        return Hasher(list(collections), columns, is_sampled)
+
+    def check(self, subjects: Sequence[Subject], found: Array) -> None:
+        """Record the totals of a whole pass, and raise if an earlier pass had others."""
+        for subject, value in zip(subjects, found.tolist(), strict=True):
+            if self.values.setdefault(subject, value) != value:
+                raise rows_changed(" and ".join(dict.fromkeys(subject.arguments)))
+
+
+@dataclass(frozen=True)
+class Learned(Generic[Result]):
+    """A function that holds only for the rows which it was learned from."""
+
+    function: Callable[[Any], Result]
+    seen: Fingerprints
+
+    def __call__(self, part: Any) -> Result:
+        return self.function(part)
+
+
+def rows_changed(arguments: str) -> InputError:
+    return InputError(
+        f"The rows of {arguments} changed between two passes over the partitions, as they do after "
+        "an unseeded sample or with a random column. Seed it, or call .persist() on the Dask "
+        "DataFrame and take every argument from the result."
+    )
+
+
+@dataclass(frozen=True)
+class Hasher:
+    """`columns` has the place of each one's argument, its position there, and its subject."""
+
+    arguments: list[str]
+    columns: list[tuple[int, int, Subject]]
+    is_sampled: bool
+
+    @property
+    def subjects(self) -> list[Subject]:
+        """Each argument's length, each column, and last the whole rows, which shows pairing."""
+        each = [subject for _, _, subject in self.columns]
+        arguments = tuple(subject.arguments[0] for subject in each)
+        whole = Subject(arguments, tuple(subject.columns for subject in each), self.is_sampled)
+        return [*(Subject((argument,)) for argument in self.arguments), *each, whole]
+
+    def fingerprints(self, partitions: tuple[Any, ...]) -> Array:
+        """One for each of `subjects`."""
+        lengths = [len(partition) for partition in partitions]
+        if not min(lengths) or min(lengths) < max(lengths):  # The pass itself refuses the second.
+            return np.array(lengths + [0] * (len(self.columns) + 1), dtype=np.uint64)
+        if self.is_sampled and self.columns:
+            stride = lengths[0] // _ROWS_OF_STORED + 1
+            partitions = tuple(partition.iloc[::stride] for partition in partitions)
+        sums = []
+        rows = np.zeros(len(partitions[0]) if self.columns else 0, dtype=np.uint64)
+        for place, position, _ in self.columns:
+            partition = partitions[place]
+            series = partition if partition.ndim == 1 else partition.iloc[:, position]
+            hashes = _mixed(_as_integers(series))
+            sums.append(int(hashes.sum()))
+            rows *= _MULTIPLIER
+            rows += hashes
+        return np.array([*lengths, *sums, int(_mixed(rows).sum())], dtype=np.uint64)
+
+
+def _is_stored(collection: Any) -> bool:
+    return {type(step).__name__ for step in collection.expr.walk()} <= _STORED | _CHOOSE_COLUMNS
+
+
+def _mixed(values: Array) -> Array:
+    """In place, so that no sum of a few values is likely to equal that of others."""
+    for _ in range(2):
+        values *= _MULTIPLIER
+        values ^= values >> 32
+    return values
+
+
+def _as_integers(series: pd.Series) -> Array:
+    """A new array, with the same integer for the same value in any partition and process."""
+    try:
+        column = to_column(series, None)
+    except InputError:  # Dicts and lists are no labels, but they are features and tokens.
+        return _checksums(series.tolist())
+    if not isinstance(column, Numbers):
+        column = column.compact() if len(column) < column.size else column
+        by_code: Array = np.append(_checksums(column.level_index().tolist()), np.uint64(0))
+        return by_code.take(column.codes)
+    if column.values.dtype.kind == "f":
+        bits = column.values.astype(np.float64).view(np.uint64)
+        bits += np.uint64(1 << (_IGNORED_BITS - 1))  # To the nearest: round numbers are common.
+        bits >>= _IGNORED_BITS
+    else:
+        bits = column.values.astype(np.uint64)
+    if column.gaps is not None:
+        bits[column.gaps] = _MULTIPLIER
+    return bits
+
+
+def _checksums(cells: list[Any]) -> Array:
+    texts = (_as_text(cell).encode(errors="surrogatepass") for cell in cells)
+    return np.fromiter(map(zlib.crc32, texts), np.uint64, len(cells))
+
+
+def _as_text(cell: Any) -> str:
+    """Only what is sure to be the same on each pass: no address, and no order of a set."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float | np.floating):
+        return f"{cell:.7g}"
+    if isinstance(cell, Mapping):
+        cell = cell.items()
+    if isinstance(cell, list | tuple | Set) or (isinstance(cell, np.ndarray) and cell.ndim):
+        return " ".join(sorted(map(_as_text, cell)))
+    return str(cell) if pd.api.types.is_scalar(cell) else type(cell).__name__
