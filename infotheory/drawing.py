@@ -68,13 +68,25 @@ def _fallbacks(characters: frozenset[str], families: tuple[str, ...]) -> list[st
     from matplotlib import font_manager
 
     def lacking(path: str, wanted: Iterable[str]) -> set[str]:
-        font = font_manager.get_font(path)
+        try:
+            font = font_manager.get_font(path)
+        except (OSError, RuntimeError):  # Matplotlib's list is a cache, and outlives its files.
+            return set(wanted)
         return {character for character in wanted if not font.get_char_index(ord(character))}
 
     usual = font_manager.findfont(font_manager.FontProperties(family=list(families)))
     missing, found = lacking(usual, characters), list[str]()
     fonts = (font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name)
     for font in sorted(fonts, key=lambda font: ("Sans" not in font.name, font.name)):
-        if missing and font.style == "normal" and (left := lacking(font.fname, missing)) != missing:
-            missing, found = left, [*found, font.name]
+        if not missing or font.style != "normal" or lacking(font.fname, missing) == missing:
+            continue
+        # Text is drawn by a font's name, which may lead to another file than this one.
+        try:
+            properties = font_manager.FontProperties(family=[font.name])
+            drawn = font_manager.findfont(properties, fallback_to_default=False)
+        except ValueError:
+            continue
+        if (left := lacking(drawn, missing)) != missing:
+            missing = left
+            found.append(font.name)
     return found

@@ -2,16 +2,19 @@
 
 import io
 import sys
+from dataclasses import replace
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 from scipy import stats
 
 import infotheory as it
 import maxent as me
+from infotheory import drawing
 from tests.support import near, raw_table
 
 # As mathematics, the first would lose its dollars and the second would not parse.
@@ -32,6 +35,24 @@ def drawn(ax):
 
 def texts(artists):
     return [artist.get_text() for artist in artists]
+
+
+@pytest.mark.parametrize("fault", ["gone", "empty", "garbage", "folder"])
+def test_a_font_list_that_names_bad_files(ax, tmp_path, monkeypatch, fault):
+    manager, path = font_manager.fontManager, tmp_path / "font.ttf"
+    if fault == "folder":
+        path.mkdir()
+    elif fault != "gone":
+        path.write_bytes(b"not a font" * (fault == "garbage"))
+    good = next(font for font in manager.ttflist if font.fname.endswith("STIXGeneral.ttf"))
+    stale = [replace(good, fname=str(path), name=f"A Sans {fault}")]
+    if fault in ("empty", "garbage"):  # A good file, whose name leads to the bad one first.
+        stale.append(replace(good, name=stale[0].name))
+    monkeypatch.setattr(manager, "ttflist", stale + manager.ttflist)
+    drawing._fallbacks.cache_clear()
+    it.plot.ranking(it.rank_features(pd.DataFrame({"⌚": [0, 1]}), [0, 1]), ax)
+    ax.figure.savefig(io.BytesIO(), format="png")  # A glyph that no font has would warn.
+    assert stale[0].name not in ax.get_yticklabels()[0].get_fontfamily()
 
 
 def test_ranking_draws_both_scores_in_order(ax):
