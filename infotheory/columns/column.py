@@ -194,7 +194,10 @@ Column: TypeAlias = Labels | Numbers
 
 def named_index(labels: Any, name: Hashable, dtype: Any = None) -> pd.Index:
     """With tuples as single labels, and as a single name."""
-    index = pd.Index(labels, dtype=dtype, tupleize_cols=False)
+    try:
+        index = pd.Index(labels, dtype=dtype, tupleize_cols=False)
+    except TypeError:  # pandas finds no one dtype for intervals in several time zones.
+        index = pd.Index(labels, dtype=object, tupleize_cols=False)
     if isinstance(name, tuple) and isinstance(index, pd.RangeIndex):
         index = pd.Index(index.to_numpy())  # A RangeIndex with such a name cannot be copied.
     index.name = name

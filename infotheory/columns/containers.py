@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Column, Numbers
+from infotheory.columns.column import Column, Numbers, named_index
 from infotheory.columns.dtypes import is_dask, is_polars, refuse_dask, to_column
 from infotheory.errors import InputError, listing
 
@@ -81,7 +81,10 @@ def names_in(variable: Any, names: Sequence[Hashable]) -> list[Any]:
 
 def check_same_columns(frame: Any, fitted: Sequence[Hashable]) -> None:
     """scikit-learn checks this only for names that are strings."""
-    if fitted and list(frame.columns) != list(fitted):
+    if not fitted or list(frame.columns) == list(fitted):
+        return
+    # Unlike a list, an index takes one NaN to be the same as another.
+    if not named_index(list(frame.columns), None, object).equals(named_index(fitted, None, object)):
         raise InputError(
             f"X must have the columns that it had at fit, in order: {listing(fitted)}."
         )

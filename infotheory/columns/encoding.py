@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array, Column, Labels, Numbers, code_type
+from infotheory.columns.column import Array, Column, Labels, Numbers, code_type, named_index
 from infotheory.columns.dtypes import factorize
 from infotheory.columns.weights import is_whole
 
@@ -93,7 +93,7 @@ def concatenate_labels(first: Labels, second: Labels) -> Labels:
         merged, levels = ours.append(theirs).factorize()
     else:
         merged, objects = factorize(np.concatenate([ours.astype(object), theirs.astype(object)]))
-        levels = pd.Index(objects.tolist(), tupleize_cols=False)
+        levels = named_index(objects.tolist(), None)
         if levels.dtype.kind == "f" and not levels.is_unique:
             levels = objects
     recodes = np.split(merged, [len(ours)])

@@ -1,5 +1,7 @@
 import json
+import os
 import pickle
+import stat
 from pathlib import Path
 
 import numpy as np
@@ -86,3 +88,83 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         me.save(fitted()[1], tmp_path / "model")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It needs POSIX permissions.")
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o400])
+def test_a_private_file_is_private_from_its_first_byte(tmp_path, monkeypatch, mode):
+    path, savez, modes = tmp_path / "model", np.savez, []
+
+    def watched(file, **arrays):
+        modes.append(stat.S_IMODE(os.fstat(file.fileno()).st_mode))
+        savez(file, **arrays)
+
+    path.touch()
+    path.chmod(mode)
+    monkeypatch.setattr(np, "savez", watched)
+    me.save(fitted()[1], path)
+    assert modes == [mode & 0o600]
+    assert stat.S_IMODE(path.stat().st_mode) == mode
+
+
+def members_of(path):
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    return json.loads(arrays.pop("header").tobytes()), arrays
+
+
+def write_members(path, header, arrays):
+    np.savez(path, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+
+
+@pytest.mark.parametrize("name", ["classifier", "glm"])
+def test_damaged_bytes_are_refused_or_harmless(tmp_path, name):
+    path, whole = tmp_path / "model.npz", (SAVED / f"{name}-1.npz").read_bytes()
+    expected, refusals = pickle.dumps(me.load(SAVED / f"{name}-1.npz")), 0
+    # The directory, at the end, has no checksum.
+    places = [*range(0, len(whole) - 350, 13), *range(len(whole) - 350, len(whole))]
+    for place in places:
+        flipped = bytearray(whole)
+        flipped[place] ^= 1 << place % 8
+        for content in (flipped, whole[:place]):
+            path.write_bytes(content)
+            try:
+                assert pickle.dumps(me.load(path)) == expected
+            except me.InputError:
+                refusals += 1
+    assert refusals > len(places)
+
+
+@pytest.mark.parametrize("name", ["classifier", "glm"])
+def test_a_whole_archive_with_the_wrong_contents_is_refused(tmp_path, name):
+    header, arrays = members_of(SAVED / f"{name}-1.npz")
+    damaged = []
+    for key, array in arrays.items():
+        damaged.append((header, {k: a for k, a in arrays.items() if k != key}))
+        wrong = [array[None], array.ravel()[0], np.zeros(array.shape, "U1")]
+        wrong += [] if key == "history_" else [array[..., 1:]]
+        damaged += [(header, arrays | {key: other}) for other in wrong]
+    for part in ("parameters", "encoder", "attributes"):
+        for key in header[part]:
+            others = {k: v for k, v in header[part].items() if k != key}
+            entries = [others | {key: value} for value in ([[]], {"tuple": [1]}, {"what": 1})]
+            entries += [] if key == "feature_names_in_" else [others]
+            damaged += [(header | {part: entry}, arrays) for entry in entries]
+    for key in header:
+        damaged += [(header | {key: value}, arrays) for value in (None, "1", 0, [])]
+    for contents in damaged:
+        write_members(tmp_path / "model.npz", *contents)
+        with pytest.raises(me.InputError, match="or is damaged"):
+            me.load(tmp_path / "model.npz")
+
+
+def test_an_interval_written_with_two_offsets_opens(tmp_path):
+    """Version 0.2.0 wrote the ends of an interval like this, across a clock change."""
+    ends = pd.date_range("2022-03-26", periods=4, tz="Europe/Lisbon")
+    X = pd.DataFrame({"day": pd.Categorical(pd.IntervalIndex.from_breaks(ends).repeat(2))})
+    me.save(me.GLM().fit(X, [0, 2, 3, 5, 8, 10]), tmp_path / "model.npz")
+    header, arrays = members_of(tmp_path / "model.npz")
+    written = [{"timestamp": end.isoformat()} for end in ends]
+    header["encoder"]["levels"] = [[{"interval": [*written[k : k + 2], "right"]} for k in (1, 2)]]
+    write_members(tmp_path / "model.npz", header, arrays)
+    assert me.load(tmp_path / "model.npz").predict(X) == near([1, 1, 4, 4, 9, 9], 1e-9)
