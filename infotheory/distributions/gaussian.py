@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import functools
+import math
+import numbers
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -23,17 +26,40 @@ from infotheory.partitions.sample import Partitioned, has_dask
 
 # In a correlation matrix. It admits the rounding of one that was computed in float32.
 _TOLERANCE = 1e-6
+# Within this factor of 1, a variance shows that no product that matters left the range of floats.
+_SAFE_VARIANCE = 1e200
+
+Initialiser = TypeVar("Initialiser", bound=Callable[..., None])
+
+
+def _refuses_two_bare_numbers(initialise: Initialiser) -> Initialiser:
+    """Only a wrapper can see that arguments came without their names."""
+
+    @functools.wraps(initialise)
+    def checked(self: Any, *args: Any, **keywords: Any) -> None:
+        is_number = (isinstance(a, numbers.Number) or getattr(a, "ndim", 1) == 0 for a in args)
+        if len(args) == 2 and not keywords and all(is_number):
+            raise TypeError(
+                f"Gaussian({args[0]}, {args[1]}) could mean either order: this class takes the "
+                "covariance first, and maxent.families.Gaussian takes the mean first. Name them, "
+                "as in Gaussian(cov=..., mean=...)."
+            )
+        initialise(self, *args, **keywords)
+
+    return cast(Initialiser, checked)
 
 
 class Gaussian:
     """A normal distribution of one or several variables. The covariance may be singular.
 
-    Variables take `names`, else the labels of a DataFrame `cov`, else 0, 1, ....
+    Variables take `names`, else the labels of a DataFrame `cov`, else 0, 1, .... Two plain
+    numbers must be named, as in `Gaussian(cov=4, mean=1)`.
 
     >>> Gaussian([[1, 0.5], [0.5, 1]], names=["height", "weight"])
     <Gaussian of 'height', 'weight'>
     """
 
+    @_refuses_two_bare_numbers
     def __init__(self, cov: Any, mean: Any = None, names: Sequence[Hashable] | None = None) -> None:
         labels = None
         if isinstance(cov, pd.DataFrame):
@@ -82,67 +108,121 @@ class Gaussian:
 
 
 class Covariance:
-    """Some variables of a normal distribution, as the measures see them."""
+    """Some variables of a normal distribution, as the measures see them.
 
-    def __init__(self, mean: Array, cov: Array, names: Sequence[Hashable], axes: Axes) -> None:
-        self.mean, self.cov = mean[list(axes)], cov[np.ix_(axes, axes)]
+    With `exponents`, `cov` has each variable in units of 2^exponent. So the measures work even on
+    columns whose variances no float can hold.
+    """
+
+    def __init__(
+        self,
+        mean: Array,
+        cov: Array,
+        names: Sequence[Hashable],
+        axes: Axes,
+        exponents: Array | None = None,
+    ) -> None:
+        chosen = np.array(axes)
+        self.mean = mean[chosen]
         self.names = [names[axis] for axis in axes]
+        self._scaled, self._exponents = gaussian.standardised(cov[chosen[:, None], chosen])
+        if exponents is not None:
+            self._exponents += exponents[chosen]
+
+    @property
+    def cov(self) -> Array:
+        """In the variables' own units."""
+        with np.errstate(over="ignore", under="ignore"):
+            cov = gaussian.rescaled(self._scaled, self._exponents)
+        is_lost = np.ldexp(cov.diagonal(), -2 * self._exponents) != self._scaled.diagonal()
+        if is_lost.any():
+            names = listing(self.names[axis] for axis in np.flatnonzero(is_lost))
+            raise InputError(
+                f"The variance of {names} is too large or too small for a float, so the covariance "
+                "cannot be represented. Change its units, to a spread between 1e-150 and 1e+150."
+            )
+        return cov
 
     def entropy(self, y: Axes, given: Axes = ()) -> float:
-        return gaussian.entropy(self.cov, y, given)
+        units = math.log(2) * int(self._exponents[list(y)].sum())
+        return gaussian.entropy(self._scaled, y, given) + units
 
     def information(self, x: Axes, y: Axes, given: Axes = ()) -> float:
-        return gaussian.information(self.cov, x, y, given)
+        return gaussian.information(self._scaled, x, y, given)
 
 
 @dataclass
 class Moments:
     """Of rows without gaps: `mean` from the `first` row, and the mean scatter about that.
 
-    Unlike sums of powers, these merge without losing digits.
+    Unlike sums of powers, these merge without losing digits. Both have each column in units of
+    2^exponent.
     """
 
     first: list[Numbers]
     size: Array
     mean: Array
     scatter: Array
+    exponents: Array
 
     @classmethod
     def of(cls, sample: Sample) -> Moments:
         columns = [_as_numbers(column) for column in sample.columns]
-        values = np.stack([column.floats() for column in columns])
         weights = None if sample.weights is None else sample.weights.values
-        # Starting from a value of its own leaves a constant column with a variance of exactly 0.
-        values -= values[:, :1].copy()
-        mean = np.average(values, axis=1, weights=weights)
-        values -= mean[:, None]
-        values *= np.sqrt(1 / values.shape[1] if weights is None else weights / weights.sum())
+        exponents = np.zeros(len(columns), dtype=np.int32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean, scatter = _scatter(np.stack([column.floats() for column in columns]), weights)
+        variances = scatter.diagonal().tolist()
+        if not all(1 / _SAFE_VARIANCE < variance < _SAFE_VARIANCE for variance in variances):
+            values = np.stack([column.floats() for column in columns])
+            # A column of zeros gets the least unit, so that any other partition's prevails.
+            exponents = np.frexp(np.abs(values).max(axis=1, initial=math.ulp(0)))[1]
+            mean, scatter = _scatter(np.ldexp(values, -exponents[:, None]), weights)
         first = [column.take(np.zeros(1, dtype=np.intp)) for column in columns]
-        return cls(first, size_sums(values.shape[1], sample.weights), mean, values @ values.T)
+        return cls(first, size_sums(len(columns[0]), sample.weights), mean, scatter, exponents)
 
     @classmethod
     def of_partitions(cls, sample: Partitioned) -> Moments:
         return sample.for_last_pass().reduce(cls.of, cls.plus)
 
     def plus(self, other: Moments) -> Moments:
-        firsts = (
-            _as_numbers(concatenate(a, b)) for a, b in zip(self.first, other.first, strict=True)
-        )
-        shift = np.array([np.diff(pair.floats())[0] for pair in firsts]) + other.mean - self.mean
+        exponents = np.maximum(self.exponents, other.exponents)
+        our_mean, our_scatter = self._in_units(exponents)
+        their_mean, their_scatter = other._in_units(exponents)
+        pairs = zip(self.first, other.first, strict=True)
+        firsts = np.array([_as_numbers(concatenate(*pair)).floats() for pair in pairs])
+        our_first, their_first = np.ldexp(firsts.T, -exponents)
+        shift = their_first - our_first + their_mean - our_mean
         ours, theirs = np.array([self.size[0], other.size[0]]) / (self.size[0] + other.size[0])
-        scatter = (
-            ours * self.scatter + theirs * other.scatter + ours * theirs * np.outer(shift, shift)
-        )
-        return Moments(self.first, self.size + other.size, self.mean + theirs * shift, scatter)
+        between = ours * theirs * np.outer(shift, shift)
+        scatter = ours * our_scatter + theirs * their_scatter + between
+        mean = our_mean + theirs * shift
+        return Moments(self.first, self.size + other.size, mean, scatter, exponents)
+
+    def _in_units(self, exponents: Array) -> tuple[Array, Array]:
+        change = self.exponents - exponents
+        return np.ldexp(self.mean, change), gaussian.rescaled(self.scatter, change)
 
     def covariance(self) -> Covariance:
         """The mean and the unbiased covariance."""
         n = size_from(self.size)
         if n < 1 + 1e-9:
             raise InputError("A covariance needs at least two rows that have every value.")
-        mean = self.mean + [column.floats()[0] for column in self.first]
+        first = np.ldexp([column.floats()[0] for column in self.first], -self.exponents)
+        mean = np.ldexp(first + self.mean, self.exponents)
         names = [column.name for column in self.first]
-        return Covariance(mean, self.scatter * (n / (n - 1)), names, tuple(range(len(names))))
+        cov = self.scatter * (n / (n - 1))
+        return Covariance(mean, cov, names, tuple(range(len(names))), self.exponents)
+
+
+def _scatter(values: Array, weights: Array | None) -> tuple[Array, Array]:
+    """The mean from the first row, and the mean scatter. It overwrites `values[column, row]`."""
+    # Starting from a value of its own leaves a constant column with a variance of exactly 0.
+    values -= values[:, :1].copy()
+    mean = np.average(values, axis=1, weights=weights)
+    values -= mean[:, None]
+    values *= np.sqrt(1 / values.shape[1] if weights is None else weights / weights.sum())
+    return mean, values @ values.T
 
 
 def _as_numbers(column: Column) -> Numbers:
@@ -176,5 +256,6 @@ def _read_covariance(values: Any) -> Array:
             "cov is not a covariance: it is not positive semi-definite, so some combination of the "
             "variables would have a negative variance."
         )
-    symmetric: Array = (cov + cov.T) / 2
+    halves = cov / 2  # Their sum cannot overflow.
+    symmetric: Array = np.where(cov == cov.T, cov, halves + halves.T)
     return symmetric

@@ -15,6 +15,18 @@ DETERMINED = 1e-13
 _STANDARD_ENTROPY = 0.5 * math.log(2 * math.pi * math.e)
 
 
+def rescaled(cov: Array, exponents: Array) -> Array:
+    """The covariance once each variable is multiplied by 2^exponent, which rounds nothing."""
+    scaled: Array = np.ldexp(cov, exponents + exponents[:, None])
+    return scaled
+
+
+def standardised(cov: Array) -> tuple[Array, Array]:
+    """The covariance with each variable in units of 2^exponent, near its sd, and the exponents."""
+    exponents = np.frexp(cov.diagonal())[1] // 2
+    return rescaled(cov, -exponents), exponents
+
+
 def residual_variances(cov: Array, order: Sequence[int], least: float = DETERMINED) -> Array:
     """The variance of each variable given those before it; 0 where they determine it."""
     left = cov[np.ix_(order, order)]
@@ -44,18 +56,25 @@ def information(cov: Array, x: Sequence[int], y: Sequence[int], given: Sequence[
 
 def kl_divergence(p_mean: Array, p_cov: Array, q_mean: Array, q_cov: Array) -> float:
     """KL(p‖q). It is inf unless both lie on the same flat, and otherwise is taken within it."""
-    shift = p_mean - q_mean
-    around_q = p_cov + np.outer(shift, shift)
+    p_cov, p_exponents = standardised(p_cov)
+    q_cov, q_exponents = standardised(q_cov)
+    wider = p_exponents - q_exponents
+    with np.errstate(over="ignore", invalid="ignore"):
+        shift = np.ldexp(p_mean - q_mean, -q_exponents)
+        around_q = rescaled(p_cov, wider) + np.outer(shift, shift)
+    # If p's spread overflows in q's units, so does the divergence.
+    if not np.isfinite(around_q).all() or shift[np.diag(q_cov) == 0].any():
+        return math.inf
     everything = range(len(shift))
     free = residual_variances(q_cov, everything) > 0
     for cov in (p_cov, q_cov + around_q / max(_largest_ratio(around_q, q_cov), 1)):
         if not np.array_equal(residual_variances(cov, everything) > 0, free):
             return math.inf
     axes = np.flatnonzero(free).tolist()
-    scale = np.outer(*[np.sqrt(np.diag(q_cov)[axes])] * 2)
-    q_part, p_part = (cov[np.ix_(axes, axes)] / scale for cov in (q_cov, around_q))
+    q_part, p_part = (cov[np.ix_(axes, axes)] for cov in (q_cov, around_q))
     spread = float(np.trace(np.linalg.solve(q_part, p_part))) - len(axes)
-    return max(spread / 2 + entropy(q_cov, axes) - entropy(p_cov, axes), 0.0)
+    narrowing = entropy(q_cov, axes) - entropy(p_cov, axes) - math.log(2) * int(wider[axes].sum())
+    return max(spread / 2 + narrowing, 0.0)
 
 
 def _largest_ratio(cov: Array, reference: Array) -> float:
