@@ -20,6 +20,8 @@ from infotheory.estimators.two_way import TwoWay
 
 # Keeps a cell whose square underflows in step with its count.
 _TINY = np.finfo(np.float64).tiny
+# Above this many nats, a difference of entropies has twelve good digits.
+_FAINT = 1e-3
 
 
 @dataclass(slots=True)
@@ -96,7 +98,10 @@ class Table:
     def information(self, x: Axes, y: Axes, given: Axes = ()) -> float:
         """I(X;Y|Z)."""
         parts = (x + given, y + given, x + y + given, given)
-        return float(plugin.information(*map(self._entropy, parts)))
+        mutual = float(plugin.information(*map(self._entropy, parts)))
+        if mutual < _FAINT and (total := float(self.counts.sum())) > plugin.LARGE_N:
+            return float(Table(self.axes, self.counts).two_way(x, y, given).g.sum()) / (2 * total)
+        return mutual
 
     def chance(self, x: Axes, y: Axes, given: Axes = ()) -> float:
         """E[I(X;Y|Z)] when X is shuffled among the rows that share a value of Z."""

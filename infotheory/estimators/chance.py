@@ -18,11 +18,13 @@ from infotheory.columns.column import Array
 from infotheory.counting.joint import combine, examples_of, renumber
 from infotheory.counting.runs import ranges
 from infotheory.counting.threads import run, spans
-from infotheory.estimators.hypergeometric import deviance_moments, mean_log1p
+from infotheory.estimators.hypergeometric import deviance_moments, jensen_gap
 
 _CELLS_A_TASK = 1 << 16
 _STEPS_A_CELL = 100
 _FEW_ROWS = 10
+# Below this, counts can be their own codes, with no hashing and no overflow.
+_EXACT_WHOLE = 2.0**53
 _TINY = np.finfo(np.float64).tiny
 
 
@@ -81,7 +83,7 @@ def _level_sizes(margins: Margins, scale: Array, n: Array) -> Array:
         # However heavy they are, a few rows vary no less than their own Kish size says.
         kish = margins.counts**2 / np.maximum(margins.squares, _TINY)
         sizes = np.where(kish < _FEW_ROWS, np.minimum(kish, n[margins.table]), sizes)
-    return _whole(sizes)
+    return _whole(np.minimum(sizes, n[margins.table]))  # Past 2^53, sums differ by their order.
 
 
 def _pair_up(tables: Array, y: _Levels, count: int) -> tuple[Array, Array]:
@@ -99,11 +101,14 @@ def chance_by_level(x: Margins, y: Margins, sizes: Array) -> Array:
     """
     n = _whole(sizes)
     levels, a = _Levels.of(y, n), _level_sizes(x, n / _totals(y, n), n)
-    kind, keys = pd.factorize(a.astype(np.int64) * len(n) + x.table)
-    distinct, table = np.divmod(keys, len(n))
+    is_small = a.max() * len(n) < _EXACT_WHOLE
+    size_codes = a.astype(np.int64) if is_small else renumber(a)[0]
+    kind, kinds = renumber(size_codes * len(n) + x.table)
+    examples = examples_of(kind, kinds)
+    distinct, table = a[examples], x.table[examples]
     left, right = _pair_up(table, levels, len(n))
-    terms = _cell_term(distinct[left].astype(np.float64), levels.size[right], n[table[left]])
-    by_level: Array = np.bincount(left, levels.share[right] * terms, len(keys))[kind]
+    terms = _cell_term(distinct[left], levels.size[right], n[table[left]])
+    by_level: Array = np.bincount(left, levels.share[right] * terms, kinds)[kind]
     return by_level
 
 
@@ -200,6 +205,8 @@ def _whole(sizes: Array) -> Array:
 
 
 def _cell_term(a: Array, b: Array, n: Array) -> Array:
-    terms: Array = mean_log1p(a - 1, b - 1, n - 1) - np.log(a * b / n)
+    """φ, as ln((1 + E[X]) / (ab/n)) less a gap. Both are about as small as φ itself."""
+    excess = (n - a) * (n - b) / (np.maximum(n - 1, 1) * a * b)
+    terms: Array = np.log1p(excess) - jensen_gap(a - 1, b - 1, n - 1)
     terms[(a == n) | (b == n)] = 0
     return terms

@@ -19,8 +19,11 @@ _WIDE_BATCH = 200
 _FISHER_TERMS = 48
 
 
-def mean_log1p(marked: Array, drawn: Array, total: Array) -> Array:
-    """E[ln(1 + X)], where X counts the marked items among those drawn without replacement."""
+def jensen_gap(marked: Array, drawn: Array, total: Array) -> Array:
+    """ln(1 + E[X]) - E[ln(1 + X)], where X counts the marked items among those drawn.
+
+    For a large cell it is far below the rounding of either term, so it is never their difference.
+    """
     mean = marked * drawn / np.maximum(total, 1)
     result = np.empty(len(mean))
     orders = _SERIES_ORDERS[sum((mean >= least).view(np.uint8) for least in _SERIES_MEANS)]
@@ -30,7 +33,8 @@ def mean_log1p(marked: Array, drawn: Array, total: Array) -> Array:
             result[cells] = _series(*urn, order)
             continue
         for part, x, chances in _windows(*urn):
-            result[cells[part]] = np.einsum("ij,ij->j", chances, np.log1p(x, out=x))
+            logs = np.einsum("ij,ij->j", chances, np.log1p(x, out=x))
+            result[cells[part]] = np.log1p(mean[cells[part]]) - logs
     return result
 
 
@@ -63,8 +67,9 @@ def fisher_pvalues(observed: Array, marked: Array, drawn: Array, total: Array) -
     urn = marked, drawn, total
     _, chances = _chances(*urn, np.zeros(len(total)), _FISHER_TERMS)
     far = np.maximum(observed, np.minimum(np.minimum(marked, drawn), _FISHER_TERMS))
-    first = log_choose(marked, far) + log_choose(total - marked, drawn - far)
-    first = np.exp(first - log_choose(total, drawn))
+    # From P(X = 0), by binomials in `far` alone. Those in the margins are too large to subtract.
+    first = log_choose(marked, far) + log_choose(drawn, far)
+    first = chances[0] * np.exp(first - log_choose(_neither(*urn) + far, far))
     is_near = observed < _FISHER_TERMS
     own = np.where(
         is_near, chances[np.where(is_near, observed, 0).astype(int), np.arange(len(far))], first
@@ -72,6 +77,12 @@ def fisher_pvalues(observed: Array, marked: Array, drawn: Array, total: Array) -
     beyond = np.where(far >= _FISHER_TERMS, first / _chances(*urn, far, _FISHER_TERMS)[1][0], 0)
     pvalues: Array = np.minimum((chances * (chances <= own * (1 + 1e-9))).sum(axis=0) + beyond, 1)
     return pvalues
+
+
+def _neither(marked: Array, drawn: Array, total: Array) -> Array:
+    """The items neither marked nor drawn if X = 0, in the order that loses no small count."""
+    neither: Array = (total - np.maximum(marked, drawn)) - np.minimum(marked, drawn)
+    return neither
 
 
 def _batches(terms: Array) -> Iterator[tuple[int, Array]]:
@@ -88,7 +99,7 @@ def _windows(marked: Array, drawn: Array, total: Array) -> Iterator[tuple[Array,
     mean = marked * drawn / population
     variance = mean * (total - marked) * (total - drawn) / (population * np.maximum(total - 1, 1))
     reach = 7 * np.sqrt(variance) + np.minimum(9, 3 + 20 * variance**0.25)
-    low = np.maximum(np.maximum(marked + drawn - total, 0), np.floor(mean - reach))
+    low = np.maximum(np.maximum(-_neither(marked, drawn, total), 0), np.floor(mean - reach))
     high = np.minimum(np.minimum(marked, drawn), np.ceil(mean + reach))
     for terms, cells in _batches((high - low).astype(np.intp) // 8 * 8 + 8):
         yield cells, *_chances(marked[cells], drawn[cells], total[cells], low[cells], terms)
@@ -100,7 +111,7 @@ def _chances(
     """Each probability follows from the one before, so no factorials appear."""
     x = low + np.arange(terms)[:, None]
     ratio = (marked - x) * (drawn - x)
-    ratio /= (x + 1) * (total - marked - drawn + 1 + x)
+    ratio /= (x + 1) * (_neither(marked, drawn, total) + 1 + x)
     # The ratio is exactly 0 at the end of the support, so the terms past it vanish.
     weight = np.empty_like(ratio)
     weight[0] = 1
@@ -124,12 +135,12 @@ def _series(marked: Array, drawn: Array, total: Array, order: int) -> Array:
     mixed = np.empty((order, len(mean)))
     before, moment = np.ones_like(mean), np.zeros_like(mean)
     inverse = -1 / (1 + mean)
-    power, correction = inverse, np.zeros_like(mean)
+    power = inverse
+    correction: Array = np.zeros_like(mean)
     for k in range(1, order):
         mixed[k - 1] = product * before - spread * moment
         before, moment = moment, np.einsum("j,ji->i", _BINOMIALS[k, :k], mixed[:k]) / (total - k)
         mixed[k - 1] += moment
         power = power * inverse
         correction += moment * power / (k + 1)
-    result: Array = np.log1p(mean) - correction
-    return result
+    return correction

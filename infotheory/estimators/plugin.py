@@ -11,6 +11,12 @@ from infotheory.columns.column import Array
 
 NORMALIZATIONS = (None, "min", "max", "arithmetic", "geometric", "joint", "y")
 
+# Differences of entropies are off by about 1e-16, and G by n times that. Past this n, the error
+# would reach G's eighth digit, so statistics are summed from terms that do not cancel.
+LARGE_N = 1 << 24
+
+# Counts that match their expected values to 13 digits differ from them only by rounding.
+_NO_INFORMATION = 1e-26
 _TINY = np.finfo(np.float64).tiny
 _ROUNDING = 8 * float(np.finfo(np.float64).eps)
 
@@ -86,14 +92,53 @@ def best_first(scores: Array) -> Array:
 
 
 def pearson_terms(observed: Array, expected: Array) -> Array:
-    """Terms that sum to Pearson's χ² = Σ (O - E)² / E, and that are 0 for an empty cell."""
-    terms: Array = observed * (observed - expected) / (expected + _TINY)
+    """(O - E)² / E. Over all the cells, empty ones too, they sum to Pearson's χ²."""
+    excess = observed - expected
+    terms: Array = excess * (excess / np.where(expected > 0, expected, np.inf))
     return terms
+
+
+def deviance_terms(observed: Array, expected: Array) -> Array:
+    """O ln(O/E) - (O - E). Over all the cells they sum to n·I, and none is negative."""
+    excess = observed - expected
+    ratio = excess / np.where(expected > 0, expected, np.inf)
+    terms: Array = observed * np.log1p(np.maximum(ratio, _ROUNDING - 1)) - excess
+    return terms
+
+
+def information_from(deviance: Any, n: Any) -> Any:
+    """I, from the sum of `deviance_terms`. Within rounding, it is exactly 0."""
+    mutual = deviance / (n + _TINY)
+    return mutual * (mutual > _NO_INFORMATION) + 0.0
+
+
+def information_of_tables(tables: Array) -> Array:
+    """I(X;Y) of each of `tables[x, y, pair]`, or I(X;Y|Z) of `tables[x, y, z, pair]`.
+
+    Unlike a difference of entropies, it keeps its digits however near 0 it is.
+    """
+    cells = tuple(range(tables.ndim - 1))
+    deviance = deviance_terms(tables, _expected(tables)).sum(axis=cells)
+    mutual: Array = information_from(deviance, tables.sum(axis=cells))
+    return mutual
 
 
 def chi_square(tables: Array) -> Array:
     """Pearson's χ² of each of `tables[x, y, pair]`."""
-    rows, columns = tables.sum(axis=1, dtype=np.float64), tables.sum(axis=0, dtype=np.float64)
-    expected = rows[:, None] * columns[None] / (rows.sum(axis=0) + _TINY)
-    statistic: Array = np.maximum(pearson_terms(tables, expected).sum(axis=(0, 1)), 0)
+    statistic: Array = pearson_terms(tables, _expected(tables)).sum(axis=(0, 1))
     return statistic
+
+
+def _expected(tables: Array) -> Array:
+    rows, columns = tables.sum(axis=1, dtype=np.float64), tables.sum(axis=0, dtype=np.float64)
+    expected: Array = rows[:, None] * columns[None] / (rows.sum(axis=0) + _TINY)
+    return expected
+
+
+def coarse_and_fine(counts: Any, total: Any) -> Array:
+    """Counts in two parts. The coarse ones add without rounding, and the fine ones are tiny.
+
+    So, part by part, the sum of all less the sum of some gives the rest, even if that is 1 in 1e18.
+    """
+    coarse = (counts + 2 * total) - 2 * total
+    return np.array([coarse, counts - coarse])

@@ -24,7 +24,7 @@ def chao_shen(counts: Array, alphabet: float) -> float:
     n = counts.sum()
     singletons = min(np.count_nonzero(counts < 1.5), n - 1)
     shares = counts / n * (1 - singletons / n)
-    if shares[0] >= 1:
+    if shares.max() >= 1:
         return 0.0
     seen = -np.expm1(n * np.log1p(-shares))
     return float(-np.sum(shares * np.log(shares) / seen))

@@ -12,6 +12,8 @@ from infotheory.counting.joint import examples_of
 from infotheory.estimators import plugin, significance
 from infotheory.estimators.chance import Margins, Shuffled
 
+_TINY = np.finfo(np.float64).tiny
+
 
 @dataclass
 class TwoWay:
@@ -66,11 +68,21 @@ class TwoWay:
     @cached_property
     def g(self) -> Array:
         """G = 2n·I = 2 Σ O ln(O/E)."""
-        return self._statistic(2 * self.counts * np.log(self.counts / self._expected))
+        if self._is_large:
+            occupied = np.bincount(self.table, plugin.deviance_terms(self.counts, self._expected))
+            mutual = plugin.information_from(occupied + self._expected_where_empty, self._totals)
+            return self._statistic(2 * self._totals * mutual)
+        terms = 2 * self.counts * np.log(self.counts / self._expected)
+        return self._statistic(np.bincount(self.table, terms))
 
     @cached_property
     def chi_square(self) -> Array:
-        return self._statistic(plugin.pearson_terms(self.counts, self._expected))
+        """χ² = Σ (O - E)² / E = Σ O (O - E) / E."""
+        if self._is_large:
+            occupied = np.bincount(self.table, plugin.pearson_terms(self.counts, self._expected))
+            return self._statistic(occupied + self._expected_where_empty)
+        terms = self.counts * (self.counts - self._expected) / (self._expected + _TINY)
+        return self._statistic(np.bincount(self.table, terms))
 
     @cached_property
     def mean_g(self) -> Array:
@@ -112,6 +124,24 @@ class TwoWay:
         return expected
 
     @cached_property
+    def _is_large(self) -> bool:
+        """If not, sums that skip the empty cells are quicker, and lose too little to matter."""
+        return bool(self.sizes.max(initial=0) > plugin.LARGE_N)
+
+    @cached_property
+    def _expected_where_empty(self) -> Array:
+        """For each table, Σ E over its empty cells, which is their part of G/2 and of χ²."""
+        rows, columns, tables = self.rows, self.columns, len(self._totals)
+        lacking = np.zeros(len(rows.counts))  # The total of the columns that each row lacks.
+        for part in plugin.coarse_and_fine(columns.counts, self._totals[columns.table]):
+            of_all = np.bincount(columns.table, part, tables)[rows.table]
+            lacking += of_all - np.bincount(self.row, part[self.column])
+        lacking[np.bincount(self.row) == self.shape[1][rows.table]] = 0
+        products = np.bincount(rows.table, rows.counts * lacking, tables)
+        expected: Array = products / (self._totals + _TINY)
+        return expected
+
+    @cached_property
     def _shuffled(self) -> Shuffled:
         return Shuffled(self.rows, self.columns, self.sizes)
 
@@ -120,9 +150,9 @@ class TwoWay:
         squares = None if self.squares is None else np.bincount(level, self.squares)
         return Margins(counts, self.table[examples_of(level, len(counts))], squares)
 
-    def _statistic(self, terms: Array) -> Array:
-        totals: Array = np.maximum(np.bincount(self.table, terms), 0) * (self.dof > 0) * self.scale
-        return totals
+    def _statistic(self, sums: Array) -> Array:
+        statistic: Array = np.maximum(sums, 0) * (self.dof > 0) * self.scale
+        return statistic
 
     def _two_by_two(self, chosen: Array) -> Array:
         place = np.full(len(self.sizes), -1)

@@ -21,6 +21,8 @@ from infotheory.measures.strata import partitions_to_table, to_table
 from infotheory.partitions.sample import Partitioned
 
 _VALUES_AT_ONCE = 1 << 20
+# Shuffles are compared by their entropies, to 13 digits. Past this n, that blurs G by over 0.002.
+_MOST_TO_SHUFFLE = 10**10
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,10 @@ def _permutation_pvalue(tables: TwoWay, permutations: int, rng: Any) -> float:
     """(1 + the shuffles with as large a G) / (1 + the shuffles)."""
     if tables.squares is not None:
         raise InputError('method="permutation" cannot honour survey weights. Use "auto".')
+    if tables.counts.sum() > _MOST_TO_SHUFFLE:
+        raise InputError(
+            f'method="permutation" is limited to {_MOST_TO_SHUFFLE:,} observations. Use "auto".'
+        )
     generator = np.random.default_rng(0 if rng is None else rng)
     # The margins are fixed, so G rises exactly as the joint entropy falls.
     n, observed, shuffled = tables.counts.sum(), 0.0, np.zeros(permutations)

@@ -138,7 +138,7 @@ def _restate(measure: Any, arguments: dict[str, Any]) -> tuple[Request, Any, _Qu
 
 
 def _from_counts(source: Table, quantity: _Quantity, level: float) -> tuple[float, float]:
-    from scipy.special import ndtri, xlogy
+    from scipy.special import ndtri, xlog1py
 
     n = source.require_n("An interval")
     scale = n / float(source.counts.sum())
@@ -151,8 +151,9 @@ def _from_counts(source: Table, quantity: _Quantity, level: float) -> tuple[floa
         counted += sign * float(plugin.entropy(margin))
         covered += sign * chao_shen(margin[margin > 0], 0)
         for direction, total in ((sign, np.array(n)), (-sign, table.totals(axes) * scale)):
-            fewer = np.maximum(total - 1, 0)
-            pseudo_values += direction * (xlogy(total, np.maximum(total, 1)) - xlogy(fewer, fewer))
+            # t ln t - (t - 1) ln(t - 1), in a form that does not cancel when t is large.
+            t = np.maximum(total, 1)
+            pseudo_values += direction * (np.log(t) - xlog1py(t - 1, -1 / t))
     jackknife = float(counts @ pseudo_values) / n
     squares = counts if table.squares is None else table.squares * scale**2
     variance = float(squares @ (pseudo_values - jackknife) ** 2) / (n * max(n - 1, 1))

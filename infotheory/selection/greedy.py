@@ -13,6 +13,7 @@ import pandas as pd
 from infotheory.arguments import Reading, Request, unit
 from infotheory.columns.column import Array
 from infotheory.errors import InputError, check_choice, check_count
+from infotheory.estimators.plugin import LARGE_N
 from infotheory.progress import track
 from infotheory.selection.methods import METHODS, TIE, Evidence, Mim
 from infotheory.selection.problem import Problem
@@ -89,6 +90,8 @@ def select(
 def _picks(method: Mim, significance: float, stops: bool) -> Iterator[tuple[int, float]]:
     evidence = method.evidence
     free = np.ones(evidence.count, dtype=bool)
+    # With a large n, far smaller scores matter, and they are computed to match.
+    least_scale = min(LARGE_N / evidence.problem.n, 1)
     while free.any():
         fresh = free & ~evidence.repeats
         useful = fresh & (evidence.pvalues * evidence.tests <= significance)
@@ -99,7 +102,7 @@ def _picks(method: Mim, significance: float, stops: bool) -> Iterator[tuple[int,
         if method.refine(eligible):
             continue
         scores = np.where(eligible, method.scores, -np.inf)
-        pick = int(np.argmax(scores >= scores.max() - TIE * max(scores.max(), 1)))
+        pick = int(np.argmax(scores >= scores.max() - TIE * max(scores.max(), least_scale)))
         if stops and not useful[pick]:
             return
         yield pick, float(scores[pick])

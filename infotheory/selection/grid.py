@@ -25,6 +25,7 @@ class Grid:
         n_jobs: int | None,
     ) -> None:
         self._dropped, self._adjusts, self._normalize = dropped, margins is not None, normalize
+        self._n = n
         # Each entry holds its pair's chance level until its score replaces it.
         if margins is None:
             self.values = np.zeros((len(dropped), len(dropped)))
@@ -34,10 +35,9 @@ class Grid:
     def score(self, x: Array, y: Array, counted: Counted) -> None:
         """The pairs of the columns x[k] and y[k]."""
         if isinstance(counted, list):
-            h_x, h_y, h_xy, chance = np.transpose(list(map(self._of_table, counted, x, y)))
+            h_x, h_y, mutual, chance = np.transpose(list(map(self._of_table, counted, x, y)))
         else:
-            h_x, h_y, h_xy, chance = self._of_batch(counted, x, y)
-        mutual = plugin.information(h_x, h_y, h_xy)
+            h_x, h_y, mutual, chance = self._of_batch(counted, x, y)
         if self._normalize is None:
             self.values[x, y] = self.values[y, x] = plugin.adjusted(mutual, chance)
         else:
@@ -45,7 +45,7 @@ class Grid:
             self.values[y, x] = plugin.normalized(self._normalize, mutual, h_y, h_x, chance)
 
     def _of_batch(self, tables: Array, x: Array, y: Array) -> tuple[Array, ...]:
-        """H(X), H(Y), H(X,Y) and the chance level of each pair. The last is NaN without rows."""
+        """H(X), H(Y), I(X;Y) and the chance level of each pair. The last is NaN without rows."""
         chance, dropped = self.values[x, y], self._dropped
         in_x, in_y = np.flatnonzero(dropped[x] >= 0), np.flatnonzero(dropped[y] >= 0)
         tables[dropped[x[in_x]], :, in_x] = 0
@@ -58,7 +58,10 @@ class Grid:
                 margins = Margins.of_batch(x_counts), Margins.of_batch(y_counts)
                 chance[partial] = Shuffled(*margins, totals).mean()
             chance[partial[totals == 0]] = np.nan
-        return (*plugin.entropies(tables), chance)
+        h_x, h_y, h_xy = plugin.entropies(tables)
+        if self._n > plugin.LARGE_N:
+            return h_x, h_y, plugin.information_of_tables(tables), chance
+        return h_x, h_y, plugin.information(h_x, h_y, h_xy), chance
 
     def _of_table(self, table: Table, x: int, y: int) -> tuple[float, ...]:
         first, second = (axis.codes.astype(np.intp) for axis in table.axes)
@@ -71,7 +74,10 @@ class Grid:
         if not is_kept.all():
             table = table.take(is_kept)
             chance = table.chance((0,), (1,)) if self._adjusts else 0.0
-        return table.entropy((0,)), table.entropy((1,)), table.entropy((0, 1)), chance
+        h_x, h_y = table.entropy((0,)), table.entropy((1,))
+        if self._n > plugin.LARGE_N:
+            return h_x, h_y, table.information((0,), (1,)), chance
+        return h_x, h_y, plugin.information(h_x, h_y, table.entropy((0, 1))), chance
 
 
 def enter_pair(

@@ -57,5 +57,8 @@ def information_of_batch(tables: list[Array], with_chance: bool, scale: float) -
         y = Margins(y_z.ravel(), y_strata, *(s[..., 0].sum(axis=0).ravel() for s in squares))
         terms = chance_by_level(x, y, y_z.sum(axis=1) * scale)
         chance = (terms.reshape(x_z.shape) * x_z).sum(axis=(0, 1)) / y_z.sum()
-    mutual = plugin.information(h_xz, h_yz, h_xyz, h_z)
+    if y_z.sum() * scale > plugin.LARGE_N:
+        mutual = plugin.information_of_tables(counts.swapaxes(1, 2))
+    else:
+        mutual = plugin.information(h_xz, h_yz, h_xyz, h_z)
     return np.array([mutual, chance, plugin.difference(h_xz, h_z), plugin.difference(h_xyz, h_yz)])

@@ -62,11 +62,11 @@ def collocations(
     columns = {
         "first": firsts[x],
         "second": seconds[y],
-        "count": both.astype(np.int64) if table.squares is None else both,
+        "count": both.astype(np.int64) if table.squares is None and total < 2.0**63 else both,
         "pmi": pmi / nats,
         "npmi": npmi,
         "chi2": plugin.chi_square(tables) * (n / total),
-        "g": 2 * n * plugin.information(*plugin.entropies(tables)),
+        "g": 2 * n * plugin.information_of_tables(tables),
     }
     score = columns[by] * (np.sign(pmi) if by in ("g", "chi2") else 1.0)
     alphabetical = np.lexsort([columns[name].astype(str) for name in ("second", "first")])

@@ -87,7 +87,8 @@ def rank_terms(
             f"{MOST_ROWS:,} rows. Pass top=, or a higher min_count."
         )
     ranked, pvalues = scorer.per_class(top) if per_class else scorer.overall(top)
-    count_in, count_out = ranked.tables[0, 0].astype(np.int64 if len(counts.events) == 1 else float)
+    are_integers = len(counts.events) == 1 and scorer.total < 2.0**63
+    count_in, count_out = ranked.tables[0, 0].astype(np.int64 if are_integers else float)
     columns = {
         "label": counts.labels[ranked.label],
         "term": counts.names[ranked.term],

@@ -17,6 +17,9 @@ from infotheory.text.counts import Tally, TermCounts
 
 _TABLES_AT_ONCE = 1 << 18
 _CLASSES_AT_ONCE = 16
+# Sums of whole weights are exact up to here. Other sums are off by up to this share of themselves.
+_EXACT_WHOLE = 2.0**53
+_ROUNDING_OF_SUMS = 1e-13
 _STRENGTHS = {"positive": np.positive, "negative": np.negative, "both": np.abs}
 
 
@@ -83,7 +86,10 @@ class Scorer:
         phi *= self._inverse_spread[tally.terms] / (class_spread or math.inf)
         chosen = self._contenders(phi, tally, top)
         tables = self._tables(tally, chosen)
-        mi, chi2 = _information(tables[0]), plugin.chi_square(tables[0]) * self.scale
+        mi, chi2 = (
+            plugin.information_of_tables(tables[0]),
+            plugin.chi_square(tables[0]) * self.scale,
+        )
         terms, signs = tally.terms[chosen], np.sign(phi[chosen]).astype(np.int64)
         ranked = Ranked(np.full(len(terms), label), terms, mi, chi2, signs, tables)
         if top == 0:  # Every term, in no order.
@@ -114,18 +120,23 @@ class Scorer:
         strength = strength[chosen]
         floor = np.partition(strength, -top)[-top]
         if self.by == "mi":
-            known = _information(self._tables(tally, chosen[strength >= floor])[0])
+            known = plugin.information_of_tables(self._tables(tally, chosen[strength >= floor])[0])
             floor = math.sqrt(np.partition(known, -top)[-top])
         return np.compress(strength >= floor * (1 - 1e-6), chosen)
 
     def _tables(self, tally: Tally, chosen: Array) -> Array:
         inside = tally.counts[:, chosen]
         size, events = tally.events[:, None], self.counts.events[:, None]
-        outside = self.counts.totals[:, tally.terms[chosen]] - inside
-        tables = np.array([[inside, outside], [size - inside, events - size - outside]])
-        if len(events) > 1:  # Subtracting weights leaves rounding where there should be nothing.
-            tables[tables < 1e-13 * events] = 0
-        return np.moveaxis(tables, 2, 0)
+        outside = self._less(self.counts.totals[:, tally.terms[chosen]], inside)
+        absent = [self._less(size, inside), self._less(events, size + outside)]
+        return np.moveaxis(np.array([[inside, outside], absent]), 2, 0)
+
+    def _less(self, whole: Any, part: Array) -> Array:
+        """Subtracting sums that were rounded leaves a little where there should be nothing."""
+        rest: Array = whole - part
+        if len(self.counts.events) > 1 or self.total > _EXACT_WHOLE:
+            rest[rest < _ROUNDING_OF_SUMS * whole] = 0
+        return rest
 
     def _best_first(self, scores: Array, terms: Array, top: int | None) -> Array:
         scores, kept = plugin.comparable(scores), np.arange(len(scores))
@@ -164,24 +175,31 @@ class Scorer:
             yield from run(function, classes[span], self.n_jobs, self.counts.work)
 
     def _against_whole_label(self) -> tuple[Array, Array, Array]:
-        """I(T;Y) = H(T) - H(T|Y) and χ² of every term, and the events[kind, part].
+        """I(T;Y) and χ² of every term, and the events[kind, part].
 
-        The parts that lack a term add nothing to H(T|Y), and make one cell for χ².
+        The parts that lack a term count as one, which changes neither.
         """
         counts, totals, total = self.counts, self.totals, self.total
-        shares = np.array([totals, np.maximum(total - totals, 0)]) / total
-        left, chi2, covered = np.zeros((3, len(totals)))
+        shares = np.array([totals, self._less(total, totals)]) / total
+        deviance, chi2 = np.zeros((2, len(totals)))
+        of_all, covered = np.zeros((2, 1)), np.zeros((2, len(totals)))
         sizes = []
+
+        def add(terms: Array | slice, column: Array, size: Array) -> None:
+            expected = size * shares[:, terms]
+            deviance[terms] += plugin.deviance_terms(column, expected).sum(axis=0)
+            chi2[terms] += plugin.pearson_terms(column, expected).sum(axis=0)
+
         for terms, found, events in self._in_turn(counts.of_part, counts.parts):
-            column = np.array([found[0], np.maximum(events[0] - found[0], 0)])
-            left[terms] += events[0] / total * plugin.entropy(column)
-            chi2[terms] += plugin.pearson_terms(column, events[0] * shares[:, terms]).sum(axis=0)
-            covered[terms] += events[0]
+            add(terms, np.array([found[0], self._less(events[0], found[0])]), events[0])
+            size = plugin.coarse_and_fine(events[:1], total)
+            of_all += size
+            covered[:, terms] += size
             sizes.append(events)
-        lacking = np.maximum(total - covered, 0)
-        chi2 += plugin.pearson_terms(lacking, lacking * shares[1])
-        mi = plugin.difference(plugin.entropy(shares), left)
-        return mi, np.maximum(chi2, 0) * (mi > 0) * self.scale, np.transpose(sizes)
+        lacking = np.maximum((of_all - covered).sum(axis=0), 0)
+        add(slice(None), np.array([np.zeros(len(totals)), lacking]), lacking)
+        mi = plugin.information_from(deviance, total)
+        return mi, chi2 * (mi > 0) * self.scale, np.transpose(sizes)
 
     def _whole_label_pvalues(self, terms: Array, mi: Array, sizes: Array) -> Array:
         """G's mean and variance depend only on how often a term occurs, which many terms share."""
@@ -189,7 +207,7 @@ class Scorer:
         n, moments = self.total * self.scale, np.empty((2, distinct.shape[1]))
         for span in spans(distinct.shape[1], max(_TABLES_AT_ONCE // sizes.shape[1], 1)):
             present = distinct[:, span]
-            x = np.stack([present, self.counts.events[:, None] - present], axis=1)
+            x = np.stack([present, self._less(self.counts.events[:, None], present)], axis=1)
             y = np.repeat(sizes[:, :, None], present.shape[1], axis=2)
             shuffled = Shuffled(
                 Margins.of_batch(*x), Margins.of_batch(*y), np.full(present.shape[1], n)
@@ -198,8 +216,3 @@ class Scorer:
         mean, variance = moments[:, kind.ravel()]
         dof = np.full(len(mi), np.count_nonzero(sizes[0]) - 1.0)
         return significance.matched_pvalues(2 * n * mi, mean, variance, dof)
-
-
-def _information(tables: Array) -> Array:
-    information: Array = plugin.information(*plugin.entropies(tables))
-    return information

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_mutual_info_score, mutual_info_score
 
 import infotheory as it
-from infotheory.estimators.hypergeometric import mean_log1p
+from infotheory.estimators.hypergeometric import jensen_gap
 from tests.support import near
 
 
@@ -67,7 +67,9 @@ def test_the_sum_and_the_series_against_exact_arithmetic(marked, drawn, total):
     expected = math.fsum(float(Fraction(w, everything)) * value for w, value in terms)
     for copies in (1, 300):
         urn = (np.full(copies, float(value)) for value in (marked, drawn, total))
-        assert mean_log1p(*urn) == near(expected, 1e-11)
+        assert math.log1p(marked * drawn / max(total, 1)) - jensen_gap(*urn) == near(
+            expected, 1e-11
+        )
 
 
 def test_huge_counts_reach_the_chi_square_limit():
