@@ -1,4 +1,7 @@
-"""Time every public function on each kind of input, at 100 rows, a usual size and ten times it."""
+"""Time every public function on each kind of input, at 100 rows, a usual size and ten times it.
+
+A second table has the calls that grow with the number of columns, or of chunks.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -15,6 +19,7 @@ import infotheory as it
 import maxent as me
 
 SIZES = (100, 100_000, 1_000_000)
+WIDTHS = (200, 2_000)
 
 
 def orders(rows: int) -> pd.DataFrame:
@@ -122,6 +127,45 @@ OF_TABLES: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def survey(columns: int, rows: int = 200) -> pd.DataFrame:
+    answers = np.random.default_rng(7).integers(3, size=(rows, columns))
+    return pd.DataFrame(answers).add_prefix("q")
+
+
+def chunks(count: int) -> list[it.Counts]:
+    """Each has 200 labels that no other has."""
+    return [it.Counts.from_data(np.arange(200) + 200 * number) for number in range(count)]
+
+
+def joint_entropy_by_name(table: Any) -> float:
+    names = table.names if isinstance(table, it.Counts) else table.columns
+    return it.joint_entropy(*names, data=table)
+
+
+# What to build from a number of columns or chunks, and the call to time on it.
+OF_WIDTHS: dict[str, tuple[Callable[[int], Any], Callable[[Any], Any]]] = {
+    "total_correlation": (survey, it.total_correlation),
+    "total_correlation, miller_madow": (
+        survey,
+        lambda t: it.total_correlation(t, estimator="miller_madow"),
+    ),
+    # A covariance has columns² entries and takes columns³ steps to factor, so it gets a tenth.
+    "total_correlation, gaussian, a tenth of the columns": (
+        lambda width: survey(width // 10, rows=1_000),
+        lambda t: it.total_correlation(t, estimator="gaussian"),
+    ),
+    "names, pandas": (survey, joint_entropy_by_name),
+    "names, pandas, integers": (
+        lambda width: survey(width).set_axis(range(width), axis=1),
+        joint_entropy_by_name,
+    ),
+    "names, Polars": (lambda width: pl.from_pandas(survey(width)), joint_entropy_by_name),
+    "names, Dask": (lambda width: dd.from_pandas(survey(width), 2), joint_entropy_by_name),
+    "names, Counts": (lambda width: it.Counts.from_data(survey(width)), joint_entropy_by_name),
+    "sum of Counts": (chunks, lambda parts: sum(parts).n),
+}
+
+
 def milliseconds(call: Callable[[Any], Any], table: Any) -> float:
     """The best of two runs, or of up to five in a third of a second."""
     times: list[float] = []
@@ -132,10 +176,9 @@ def milliseconds(call: Callable[[Any], Any], table: Any) -> float:
     return 1e3 * min(times)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.scaling", description=__doc__)
-    parser.add_argument("names", nargs="*", help="only the calls whose names start with these")
-    wanted = tuple(parser.parse_args().names or [""])
+def by_rows(wanted: tuple[str, ...]) -> None:
+    if not any(name.startswith(wanted) for name in OF_COLUMNS | OF_TABLES):
+        return
     tables = [{kind: as_kind(df) for kind, as_kind in KINDS.items()} for df in map(orders, SIZES)]
     print("| call | 100 rows | 100,000 | 1,000,000 | growth | slowest kind, at 1,000,000 |")
     print("|---|---|---|---|---|---|")
@@ -149,6 +192,23 @@ def main() -> None:
         slowest = max(kinds, key=lambda kind: times[kind][-1])
         cells = f"{small:.2f} | {usual:,.1f} | {large:,.0f} | {large / usual:.0f}×"
         print(f"| {name} | {cells} | {slowest}: {times[slowest][-1]:,.0f} |", flush=True)
+
+
+def by_width(wanted: tuple[str, ...]) -> None:
+    print(f"\n| call | {WIDTHS[0]:,} columns or chunks | {WIDTHS[1]:,} | growth |")
+    print("|---|---|---|---|")
+    for name, (build, call) in OF_WIDTHS.items():
+        if name.startswith(wanted):
+            narrow, wide = (milliseconds(call, build(width)) for width in WIDTHS)
+            print(f"| {name} | {narrow:,.1f} | {wide:,.0f} | {wide / narrow:.0f}× |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.scaling", description=__doc__)
+    parser.add_argument("names", nargs="*", help="only the calls whose names start with these")
+    wanted = tuple(parser.parse_args().names or [""])
+    by_rows(wanted)
+    by_width(wanted)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from infotheory.columns.column import Numbers
-from infotheory.columns.containers import is_frame, names_in, position_of
+from infotheory.columns.containers import ColumnNames, is_frame
 from infotheory.columns.dtypes import is_dask
 from infotheory.columns.reading import ManyWhole, Rules
 from infotheory.columns.sample import Axes, Sample
@@ -224,12 +224,13 @@ class Request:
                 raise InputError(f"{argument} applies to observations, not to a {kind}.")
         axes: list[int] = []
         groups = []
+        known = ColumnNames(data.names)
         for argument, variable in variables.items():
-            names = names_in(variable, data.names)
+            names = known.names_in(variable)
             if not names:
                 raise InputError(f"{argument} has no columns.")
             groups.append(tuple(range(len(axes), len(axes) + len(names))))
-            axes += [position_of(name, data.names, argument) for name in names]
+            axes += [known.position(name, argument) for name in names]
         if isinstance(data, Discrete):
             check_choice(f"for a {kind}, estimator", self.estimator, (*COUNTING, "adjusted"))
             return data.table.select(tuple(axes)), groups

@@ -72,11 +72,36 @@ def position_of(name: Any, names: Sequence[Hashable], argument: str) -> int:
     return found[0]
 
 
-def names_in(variable: Any, names: Sequence[Hashable]) -> list[Any]:
-    """A name, or a list of names, as a list. A tuple is one name if there is such a column."""
-    if isinstance(variable, tuple) and not any(variable == n for n in names if type(n) is tuple):
-        return list(variable)
-    return list(variable) if isinstance(variable, list | range | pd.Index) else [variable]
+class ColumnNames:
+    """The names of a table's columns, for finding many of them without a search for each."""
+
+    def __init__(self, names: Any) -> None:
+        self._names = names
+        self._positions: dict[Hashable, int | None] | None = None
+
+    def names_in(self, variable: Any) -> list[Any]:
+        """A name, or a list of names, as a list. A tuple is one name if there is such a column."""
+        if isinstance(variable, tuple):
+            is_name = pd.api.types.is_hashable(variable) and variable in self._by_name()
+            return [variable] if is_name else list(variable)
+        return list(variable) if isinstance(variable, list | range | pd.Index) else [variable]
+
+    def position(self, name: Any, argument: str) -> int:
+        """As `position_of`."""
+        names, found = self._names, None
+        if type(name) is str and isinstance(names, pd.Index) and names.is_unique:
+            found = names.get_loc(name) if name in names else None  # pandas keeps this lookup.
+        if not isinstance(found, int) and pd.api.types.is_hashable(name):
+            found = self._by_name().get(name)
+        return found if isinstance(found, int) else position_of(name, list(names), argument)
+
+    def _by_name(self) -> dict[Hashable, int | None]:
+        """A name that several columns share has no position."""
+        if self._positions is None:
+            self._positions = {}
+            for position, name in enumerate(self._names):
+                self._positions[name] = None if name in self._positions else position
+        return self._positions
 
 
 def check_same_columns(frame: Any, fitted: Sequence[Hashable]) -> None:
@@ -108,6 +133,7 @@ class Rows:
                 f"not a {type(data).__name__}. Convert it, or collect it if it is lazy."
             )
         self._data = data
+        self._names = ColumnNames(() if data is None else data.columns)
         self._length: tuple[str, int] | None = None
         self._index: tuple[str, pd.Index] | None = None
         if data is not None:
@@ -120,7 +146,7 @@ class Rows:
     def columns(self, variable: Any, argument: str) -> list[Column]:
         """The columns of a variable. Those without a name are called after the argument."""
         if self.is_names(variable):
-            found = [self._named(name, argument) for name in names_in(variable, self._data.columns)]
+            found = [self._named(name, argument) for name in self._names.names_in(variable)]
         elif isinstance(variable, pd.DataFrame):
             found = _columns_of(variable)
             self.pair_up(variable, len(variable), argument)
@@ -167,14 +193,10 @@ class Rows:
             )
 
     def _named(self, name: Any, argument: str) -> Column:
-        data = self._data
-        names = data.columns
-        if not isinstance(data, pd.DataFrame):
-            return to_column(data.to_series(position_of(name, names, argument)), name)
-        position = names.get_loc(name) if type(name) is str and name in names else None
-        if not isinstance(position, int):
-            position = position_of(name, list(names), argument)
-        return to_column(_values_at(data, position), name)
+        position = self._names.position(name, argument)
+        if isinstance(self._data, pd.DataFrame):
+            return to_column(_values_at(self._data, position), name)
+        return to_column(self._data.to_series(position), name)
 
 
 def _values_at(df: pd.DataFrame, position: int) -> Any:

@@ -48,8 +48,10 @@ class Rules:
     def check_names(self, names: Sequence[Hashable]) -> None:
         """Raise if a setting is for a column that is not among `names`."""
         for argument, setting in (("bins", self.bins), ("discrete", self.discrete)):
-            unknown = [k for k in setting if k not in names] if isinstance(setting, dict) else []
-            if unknown:
+            if not isinstance(setting, dict):
+                continue
+            known = set(names)
+            if unknown := [name for name in setting if name not in known]:
                 raise InputError(
                     f"{argument} names {listing(unknown)}, but the columns are {listing(names)}."
                 )

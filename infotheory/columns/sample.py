@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +20,11 @@ from infotheory.errors import InputError
 Axes: TypeAlias = tuple[int, ...]
 
 MOST_REPEATED_ROWS = 50_000_000
+
+
+def all_axes(groups: Iterable[Axes]) -> Axes:
+    """Those of several variables, in order."""
+    return tuple(chain.from_iterable(groups))
 
 
 @dataclass(slots=True)

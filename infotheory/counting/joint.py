@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -60,8 +59,11 @@ def tabulate(
 
     The caller counts about this many `tables`, which may together be worth compiled kernels.
     """
-    sizes = [column.size for column in columns]
-    cells, rows = math.prod(sizes), len(columns[0])
+    cells, rows = 1, len(columns[0])
+    for column in columns:
+        cells *= column.size
+        if cells > _LARGEST_KEY:  # More is all the same, and a long integer is slow to grow.
+            break
     if fits_densely(cells, rows):
         counts = _count_densely(columns, cells, weights, n_jobs, tables)
         keys = counts.nonzero()[0]

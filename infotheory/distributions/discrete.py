@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from infotheory.columns.tables import read_cells
 from infotheory.columns.weights import is_whole
 from infotheory.display import as_html
 from infotheory.distributions.partitioned import count_table
-from infotheory.distributions.table import Table
+from infotheory.distributions.table import Table, match_names
 from infotheory.errors import InputError, listing
 from infotheory.partitions.coding import Coding
 from infotheory.partitions.sample import Partitioned, has_dask
@@ -85,9 +86,36 @@ class Counts(Discrete):
     {'a': 3, 'b': 2, 'c': 2}
     """
 
+    # A sum holds tables that are yet to be merged, each under half the size of the one before.
+    # Merging every chunk into the total would copy that total again and again.
+    _terms: tuple[Table, ...] = ()
+
     def __init__(self, table: Any, names: Sequence[Hashable] | None = None) -> None:
         self._read(table, names, "counts")
         self.table.counted = is_whole(self.table.counts)
+
+    @cached_property
+    def table(self) -> Table:  # type: ignore[override]
+        """Of a sum. Threads that get here together each make the same one."""
+        *others, total = self._terms
+        for term in reversed(others):
+            total = term.plus(total)
+        total = replace(total, axes=[axis.sorted() for axis in total.axes])
+        self._terms = (total,)
+        return total
+
+    @property
+    def names(self) -> list[Hashable]:
+        """The names of the variables."""
+        return self._unmerged()[0].names
+
+    def _unmerged(self) -> tuple[Table, ...]:
+        return self._terms or (self.table,)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {"table": self.table, **vars(self)}
+        state.pop("_terms", None)
+        return state
 
     @classmethod
     def from_data(cls, df: Any, columns: Any = None, weights: Any = None) -> Counts:
@@ -132,10 +160,14 @@ class Counts(Discrete):
                 f"Counts of {listing(self.names)} cannot be added to counts of "
                 f"{listing(other.names)}. Give the variables the same names."
             )
-        table = self.table.plus(other.table)
-        merged = self.of_table(replace(table, axes=[axis.sorted() for axis in table.axes]))
-        merged._row_axes = self._row_axes
-        return merged
+        terms = [*self._unmerged(), _with_names(other.table, self.names)]
+        while len(terms) > 1 and _size(terms[-2]) <= 2 * _size(terms[-1]):
+            last = terms.pop()
+            terms[-1] = terms[-1].plus(last)
+        total = type(self).__new__(type(self))
+        total._terms = tuple(terms)
+        total._row_axes = self._row_axes
+        return total
 
     def __radd__(self, other: int) -> Counts:
         """Lets `sum` start from 0."""
@@ -159,6 +191,17 @@ class Pmf(Discrete):
                 f"The probabilities sum to {total:.9g}, not 1. Divide them by their sum, or use "
                 "Counts if they are counts."
             )
+
+
+def _with_names(table: Table, names: list[Hashable]) -> Table:
+    """With its axes matched to these names, so that terms can be merged in any grouping."""
+    places = zip(names, match_names(names, table.names), strict=True)
+    return replace(table, axes=[replace(table.axes[place], name=name) for name, place in places])
+
+
+def _size(table: Table) -> int:
+    """What merging it costs: its cells and its labels."""
+    return len(table.counts) + sum(axis.size for axis in table.axes)
 
 
 def _are_named(counts: Counts) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -53,9 +52,11 @@ def alphabet_of(
     """How many combinations the columns can take: as stated, or else all those of their labels."""
     if alphabet_size is None or isinstance(alphabet_size, Mapping):
         stated = alphabet_size or {}
+        size = 1
         for column in columns:
-            check_count("alphabet_size", stated.get(column.name, column.size), column.size)
-        size = math.prod(int(stated.get(column.name, column.size)) for column in columns)
+            labels = stated.get(column.name, column.size)
+            check_count("alphabet_size", labels, column.size)
+            size = min(size * int(labels), _LARGEST_ALPHABET)
     elif is_whole_table:
         check_count("alphabet_size", alphabet_size, occupied)
         size = int(alphabet_size)

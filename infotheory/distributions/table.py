@@ -148,8 +148,10 @@ class Table:
     def complete(self, axes: Axes) -> Table:
         """Without the cells in which one of these axes is missing."""
         kept = self.take(complete_rows([self.axes[axis] for axis in axes]))
-        own = [replace(a, has_gaps=False) if k in axes else a for k, a in enumerate(kept.axes)]
-        return replace(kept, axes=own)
+        labels = list(kept.axes)
+        for axis in axes:
+            labels[axis] = replace(labels[axis], has_gaps=False)
+        return replace(kept, axes=labels)
 
     def plus(self, other: Table) -> Table:
         """The sum of two tables, by label."""
@@ -200,6 +202,10 @@ class Table:
         ]
 
 
+def _first_places(names: Sequence[Hashable]) -> dict[Hashable, int]:
+    return {names[place]: place for place in reversed(range(len(names)))}
+
+
 def match_names(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> list[int]:
     """Pair two lists of variables: by name if they have the same names, and else by position."""
     if len(ours) != len(theirs):
@@ -209,10 +215,11 @@ def match_names(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> list[in
         )
     if list(ours) == list(theirs):
         return list(range(len(ours)))
-    if set(ours) == set(theirs) and len(set(ours)) == len(ours):
-        return [theirs.index(name) for name in ours]
-    for name in set(ours) & set(theirs):
-        if ours.index(name) != theirs.index(name):
+    our_places, their_places = _first_places(ours), _first_places(theirs)
+    if our_places.keys() == their_places.keys() and len(our_places) == len(ours):
+        return [their_places[name] for name in ours]
+    for name, place in our_places.items():
+        if their_places.get(name, place) != place:
             raise InputError(
                 f"The variables {list(ours)} and {list(theirs)} match neither by name nor by "
                 "position. Give both sides the same names."

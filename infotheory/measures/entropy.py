@@ -20,7 +20,7 @@ from infotheory.arguments import (
 )
 from infotheory.columns.column import Labels
 from infotheory.columns.containers import is_several
-from infotheory.columns.sample import Axes, Sample
+from infotheory.columns.sample import Axes, Sample, all_axes
 from infotheory.distributions.partitioned import count_tables
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
@@ -94,7 +94,7 @@ def joint_entropy(
     """
     request = Request.of(reading, estimator, COUNTING, "labels")
     source, groups = request.resolve(numbered(xs), data)
-    return source.entropy(sum(groups, ())) / unit(base)
+    return source.entropy(all_axes(groups)) / unit(base)
 
 
 def conditional_entropy(

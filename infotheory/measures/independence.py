@@ -10,7 +10,7 @@ import numpy as np
 
 from infotheory.arguments import Reading, Request, spread_out, with_given
 from infotheory.columns.column import Array
-from infotheory.columns.sample import MOST_REPEATED_ROWS, Sample
+from infotheory.columns.sample import MOST_REPEATED_ROWS, Sample, all_axes
 from infotheory.counting.joint import fits_densely, renumber
 from infotheory.counting.threads import spans
 from infotheory.distributions.table import Table
@@ -71,7 +71,7 @@ def independence_test(
     found, (x_axes, y_axes, *others) = request.locate(with_given(variables, given), data)
     if isinstance(found, Sample) and method in ("auto", "permutation"):
         sample = found.read(request.rules).with_bins(request.rules)
-        source: Any = to_table(sample, x_axes, y_axes, sum(others, ()), request.n_jobs)
+        source: Any = to_table(sample, x_axes, y_axes, all_axes(others), request.n_jobs)
     elif isinstance(found, Partitioned) and method in ("auto", "permutation"):
         source = partitions_to_table(found, x_axes, y_axes, request.rules)
     else:

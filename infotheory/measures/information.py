@@ -18,7 +18,8 @@ from infotheory.arguments import (
     unit,
     with_given,
 )
-from infotheory.columns.sample import Axes
+from infotheory.columns.sample import Axes, all_axes
+from infotheory.distributions.points import Points
 from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin
 from infotheory.measures.entropy import continuous_source, labelled_table, numbered
@@ -113,8 +114,19 @@ def total_correlation(
     source, groups = Request.of(reading, estimator, ANY_DATA).resolve(numbered(xs), data)
     if len(groups) == 1:
         groups = [(axis,) for axis in groups[0]]
-    chain = (source.information(groups[k], sum(groups[:k], ())) for k in range(1, len(groups)))
-    return sum(chain) / unit(base)
+    if isinstance(source, Points):  # Neighbour estimates do not obey the chain rule exactly.
+        links = (source.information(groups[k], all_axes(groups[:k])) for k in range(1, len(groups)))
+        return sum(links) / unit(base)
+    return _shared_by_halves(source, groups) / unit(base)
+
+
+def _shared_by_halves(source: Source, groups: list[Axes]) -> float:
+    """What the two halves share, and what is shared within each. No term is a large difference."""
+    if len(groups) == 1:
+        return 0.0
+    first, second = groups[: len(groups) // 2], groups[len(groups) // 2 :]
+    between = source.information(all_axes(second), all_axes(first))
+    return between + _shared_by_halves(source, first) + _shared_by_halves(source, second)
 
 
 def interaction_information(

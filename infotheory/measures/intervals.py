@@ -17,7 +17,7 @@ import numpy as np
 
 from infotheory.arguments import ANY_DATA, Request, spread_out, unit, with_given
 from infotheory.columns.column import Array, Labels, Numbers
-from infotheory.columns.sample import Axes, Sample
+from infotheory.columns.sample import Axes, Sample, all_axes
 from infotheory.distributions.points import Points
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError
@@ -123,7 +123,7 @@ def _restate(measure: Any, arguments: dict[str, Any]) -> tuple[Request, Any, _Qu
         request = Request.of(reading, estimator, (*ANY_DATA, "adjusted"))
         variables, data = spread_out(("x", "y"), (arguments["x"], arguments["y"]), data)
         found, (x, y, *given) = request.locate(with_given(variables, arguments["given"]), data)
-        return request, found, _Quantity(y, sum(given, ()), x)
+        return request, found, _Quantity(y, all_axes(given), x)
     if measure is conditional_entropy:
         request = Request.of(reading, estimator, ANY_DATA)
         variables, data = spread_out(("y", "given"), (arguments["y"], arguments["given"]), data)
@@ -134,7 +134,7 @@ def _restate(measure: Any, arguments: dict[str, Any]) -> tuple[Request, Any, _Qu
     else:
         request = Request.of(reading, estimator, (estimator,), "labels")
     found, groups = request.locate(numbered(arguments.get("xs") or (arguments["x"],)), data)
-    return request, found, _Quantity(sum(groups, ()))
+    return request, found, _Quantity(all_axes(groups))
 
 
 def _from_counts(source: Table, quantity: _Quantity, level: float) -> tuple[float, float]:

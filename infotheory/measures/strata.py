@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -33,8 +34,9 @@ def to_table(sample: Sample, x: Axes, y: Axes, given: Axes, n_jobs: int | None) 
     if any(isinstance(sample.columns[axis], Numbers) for axis in given):
         return _stratified(sample.repeated("A test given a continuous column"), x, y, given)
     continuous = [axis for axis, c in enumerate(sample.columns) if isinstance(c, Numbers)]
+    bins = _bins_to_test(dict.fromkeys(continuous, sample.size), x, y)
     columns = [
-        _binned(column, _bins_to_test(axis, continuous, x, y, sample.size), sample)
+        column if isinstance(column, Labels) else _binned(column, bins[axis], sample)
         for axis, column in enumerate(sample.columns)
     ]
     return Table.from_rows(columns, sample.weights, n_jobs)
@@ -43,23 +45,27 @@ def to_table(sample: Sample, x: Axes, y: Axes, given: Axes, n_jobs: int | None) 
 def partitions_to_table(sample: Partitioned, x: Axes, y: Axes, rules: Rules) -> Table:
     """`to_table` for data that is not in memory, where the strata can only be labels or bins."""
 
-    def bins(axis: int, continuous: list[int], n: float) -> int:
-        if axis not in x + y:
+    def bins(sizes: Mapping[int, float]) -> dict[int, int]:
+        if conditions := sizes.keys() - {*x, *y}:
             raise InputError(
-                f"given: {sample.names[axis]!r} is continuous, and matching rows on it needs them "
-                "all in memory. Pass bins= for it, or pass a sample, as from "
+                f"given: {sample.names[min(conditions)]!r} is continuous, and matching rows on it "
+                "needs them all in memory. Pass bins= for it, or pass a sample, as from "
                 ".sample(frac=0.01).compute()."
             )
-        return _bins_to_test(axis, continuous, x, y, n)
+        return _bins_to_test(sizes, x, y)
 
     (kept,), codings = read_together([sample], rules, bins)
     return count_table(kept, codings)
 
 
-def _bins_to_test(axis: int, continuous: list[int], x: Axes, y: Axes, n: float) -> int:
-    """Fewer for each column, the more continuous ones its side has."""
-    count = sum(other in continuous for other in (x if axis in x else y))
-    return max(round(default_bins(n) ** (1.5 / (max(count, 1) + 0.5))), 2)
+def _bins_to_test(sizes: Mapping[int, float], x: Axes, y: Axes) -> dict[int, int]:
+    """From the n of each continuous column: fewer, the more such columns its side has."""
+    bins = {}
+    for side in (x, y):
+        continuous = [axis for axis in side if axis in sizes]
+        for axis in continuous:
+            bins[axis] = max(round(default_bins(sizes[axis]) ** (1.5 / (len(continuous) + 0.5))), 2)
+    return bins
 
 
 def _binned(column: Column, bins: int, sample: Sample) -> Labels:

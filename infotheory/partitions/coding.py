@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from infotheory.columns import binning
 from infotheory.columns.binning import Bins
 from infotheory.columns.column import Column, Labels, Numbers, code_type
 from infotheory.columns.encoding import codes_in, to_labels
@@ -22,8 +23,8 @@ from infotheory.partitions.tallies import Tally, tally
 
 HASHED_GROUPS = 1 << 12
 
-# How many bins a quantity without `bins=` gets, from its position, all such positions, and n.
-DefaultBins: TypeAlias = Callable[[int, list[int], float], int]
+# How many bins each quantity without `bins=` gets, from the n of each. Both are by position.
+DefaultBins: TypeAlias = Callable[[Mapping[int, float]], Mapping[int, int]]
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,11 @@ def _hashed(column: Labels) -> Labels:
     groups = pd.util.hash_array(texts, categorize=False) % HASHED_GROUPS
     codes = np.append(groups.astype(np.uint16), np.uint16(HASHED_GROUPS))[column.codes]
     return Labels(column.name, codes, range(HASHED_GROUPS), column.has_gaps)
+
+
+def usual_bins(sizes: Mapping[int, float]) -> dict[int, int]:
+    """The `DefaultBins` of a raw table."""
+    return {position: binning.default_bins(n) for position, n in sizes.items()}
 
 
 def no_neighbors(subject: str) -> InputError:
@@ -146,14 +152,16 @@ def _codings(
 ) -> list[Coding]:
     columns = {k: c for k in quantities if isinstance(c := tallies[k].column(), Numbers)}
     uncut = [position for position, column in columns.items() if rules.bins_for(column) is None]
+    if uncut and default_bins is None:
+        first = columns[uncut[0]]
+        raise no_neighbors(
+            f"{first.name!r} is continuous ({describe_spread(first)}). Its estimator"
+        )
+    sizes = {position: size_from(tallies[position].size_of_all) for position in uncut}
+    defaults = {} if default_bins is None else default_bins(sizes)
     codings = [Coding()] * len(tallies)
     for position, column in columns.items():
-        own, bins = tallies[position], rules.bins_for(column)
-        if bins is None and default_bins is None:
-            raise no_neighbors(
-                f"{own.name!r} is continuous ({describe_spread(column)}). Its estimator"
-            )
-        if bins is None and default_bins is not None:
-            bins = default_bins(position, uncut, size_from(own.size_of_all))
-        codings[position] = Coding(Bins.of(column, bins, Weights(own.mass, whole=False)))
+        bins = defaults.get(position, rules.bins_for(column))
+        mass = Weights(tallies[position].mass, whole=False)
+        codings[position] = Coding(Bins.of(column, bins, mass))
     return codings

@@ -11,7 +11,7 @@ import pandas as pd
 
 from infotheory.columns.ambiguity import is_value_counts
 from infotheory.columns.column import Column
-from infotheory.columns.containers import Rows, check_unique, could_be_names, names_in, position_of
+from infotheory.columns.containers import ColumnNames, Rows, check_unique, could_be_names
 from infotheory.columns.dtypes import is_dask
 from infotheory.columns.sample import Axes, Sample
 from infotheory.columns.weights import Weights, is_whole, read_amounts
@@ -84,11 +84,12 @@ class Partitioned:
                 "every variable and the weights from one."
             )
         collections, fields, groups = {} if data is None else {"data": data}, list[Field](), []
+        of_data = None if data is None else _Schema(data)
         for argument, variable in variables.items():
-            found = _fields(variable, argument, collections)
+            found = _fields(variable, argument, collections, of_data)
             groups.append(tuple(range(len(fields), len(fields) + len(found))))
             fields += found
-        weighing = [] if weights is None else _fields(weights, "weights", collections)
+        weighing = [] if weights is None else _fields(weights, "weights", collections, of_data)
         check_side_by_side(collections)
         sample = cls(collections, fields)
         if not weighing:
@@ -173,14 +174,30 @@ class Partitioned:
         )
 
 
-def _fields(variable: Any, argument: str, collections: dict[str, Any]) -> list[Field]:
+class _Schema:
+    """The names and dtypes of a Dask DataFrame, read once however many variables name it."""
+
+    def __init__(self, frame: Any) -> None:
+        self.names = ColumnNames(frame.columns)
+        self._dtypes = list(frame.dtypes)
+
+    def holds_labels(self, name: Any, argument: str) -> bool:
+        return _holds_labels(self._dtypes[self.names.position(name, argument)])
+
+
+def _fields(
+    variable: Any, argument: str, collections: dict[str, Any], of_data: _Schema | None
+) -> list[Field]:
     """The columns of a variable. One that is not in `data` joins the collections."""
     data = collections.get("data")
     if type(variable) in (list, tuple) and has_dask(variable):
         parts = ((f"{argument}[{k}]", part) for k, part in enumerate(variable))
-        return [field for name, part in parts for field in _fields(part, name, collections)]
-    if data is not None and variable is not data and could_be_names(variable):
-        source, names = "data", names_in(variable, data.columns)
+        return [
+            field for name, part in parts for field in _fields(part, name, collections, of_data)
+        ]
+    if of_data is not None and variable is not data and could_be_names(variable):
+        source, schema = "data", of_data
+        names = schema.names.names_in(variable)
     else:
         source = "data" if variable is data else argument
         collections[source] = variable
@@ -190,13 +207,11 @@ def _fields(variable: Any, argument: str, collections: dict[str, Any]) -> list[F
             _check_not_counts(variable, argument)
             name = argument if variable.name is None else variable.name
             return [Field(argument, None, name, _holds_labels(variable.dtype))]
+        schema = _Schema(variable)
         names = list(variable.columns)
     if not names:
         raise InputError(f"{argument} has no columns.")
-    columns, dtypes = list(collections[source].columns), list(collections[source].dtypes)
-    return [
-        Field(source, n, n, _holds_labels(dtypes[position_of(n, columns, argument)])) for n in names
-    ]
+    return [Field(source, name, name, schema.holds_labels(name, argument)) for name in names]
 
 
 def _holds_labels(dtype: Any) -> bool:
@@ -215,10 +230,10 @@ def _read(
     collections: Mapping[str, Any], fields: list[Field], seen: Fingerprints
 ) -> Parts[list[Column]]:
     """Each partition's columns, with Dask told to read no others."""
-    needed = {
-        argument: _project(collections[argument], {f.key for f in fields if f.argument == argument})
-        for argument in dict.fromkeys(field.argument for field in fields)
-    }
+    used: dict[str, set[Any]] = {}
+    for field in fields:
+        used.setdefault(field.argument, set()).add(field.key)
+    needed = {argument: _project(collections[argument], names) for argument, names in used.items()}
     keys = {
         argument: [None] if own.ndim == 1 else list(own.columns) for argument, own in needed.items()
     }

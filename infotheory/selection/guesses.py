@@ -16,7 +16,7 @@ from infotheory.columns.sample import Sample
 from infotheory.columns.weights import is_whole, size_from
 from infotheory.distributions.partitioned import MOST_CELLS, TableCounter, has_identifier
 from infotheory.distributions.table import Table
-from infotheory.partitions.coding import Coding, read_codings
+from infotheory.partitions.coding import Coding, read_codings, usual_bins
 from infotheory.partitions.parts import item_by_item
 from infotheory.partitions.sample import Partitioned
 from infotheory.partitions.tallies import Tally, tally_columns
@@ -41,7 +41,7 @@ def count_with_guesses(
     )
     if tallies is None:
         return [None] * count, {}
-    guesses = read_codings(tallies, rules, lambda position, quantities, n: default_bins(n))
+    guesses = read_codings(tallies, rules, usual_bins)
     counter = TableCounter(dict(enumerate(guesses)), [(k, count - 1) for k in range(count - 1)])
     merged = sample.reduce(lambda part: [[t] for t in counter.tables(part)], item_by_item(_add))
     tables = {k: own[0] for k, own in enumerate(merged) if own and _is_small(own[0])}

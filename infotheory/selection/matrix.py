@@ -17,6 +17,7 @@ from infotheory.columns.sample import Sample
 from infotheory.counting.threads import run
 from infotheory.distributions.discrete import Pmf
 from infotheory.distributions.gaussian import Gaussian
+from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin
 from infotheory.estimators.small_sample import ESTIMATORS
@@ -90,11 +91,15 @@ def _of_distribution(df: Distribution, request: Request, normalize: str | None) 
     if request.estimator == "adjusted" and isinstance(df, Pmf | Gaussian):
         request = replace(request, estimator="auto")  # It is exact, so chance has no part in it.
 
-    def between(x: Any, y: Any) -> float:
-        source, groups = request.resolve({"x": [x], "y": [y]}, df)
-        return estimate_information(source, request.estimator, normalize, *groups)
+    whole, (axes,) = request.locate({"df": df}, None)
 
-    return np.array([[between(x, y) for y in df.names] for x in df.names])
+    def between(x: int, y: int) -> float:
+        if isinstance(whole, Table):
+            pair = request.source(whole.select((x, y)))
+            return estimate_information(pair, request.estimator, normalize, (0,), (1,))
+        return estimate_information(request.source(whole), request.estimator, normalize, (x,), (y,))
+
+    return np.array([[between(x, y) for y in axes] for x in axes])
 
 
 def _in_batches(

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from infotheory.arguments import Request
-from infotheory.columns.binning import default_bins
 from infotheory.columns.column import Array
 from infotheory.columns.containers import check_unique
 from infotheory.columns.reading import Rules
-from infotheory.columns.sample import Axes
+from infotheory.columns.sample import Axes, all_axes
 from infotheory.distributions.partitioned import count_tables
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError
-from infotheory.partitions.coding import Coding, read_codings
+from infotheory.partitions.coding import Coding, read_codings, usual_bins
 from infotheory.partitions.sample import Partitioned
 from infotheory.partitions.tallies import Tally, tally
 from infotheory.selection import scores
@@ -55,7 +54,7 @@ class PartitionedProblem(Problem[Axes]):
         return (position,)
 
     def together(self, variables: list[Axes]) -> Axes:
-        return sum(variables, ())
+        return all_axes(variables)
 
     def subset(self, positions: Array) -> list[int]:
         return [int(position) for position in positions]
@@ -86,7 +85,7 @@ class PartitionedProblem(Problem[Axes]):
 
 def table_codings(tallies: list[Tally], rules: Rules) -> list[Coding]:
     """For the columns of a raw table: quantities are binned, and too many labels are hashed."""
-    codings = read_codings(tallies, rules, lambda position, quantities, n: default_bins(n))
+    codings = read_codings(tallies, rules, usual_bins)
     return [
         Coding(is_hashed=True) if coding.bins is None and not own.is_complete else coding
         for own, coding in zip(tallies, codings, strict=True)

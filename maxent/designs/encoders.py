@@ -82,7 +82,8 @@ class Encoder:
         _start_fit(estimator, X._meta, "frame", takes_texts)
         sample = Partitioned.of_argument("X", X, seen)
         encoder = cls("frame", [], list(X.columns))
-        unsure = [k for k, dtype in enumerate(X.dtypes) if dtype.kind not in "iufmM"]
+        dtypes = list(X.dtypes)
+        unsure = [k for k, dtype in enumerate(dtypes) if dtype.kind not in "iufmM"]
         tallies = dict(zip(unsure, tally(sample.select(unsure)), strict=True))
         for position, name in enumerate(sample.names):
             if (own := tallies.get(position)) is None:
@@ -93,7 +94,7 @@ class Encoder:
                     "free text. Drop it."
                 )
             else:
-                is_category = isinstance(X.dtypes.iloc[position], pd.CategoricalDtype)
+                is_category = isinstance(dtypes[position], pd.CategoricalDtype)
                 encoder._learn(_as_seen(own, is_category), own.mass, drops_first)
         return encoder
 
