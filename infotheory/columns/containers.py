@@ -195,11 +195,11 @@ class Rows:
     def _named(self, name: Any, argument: str) -> Column:
         position = self._names.position(name, argument)
         if isinstance(self._data, pd.DataFrame):
-            return to_column(_values_at(self._data, position), name)
+            return to_column(values_at(self._data, position), name)
         return to_column(self._data.to_series(position), name)
 
 
-def _values_at(df: pd.DataFrame, position: int) -> Any:
+def values_at(df: pd.DataFrame, position: int) -> Any:
     """Building a Series would cost more than counting a short column, but is the public way."""
     get_array = getattr(df, "_get_column_array", None)
     return df.iloc[:, position] if get_array is None else get_array(position)
@@ -213,7 +213,7 @@ def _columns_of(df: pd.DataFrame) -> list[Column]:
             return list(map(Numbers, names, df.to_numpy().T))
         if dtype.kind == "f":
             return list(map(to_column, df.to_numpy().T, names))
-    return [to_column(_values_at(df, position), name) for position, name in enumerate(names)]
+    return [to_column(values_at(df, position), name) for position, name in enumerate(names)]
 
 
 def _is_list_of_vectors(variable: Any) -> bool:

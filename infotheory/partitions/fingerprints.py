@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from infotheory.columns.column import Array, Numbers
+from infotheory.columns.containers import values_at
 from infotheory.columns.dtypes import to_column
 from infotheory.errors import InputError
 
@@ -109,15 +110,13 @@ class Hasher:
         lengths = [len(partition) for partition in partitions]
         if not min(lengths) or min(lengths) < max(lengths):  # The pass itself refuses the second.
             return np.array(lengths + [0] * (len(self.columns) + 1), dtype=np.uint64)
-        if self.is_sampled and self.columns:
-            stride = lengths[0] // _ROWS_OF_STORED + 1
-            partitions = tuple(partition.iloc[::stride] for partition in partitions)
+        stride = lengths[0] // _ROWS_OF_STORED + 1 if self.is_sampled else 1
         sums = []
-        rows = np.zeros(len(partitions[0]) if self.columns else 0, dtype=np.uint64)
+        rows = np.zeros(len(range(0, lengths[0], stride)) if self.columns else 0, dtype=np.uint64)
         for place, position, _ in self.columns:
             partition = partitions[place]
-            series = partition if partition.ndim == 1 else partition.iloc[:, position]
-            hashes = _mixed(_as_integers(series))
+            values = partition.array if partition.ndim == 1 else values_at(partition, position)
+            hashes = _mixed(_as_integers(values[::stride]))
             sums.append(int(hashes.sum()))
             rows *= _MULTIPLIER
             rows += hashes
@@ -136,12 +135,12 @@ def _mixed(values: Array) -> Array:
     return values
 
 
-def _as_integers(series: pd.Series) -> Array:
+def _as_integers(values: Any) -> Array:
     """A new array, with the same integer for the same value in any partition and process."""
     try:
-        column = to_column(series, None)
+        column = to_column(values, None)
     except InputError:  # Dicts and lists are no labels, but they are features and tokens.
-        return _checksums(series.tolist())
+        return _checksums(values.tolist())
     if not isinstance(column, Numbers):
         column = column.compact() if len(column) < column.size else column
         by_code: Array = np.append(_checksums(column.level_index().tolist()), np.uint64(0))
