@@ -1,6 +1,7 @@
 """Time `rank_features` on Parquet files, on a local cluster, beside reading those files.
 
-It writes about 6 GB into the folder given, once, and prints two Markdown tables.
+It writes about 6 GB into the folder given, once, and prints two Markdown tables. The second
+has the traffic of each function, from the workers' own transfer logs.
 """
 
 from __future__ import annotations
