@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
@@ -86,3 +87,60 @@ def test_small_calls_load_nothing_heavy():
         print(heavy & set(sys.modules))
     """
     assert run(program) == "set()"
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+def test_after_ctrl_c_at_any_moment():
+    program = """
+        import signal
+        from scipy import sparse
+        normals = rng.normal(size=(5, 20_000))
+        words = sparse.csr_array((rng.random((2000, 900)) < 0.02) * 1.0)
+        classes = wide[:2000, 0]
+        calls = [
+            lambda: it.mutual_information(normals[0], normals[1], given=normals[2:].T),
+            lambda: it.kl_divergence(normals[:2].T, normals[2:4].T),
+            lambda: it.mi_matrix(wide).to_numpy().tolist(),
+            lambda: it.rank_terms(texts, wide[:8000, 0], n_jobs=1).to_dict(),
+            lambda: me.MaxEntClassifier().fit(words, classes).coef_.tolist(),
+            lambda: me.MaxEntClassifier(l1_ratio=1).fit(words, classes > 0).coef_.tolist(),
+        ]
+        before = [call() for call in calls]
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for call in calls:
+            for delay in rng.uniform(0.001, 0.06, 8):
+                try:
+                    # Python drops an interrupt that lands in a destructor, so it repeats.
+                    signal.setitimer(signal.ITIMER_REAL, delay, 5)
+                    while True:
+                        call()
+                except KeyboardInterrupt:
+                    signal.setitimer(signal.ITIMER_REAL, 0)
+        print([call() for call in calls] == before)
+    """
+    assert run(JOBS, program) == "True"
+
+
+def test_every_kernel_gives_the_same_with_the_compiler_off():
+    program = """
+        import numpy as np, infotheory as it, maxent as me
+        from scipy import sparse
+        from infotheory.counting import threads
+        threads.LARGE_WORK = 0
+        rng = np.random.default_rng(0)
+        normals, labels = rng.normal(size=(4, 150)), rng.integers(3, size=(300, 4))
+        words = sparse.csr_array((rng.random((40, 720)) < 0.01) * 1.0)
+        answers = [
+            it.mutual_information(normals[0], normals[0] + normals[1], given=normals[2]),
+            it.mutual_information(normals[:2].T, normals[1] + normals[3]),
+            it.mi_matrix(labels).to_numpy().sum(),
+            it.mutual_information(labels[:, 0], labels[:, 1]),
+            it.rank_terms(["a b", "b c", "a a"], [0, 1, 0])["score"].sum(),
+            me.MaxEntClassifier(solver="dual").fit(normals.T, labels[:150, 0]).history_[-1],
+            me.MaxEntClassifier(l1_ratio=1).fit(normals.T, labels[:150, 0]).history_[-1],
+            me.MaxEntClassifier(9, 1).fit(words, labels[:40, 0] > 0).history_[-1],
+        ]
+        print(*answers)
+    """
+    compiled, plain = (run(program, NUMBA_DISABLE_JIT=flag).split() for flag in "01")
+    assert list(map(float, plain)) == pytest.approx(list(map(float, compiled)), rel=1e-6)

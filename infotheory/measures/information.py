@@ -19,7 +19,6 @@ from infotheory.arguments import (
     with_given,
 )
 from infotheory.columns.sample import Axes, all_axes
-from infotheory.distributions.points import Points
 from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin
 from infotheory.measures.entropy import continuous_source, labelled_table, numbered
@@ -114,9 +113,6 @@ def total_correlation(
     source, groups = Request.of(reading, estimator, ANY_DATA).resolve(numbered(xs), data)
     if len(groups) == 1:
         groups = [(axis,) for axis in groups[0]]
-    if isinstance(source, Points):  # Neighbour estimates do not obey the chain rule exactly.
-        links = (source.information(groups[k], all_axes(groups[:k])) for k in range(1, len(groups)))
-        return sum(links) / unit(base)
     return _shared_by_halves(source, groups) / unit(base)
 
 

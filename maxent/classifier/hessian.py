@@ -34,10 +34,10 @@ _GRADIENT_ROUNDING = 32 * float(np.finfo(np.float64).eps)
 
 
 class Solved(NamedTuple):
-    """H⁻¹·slopes or near it, and the duality gap that it shows: twice what it gains, or more."""
+    """H⁻¹·slopes or near it, and a bound on ½·slopes'·H⁻¹·slopes, the gain of Newton's step."""
 
     step: Array
-    gap: float
+    gain: float
 
 
 def is_formed(parts: Parts[Loss], size: int) -> bool:
@@ -71,29 +71,29 @@ class Hessian:
         return self.ridge.added_to(self.parts.sum(lambda loss: loss.hessian(x, free)), free)
 
     def solve(self, slopes: Array, allowed: float) -> Solved:
-        """The bound is close if the gap is near what is `allowed`. Held weights get no step."""
+        """The bound is close if the gain is near what is `allowed`. Held weights get no step."""
         size, rows = len(self.free), self._row_side
         if is_formed(self.parts, size) or (self.is_hard and size <= min(rows, LARGEST_FACTOR)):
-            step, gap = self._by_factor(slopes[self.free], allowed)
+            step, gain = self._by_factor(slopes[self.free], allowed)
         else:
             can_factor = not self.is_hard and min(size, rows) <= LARGEST_FACTOR
             most = self._products_worth_a_factor() if can_factor else _MOST_PRODUCTS
             x, ridge = self.point.x, self.ridge.diagonal
             diagonal = (self.parts.sum(lambda loss: loss.curvatures(x)) + ridge)[self._chosen]
             missed = self._missed_gain(diagonal, _FLATTEST_ITERATED)
-            (step, gap), is_done = self._by_iteration(
+            (step, gain), is_done = self._by_iteration(
                 slopes[self._chosen], self._preconditioner(diagonal), missed, allowed, most
             )
             if can_factor and not is_done:
                 self.is_hard = True
                 return self.solve(slopes, allowed)
-        return Solved(self._widened(step), gap)
+        return Solved(self._widened(step), gain)
 
     def _by_factor(self, slopes: Array, allowed: float) -> Solved:
         step = self._inverse(slopes)
         step += self._inverse(slopes - self.matrix @ step)  # Undoes most of the factor's ridge.
         missed = self._missed_gain(np.diag(self.matrix), _FLATTEST_FACTORED)
-        gain, hidden = float(step @ slopes), missed(slopes - self.matrix @ step)
+        gain, hidden = float(step @ slopes) / 2, missed(slopes - self.matrix @ step)
         if gain <= allowed < gain + hidden:
             # Forming the matrix squared some direction's curvature away. Products still see it.
             return self._by_iteration(slopes, self._inverse, missed, allowed, _FEWEST_PRODUCTS)[0]
@@ -118,7 +118,7 @@ class Hessian:
             slopes,
         )
         for count, (step, residual, remaining) in enumerate(iterations):
-            gain = float(step @ slopes)
+            gain = float(step @ slopes) / 2
             is_done = remaining <= _ROUGH and gain > allowed
             if is_done or (is_done := missed(residual) <= allowed / 2) or count == most:
                 break

@@ -7,9 +7,9 @@ import numpy as np
 from infotheory.columns.column import Array
 from maxent.classifier.models import Model
 
-# A step that takes this much off a log-probability is near taking the probability, to first
-# order, below 0. The quadratic model then says nothing of what lies further on.
-_FADING = 0.9
+# A step that takes this share of a probability, to first order, is near taking it below 0.
+# The quadratic model then says nothing of what lies further on.
+FADING = 0.9
 
 
 def log_softmax(scores: Array) -> Array:
@@ -57,18 +57,18 @@ class Loss:
         moves *= self.mass[:, None]
         return self._totals(moves)
 
-    def fading(self, x: Array, step: Array) -> Array:
-        """Which [row, class] a step would take most of the probability from."""
-        is_fading: Array = (self._moves(x, step) < -_FADING) & (self.probabilities(x) > 0)
-        return is_fading & (self.mass[:, None] > 0)
+    def falls(self, x: Array, step: Array) -> Array:
+        """The share of each probability[row, class] that a step takes, to first order."""
+        counts = (self.probabilities(x) > 0) & (self.mass[:, None] > 0)
+        return np.where(counts, -self._moves(x, step), 0)
 
     def without_fading(self, x: Array, step: Array) -> Loss:
-        """For derivatives at x alone: with those classes left out of each row's normaliser.
+        """For derivatives at x alone: with fading classes left out of each row's normaliser.
 
         That loss is nowhere higher than this one, and at x it is lower by `left_out`.
         """
-        p, is_fading = self.probabilities(x), self.fading(x, step)
-        rest = np.where(is_fading, 0, p)
+        p = self.probabilities(x)
+        rest = np.where(self.falls(x, step) < FADING, p, 0)
         totals = rest.sum(axis=1) + 1e-300
         left_out = float(self.mass @ np.log1p((p - rest).sum(axis=1) / totals))
         return _LowerLoss(self, rest / totals[:, None], self.left_out + left_out)

@@ -12,7 +12,7 @@ import numpy as np
 from infotheory.columns.column import Array
 from infotheory.partitions.parts import OnePart, Parts
 from maxent.classifier.hessian import Hessian, Solved, is_formed
-from maxent.classifier.loss import Loss
+from maxent.classifier.loss import FADING, Loss
 from maxent.designs.ridge import Ridge
 from maxent.solvers.newton import Iterate, Point
 
@@ -120,27 +120,28 @@ class Objective:
     def _is_within(self, point: Point, allowed: float) -> bool:
         """Whether the objective can fall by no more than this.
 
-        The probabilities after Newton's step, taken to first order, are a point of the dual, and
-        its gap is at most twice the step's gain. That holds in any units, but only if none of them is below 0.
-        Where one would be, as for a row far out in some column, the loss is replaced by a lower
-        one without that term. Likewise |w| is replaced by a line below it, through the weight's
-        sign, and a weight at 0 stays there only if its slope is within l1 after the step.
+        The probabilities after Newton's step, taken to first order, are a point of the dual. If
+        none falls by more than a share f < 1, its gap is at most 1 + f times the step's gain, in
+        any units. Where one would, as for a row far out in some column, the loss is replaced by a
+        lower one without that term. Likewise |w| is replaced by a line below it, through the
+        weight's sign, and a weight at 0 stays there only if its slope is within l1 after the step.
         """
         x, objective, left_out = point.x, self, 0.0
         signs = np.where(x != 0, np.sign(x), self._leaving_signs(point.gradient))
         for _ in range(_MOST_CHECK_ROUNDS):
             hessian = objective.hessian(point, np.flatnonzero((signs != 0) | (self.l1 == 0)))
             slopes = point.gradient + self.l1 * signs if self.has_l1 else point.gradient
-            step, gap = objective._solve(hessian, slopes)
-            if not gap + left_out <= allowed:
+            step, gain = objective._solve(hessian, slopes)
+            if not gain + left_out <= allowed:
                 return False
             if len(hessian.free) < self.size:
                 joining = self._leaving_signs(point.gradient - hessian.times(step)) * (signs == 0)
                 if (joining * self.l1).any():
                     signs = signs + joining
                     continue
-            if not (step.any() and objective._has_fading(x, -step)):
-                return True
+            fall = objective._steepest_fall(x, -step) if step.any() else 0.0
+            if fall < FADING:
+                return (1 + fall) * gain + left_out <= allowed
             objective, point, left_out = objective._without_fading(point, -step)
         return False
 
@@ -149,8 +150,8 @@ class Objective:
         signs: Array = -np.sign(gradient) * (np.abs(gradient) > self.l1)
         return signs
 
-    def _has_fading(self, x: Array, step: Array) -> bool:
-        return bool(self.parts.max(lambda loss: bool(loss.fading(x, step).any())))
+    def _steepest_fall(self, x: Array, step: Array) -> float:
+        return float(self.parts.max(lambda loss: loss.falls(x, step).max()))
 
     def _without_fading(self, point: Point, step: Array) -> tuple[Objective, Point, float]:
         x = point.x

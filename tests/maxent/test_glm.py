@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import infotheory as it
 import maxent as me
-from infotheory.counting.cores import blas_threads
 from maxent import GLM
 from tests.support import near
 
@@ -245,16 +244,8 @@ def test_bad_input(options, y, message):
         GLM(**options).fit([[0], [1]], y)
 
 
-def test_fits_that_overlap_give_blas_its_threads_back():
-    def counts():
-        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
-
+def test_a_fit_gives_blas_its_threads_back():
     with threadpool_limits(2, "blas"):
-        before, first, second = counts(), blas_threads(1), blas_threads(1)
-        first.__enter__()
-        second.__enter__()
-        assert counts() <= {1}
-        first.__exit__(None, None, None)
-        second.__exit__(None, None, None)
+        before = threadpool_info()
         me.GLM().fit([[0], [1], [3]], [0, 1, 2])
-        assert counts() == before
+        assert threadpool_info() == before
