@@ -76,9 +76,9 @@ class Distribution:
         """E[expr], or E[expr | given]."""
         return self._mean_of(E(expr, given))
 
-    def prob(self, event: Expression, given: Expression | None = None) -> float:
-        """P(event), or P(event | given)."""
-        return self._mean_of(P(event, given))
+    def prob(self, event: Expression, *, given: Expression | None = None) -> float:
+        """P(event), or P(event | given). For two events together, pass a & b."""
+        return self._mean_of(P(event, given=given))
 
     def mean(self) -> float:
         """The mean of the one variable."""

@@ -140,8 +140,10 @@ def E(expr: Expression, given: Expression | None = None) -> Expectation:
     return Expectation(expr, given, of_event=False)
 
 
-def P(event: Expression, given: Expression | None = None) -> Expectation:
+def P(event: Expression, *, given: Expression | None = None) -> Expectation:
     """The probability of an event, to be bound with `==`, `<=`, `>=`, `.between` or `.near`.
+
+    For two events together, write P(a & b). For a conditional probability, write P(a, given=b).
 
     >>> from maxent import Finite
     >>> P(Finite(["a", "b", "c"]).isin(["a", "b"])) == 0.5
