@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from infotheory.columns.column import Array
-from maxent.distributions.basis import find_basis
+from maxent.distributions.basis import Basis, find_basis
 from maxent.distributions.dual import BoundedDual, Dual
 from maxent.distributions.faces import Face, face_of_one, face_of_several
 from maxent.distributions.features import ROUNDING, Features
@@ -22,7 +22,12 @@ TOLERANCE = 1e-9
 _POLISHED = 1e-13
 _PILOT_STATES = 1 << 14
 _USUAL_STEPS = 15
+_PATIENT_STEPS = 60
 _MOST_STEPS = 500
+# A state whose log-probability is this far below the top adds nothing to a sum of them.
+_NEGLIGIBLE_LOG = 40.0
+# Each exchange about halves the distance of a far state from where it belongs.
+_MOST_EXCHANGES = 60
 # A fit this much narrower than the support may really be on a boundary.
 _SUSPICIOUS_NARROWING = 1e3
 
@@ -146,10 +151,42 @@ def _solve_or_confine(features: Features) -> Solution | Face | None:
     if not _is_clearly_inside(dual, iterate):
         if face := face_of_several(features, basis):
             return face
-        iterate = _descend(dual, iterate.point.x, _MOST_STEPS)
+        iterate = _descend(dual, iterate.point.x, _PATIENT_STEPS)
+        if _is_creeping(dual, iterate):
+            iterate = _descend(dual, _from_few_states(dual, basis, iterate), _MOST_STEPS)
     if iterate.point.value < _floor(features) - 1e-6 - iterate.point.rounding:
         return None
     return _checked(dual, iterate)
+
+
+def _is_creeping(dual: Dual, iterate: Iterate) -> bool:
+    return iterate.point.value >= _floor(dual.features) - 1 and not _meets_targets(dual, iterate)
+
+
+def _from_few_states(dual: Dual, basis: Basis, stalled: Iterate) -> Array:
+    """Better multipliers, from fits to the likely states and the far ones that they would favour.
+
+    With high powers on a long range, Newton's method leaves a trace of mass on distant states, and
+    can move it only by its own width at each step. Among a few distant states, it jumps.
+    """
+    features, best = dual.features, stalled.point
+    logs = dual.log_probabilities(best)
+    is_chosen = logs > logs.max() - _NEGLIGIBLE_LOG / 4
+    for _ in range(_MOST_EXCHANGES):
+        few = Dual(features.take(np.flatnonzero(is_chosen)), basis.whitening, basis.spread)
+        x = _descend(few, np.zeros(len(features)), 2 * _PATIENT_STEPS).point.x
+        point = dual.at(x)
+        best = point if point.value < best.value else best
+        logs = dual.log_probabilities(point)
+        # How much each state adds to any mean, next to the likeliest of those chosen.
+        sizes = features.rounding(1 / np.maximum(few.spread, 1e-300)) / ROUNDING
+        influence = logs - logs[is_chosen].max() + np.log1p(sizes)
+        missing = np.flatnonzero(~is_chosen & (influence > -_NEGLIGIBLE_LOG))
+        if len(missing) == 0:
+            break
+        is_chosen[missing[influence[missing] < 0]] = True
+        is_chosen[missing[influence[missing].argmax()]] = True
+    return best.x
 
 
 def _solve_after_pilot(features: Features) -> Solution | None:
