@@ -1,44 +1,70 @@
-"""p ∝ prior·exp(λ·g) on the line, and integrals under it."""
+"""p ∝ prior·exp(λ·g) on the line, and the support that it is integrated over."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from infotheory.columns.column import Array
+from maxent.continuous.breaks import Breaks
 from maxent.continuous.feasibility import is_ruled_out
-from maxent.continuous.functions import Nodes
-from maxent.continuous.integration import NEGLIGIBLE, Survey, refine
+from maxent.continuous.functions import LARGEST_LOG, Nodes
+from maxent.continuous.integration import Integrand, Survey, refine, survey
+from maxent.continuous.listing import longer_list
 from maxent.continuous.panels import LISTED, Panels, cover, cuts_for
 from maxent.continuous.system import System
-from maxent.errors import ConvergenceError
+from maxent.distributions.features import EPSILON
 
-MOST_LISTED = 1 << 21
+# The first rule reaches this many scales from the centre, and its inverse to the 6th into a cut.
+FIRST_REACH = 7.0
+# Rounding that blurs ln p by more than this leaves no density worth returning.
+_MOST_NOISE = 1e-6
 
 
 @dataclass
 class Support:
-    """The cuts of the line, less the stretches between them and the integers that are ruled out."""
+    """The cuts of the line, less the stretches between them and the points that are ruled out."""
 
     system: System
     points: list[float]
     listed: int
     dead_stretches: list[tuple[float, float]] = field(default_factory=list)
     directions: list[tuple[Array, Array]] = field(default_factory=list)
+    edges: Sequence[float] = ()
+    depth: float = LARGEST_LOG
 
     @classmethod
     def of(cls, system: System) -> Support:
-        return cls(system, [system.centre, *system.breaks], LISTED * system.whole)
+        points = [system.centre, *system.breaks]
+        return cls(system, points, LISTED * system.whole, edges=system.edges)
 
-    def panels(self, extra: Sequence[float] = (), listed: int = 0) -> Panels:
+    def with_breaks(self, breaks: Breaks) -> Support:
+        points, edges = [*self.points, *breaks.cuts], [*self.edges, *breaks.edges]
+        return replace(self, points=points, edges=edges)
+
+    def panels(self) -> Panels:
         system = self.system
-        cuts = cuts_for(system.low, system.high, [*self.points, *extra], system.whole)
-        panels = cover(cuts, system.scale, max(self.listed, listed))
+        cuts = cuts_for(system.low, system.high, self.points, system.whole)
+        panels = cover(cuts, system.scale, self.listed, self.depth)
+        if len(self.edges):
+            panels = panels.split_at(np.array(self.edges))
         starts = panels.anchors[panels.anchor[panels.arm]]
         return panels.take(~self._is_dead(starts, panels.direction[panels.arm] * 1e-300))
+
+    def first_panels(self, reach: float = FIRST_REACH) -> Panels:
+        """Active where the marks are, and nearly down to every cut there."""
+        system, panels = self.system, self.panels()
+        (starts, ends), (_, far) = panels.spans(), panels.distances()
+        is_near = np.zeros(len(panels), dtype=bool)
+        for mark in [*self.points, *system.marks]:
+            radius = reach * (abs(mark - system.centre) / FIRST_REACH or system.scale)
+            is_near |= (starts < mark + radius) & (ends > mark - radius)
+        depths = panels.arm_lengths(system.scale)[panels.arm] * reach**-6
+        panels.is_active = is_near & (panels.is_listed | (far > depths))
+        return panels
 
     def is_alive(self, nodes: Nodes, values: Array) -> Array:
         is_alive = ~self._is_dead(nodes.anchors[nodes.anchor], nodes.offset)
@@ -52,12 +78,38 @@ class Support:
             is_dead |= (anchors - low + offsets > 0) & (anchors - high + offsets < 0)
         return is_dead
 
+    def rough_survey(self, integrand: Integrand) -> tuple[Panels, Survey]:
+        """Over all of it, with no refinement."""
+        panels = self.panels()
+        panels.is_active[:] = True
+        return panels, survey(panels, integrand)
+
+    def integrate(
+        self, integrand: Integrand, noise: float, is_rough: bool = False
+    ) -> tuple[Panels, Survey]:
+        """Over all of it. If it `is_rough`, every integer that matters is summed."""
+        if not self.system.whole or not (is_rough or self.system.is_rough):
+            panels = self.panels()
+            panels.is_active[:] = True
+            return refine(panels, integrand, noise, edges=len(self.edges))
+        panels, found = self.rough_survey(integrand)
+        while listed := longer_list(panels, found, integrand):
+            panels, found = replace(self, listed=listed).rough_survey(integrand)
+        return panels, found
+
 
 @dataclass
 class Density:
     support: Support
     multipliers: Array
     log_total: float = 0.0
+
+    @property
+    def noise(self) -> float:
+        """How far rounding blurs ln p, where large terms of λ·g cancel."""
+        rows = zip(self.multipliers.tolist(), self.support.system.rows, strict=True)
+        sizes = (abs(m * row.target) for m, row in rows if row.polynomial is None and not row.flat)
+        return min(4 * EPSILON * math.fsum(sizes), _MOST_NOISE)
 
     def logs(self, nodes: Nodes, at_singularities: bool = False) -> tuple[Array, Array]:
         """ln p and g at some nodes."""
@@ -69,41 +121,18 @@ class Density:
             logs[np.isinf(values[used]).any(axis=0)] = np.nan
         return np.where(self.support.is_alive(nodes, values), logs, -np.inf), values
 
-    def mean_of_row(self, row: int) -> Survey:
-        return self.integrate(lambda nodes, logs, values: values[[row]])[1]
-
-    def integrate(
-        self,
-        functions: Callable[[Nodes, Array, Array], Array],
-        points: Sequence[float] = (),
-        is_rough: bool = False,
-        where: Callable[[Nodes], Array] | None = None,
-    ) -> tuple[Panels, Survey]:
-        """The means of `functions(nodes, ln p, g)` given `where`, or ±inf if they diverge."""
+    def masses(self, is_rough: bool = False) -> tuple[Panels, Survey]:
+        """Panels that resolve it, and their shares of the mass."""
 
         def integrand(nodes: Nodes) -> tuple[Array, Array]:
             logs, values = self.logs(nodes)
-            inside = logs if where is None else np.where(where(nodes), logs, -np.inf)
-            return inside, functions(nodes, logs, values)
+            return logs, values[:0]
 
-        listed, is_rough = self.support.listed, is_rough or self.support.system.is_rough
-        while True:
-            panels = self.support.panels(points, listed)
-            panels.is_active[:] = True
-            panels, found = refine(panels, integrand)
-            if not (listed and is_rough and (found.weight[~panels.is_listed] > NEGLIGIBLE).any()):
-                break
-            listed = longer_list(listed)
-        if found.runs_off.any():
-            has_sign = np.abs(found.means) > 1e-6 * found.sizes
-            found.means = np.where(has_sign, found.means, np.nan) * math.inf
-        return panels, found
+        return self.support.integrate(integrand, self.noise, is_rough)
 
+    def entropy(self) -> float:
+        def integrand(nodes: Nodes) -> tuple[Array, Array]:
+            logs = self.logs(nodes)[0]
+            return logs, logs[None]
 
-def longer_list(listed: int) -> int:
-    if listed >= MOST_LISTED:
-        raise ConvergenceError(
-            f"The mass spreads over more than {MOST_LISTED:,} integers, and these functions "
-            "have to be summed one integer at a time. Use Real, or a bounded support."
-        )
-    return min(8 * listed, MOST_LISTED)
+        return 0.0 - float(self.support.integrate(integrand, self.noise)[1].means[0])

@@ -2,31 +2,46 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from infotheory.columns.column import Array
 from maxent.continuous.functions import Nodes
-from maxent.continuous.panels import Panels
+from maxent.continuous.panels import ORDER, Panels
 from maxent.continuous.system import System
+from maxent.distributions.features import ROUNDING
 
-_MOST_ROUNDS = 40
-# Nearer than this to the edge of the possible, no density could be found anyway.
+_MOST_ROUNDS = 60
+# d·g must be this far below 0, relative to its terms, to rule a point out.
 _SLACK = 1e-9
 _LP_OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+# HiGHS's tolerances are absolute and go no lower, so rows are scaled up to hold to rounding.
+_LP_MAGNIFICATION = 1e5
+# A programme starts with about this many nodes, and gains those that its answer fails at.
+_FIRST_NODES = 400
+_MOST_SUMMITS = 200
+# Each round narrows the search for a summit eightfold, and its value 64-fold.
+_ZOOMS = 9
+_ZOOM_POINTS = 17
+# A row that changes by this share over the last panel of an arm has not levelled off.
+_STILL_MOVING = 1e-6
 
 
 @dataclass
 class Verdict:
-    """A direction d with d·g ≤ 0 everywhere, if there is one, and the points that were needed."""
+    """A direction d with d·g ≤ 0 everywhere, if one was found, and the points that decided.
+
+    Without a direction, `is_decided` says that there is none.
+    """
 
     direction: Array | None
-    points: list[float]
+    points: list[float] = field(default_factory=list)
+    is_decided: bool = True
 
 
 def is_ruled_out(direction: Array, values: Array, scale: Array) -> Array:
-    """Where d·g is below 0 by more than the proof's slack."""
+    """Where d·g is clearly below 0."""
     used = np.flatnonzero(direction)
     with np.errstate(all="ignore"):
         slack = _SLACK * np.abs(direction[used]) @ (np.abs(values[used]) + scale[used, None])
@@ -34,78 +49,174 @@ def is_ruled_out(direction: Array, values: Array, scale: Array) -> Array:
     return result
 
 
-def find_direction(
-    system: System, rows: Array, panels: Panels, is_alive: Array, scale: Array
-) -> Verdict:
-    """Linear programmes on the nodes. Wherever d·g rises above 0 between them, a node is added."""
-    nodes = panels.rule()[0].take(is_alive)
-    with np.errstate(over="ignore"):
-        values = system.values(nodes)[rows] / scale[rows, None]
-    is_usable = np.abs(values).max(axis=0) < 1e250
-    nodes, values = nodes.take(is_usable), values[:, is_usable]
-    bounds = [(-1 * (system.rows[row].side <= 0), 1 * (system.rows[row].side >= 0)) for row in rows]
-    arm = np.repeat(panels.arm, len(is_alive) // len(panels))[is_alive][is_usable]
-    points: list[float] = []
-    shapes = (values / (1 + np.abs(values).max(axis=0))).round(11)
-    known = values[:, np.unique(shapes, axis=1, return_index=True)[1]]
-    # First for d·g ≤ -μ everywhere, which is quick to prove, and then for a d that only touches 0.
-    for is_strict in (True, False):
-        for _ in range(_MOST_ROUNDS):
-            if (weights := _separating(known, bounds, is_strict)) is None:
-                break
-            direction = np.zeros(len(system.rows))
-            direction[rows] = weights / scale[rows]
-            tops = _summits(system, direction, nodes, arm, direction[rows] * scale[rows] @ values)
-            found = system.values(tops)
-            is_above = is_ruled_out(-direction, found, scale) & np.isfinite(found[rows]).all(axis=0)
-            if not is_above.any():
-                return Verdict(direction, points)
-            points = tops.x[is_above].tolist()
-            known = np.hstack([known, found[rows][:, is_above] / scale[rows, None]])
-    return Verdict(None, points)
+class Separation:
+    """The search for a direction among some rows, on the nodes that are alive.
 
+    Inside it, rows are in units of their scale.
+    """
 
-def _separating(values: Array, bounds: list[tuple[int, int]], is_strict: bool) -> Array | None:
-    """A d with d·values[:, node] ≤ 0 at every node: by the widest margin, or else on average."""
-    from scipy.optimize import linprog
+    def __init__(
+        self,
+        system: System,
+        rows: Array,
+        panels: Panels,
+        values: Array,
+        is_alive: Array,
+        scale: Array,
+    ) -> None:
+        self.system, self.rows, self.scale = system, rows, scale
+        with np.errstate(over="ignore"):
+            values = values[rows] / scale[rows, None]
+        usable = np.flatnonzero(is_alive & (np.abs(values).max(axis=0) < 1e250))
+        self.nodes, self.values = panels.rule()[0].take(usable), values[:, usable]
+        self.arm = panels.arm[usable // ORDER]
+        self.sides = np.array([system.rows[row].side for row in rows])
+        self.sizes = system.target_sizes(scale)[rows] / scale[rows]
+        self.trends = self._trends(panels)
 
-    sizes = 1 + np.abs(values).max(axis=0)
-    matrix = np.vstack([values, np.ones(len(sizes))]).T / sizes[:, None]
-    cost = np.append(np.zeros(len(values)), -1)
-    if not is_strict:
-        cost = np.append((matrix[:, :-1].T / sizes).mean(axis=1), 0)
-    limits = [*bounds, (0, int(is_strict))]
-    result = linprog(cost, matrix, np.zeros(len(matrix)), bounds=limits, options=_LP_OPTIONS)
-    least_gain = _SLACK if is_strict else 1e-12
-    if result.x is None or result.fun > -least_gain or np.abs(result.x).max() < 0.5:
-        return None
-    return np.where(np.abs(result.x[:-1]) > 1e-13, result.x[:-1], 0)
+    def find(self) -> Verdict:
+        """Linear programmes on some nodes. Wherever d·g rises above 0, a node is added."""
+        if not self.values.size:
+            return Verdict(None, is_decided=False)
+        if (weights := self._one_sided_rows()).any():
+            verdict, above = self._check(weights)
+            if not above.size:
+                return verdict
+        known, points = self._first_columns(), list[float]()
+        sizes = 1 + np.abs(self.values).max(axis=0)
+        average = (self.values / sizes / sizes).mean(axis=1)
+        # First for d·g ≤ -μ everywhere, which is quick to prove, and then for a d that touches 0.
+        for is_strict in (True, False):
+            last = None
+            for _ in range(_MOST_ROUNDS):
+                found, is_decided = self._programme(known, None if is_strict else average)
+                if found is None:
+                    break
+                is_decided = False
+                if last is not None and np.array_equal(found, last):
+                    break  # What is left of d·g is too small for the programme to see.
+                verdict, above = self._check(found)
+                if not above.size:
+                    return verdict
+                last, points, known = found, verdict.points, np.hstack([known, above])
+        return Verdict(None, points, is_decided)
 
+    def _trends(self, panels: Panels) -> Array:
+        """[row, end]: how the rows still move where the nodes run out. d·g must not rise there."""
+        is_open = panels.is_open
+        trends = [np.zeros((len(self.rows), 0))]
+        is_outward = panels.high[is_open] > 0
+        for arm, outward in zip(panels.arm[is_open], is_outward, strict=True):
+            first, last = np.searchsorted(self.arm, [arm, arm + 1])
+            if last - first > ORDER:
+                is_at_last = (panels.direction[arm] > 0) == outward
+                pair = [last - 1, last - 1 - ORDER] if is_at_last else [first, first + ORDER]
+                end, before = self.values[:, pair].T
+                change = end - before
+                is_moving = np.abs(change) > _STILL_MOVING * (1 + np.abs(end))
+                # A row that oscillates has no trend.
+                trends.append((change * is_moving * self.system.is_steady[self.rows])[:, None])
+        stacked = np.hstack(trends)
+        moving: Array = stacked[:, stacked.any(axis=0) & (np.abs(stacked).max(axis=0) > 1)]
+        return moving / np.abs(moving).max(axis=0, initial=1)
 
-def _summits(system: System, direction: Array, nodes: Nodes, arm: Array, scores: Array) -> Nodes:
-    """The local maxima of d·g, each found by zooming in between the nodes beside one."""
-    same_before = np.append(False, arm[1:] == arm[:-1])
-    same_after = np.append(arm[1:] == arm[:-1], False)
-    has_risen = ~same_before | (scores > np.roll(scores, 1))
-    will_fall = ~same_after | (scores >= np.roll(scores, -1))
-    tops = np.flatnonzero(has_risen & will_fall)
-    tops, x = tops[np.argsort(-scores[tops])[:200]], nodes.x
+    def _one_sided_rows(self) -> Array:
+        """The direction of the rows that never change sign, which takes no programme to find."""
+        rounding = ROUNDING * self.sizes
+        can_rise, can_fall = self.values.max(axis=1) > rounding, self.values.min(axis=1) < -rounding
+        weights = can_fall.astype(np.float64) - can_rise
+        return np.where(weights * self.sides < 0, 0, weights)
 
-    def offset_of(beside: Array, is_same_arm: Array) -> Array:
-        """Two arms that meet share the stretch between their last nodes."""
-        across = np.where(nodes.anchor[beside] != nodes.anchor[tops], x[beside] - x[tops], 0)
-        return np.where(is_same_arm, nodes.offset[beside], nodes.offset[tops] + across)
+    def _first_columns(self) -> Array:
+        """An even spread of the nodes, and those at each end of an arm."""
+        count = len(self.arm)
+        ends = np.flatnonzero(np.diff(self.arm, prepend=-1, append=-1))
+        spread = np.arange(0, count, count // _FIRST_NODES + 1)
+        columns = self.values[:, np.concatenate([spread, ends[:-1], ends[1:] - 1])]
+        shapes = (columns / (1 + np.abs(columns).max(axis=0))).round(11)
+        return columns[:, np.unique(shapes, axis=1, return_index=True)[1]]
 
-    low = offset_of(np.maximum(tops - 1, 0), same_before[tops])
-    high = offset_of(np.minimum(tops + 1, len(arm) - 1), same_after[tops])
-    anchor, used, each = nodes.anchor[tops], np.flatnonzero(direction), np.arange(len(tops))
-    for _ in range(8):
-        grid = np.linspace(low, high, 17, axis=1)
-        if system.whole:
-            grid = np.floor(grid) + 0.5
-        between = Nodes(nodes.anchors, np.repeat(anchor, 17), grid.ravel())
+    def _programme(self, columns: Array, average: Array | None) -> tuple[Array | None, bool]:
+        """A d with d·column ≤ 0 for each, and whether the programme was solved.
+
+        It has the least d·average or else, for Σ|d| ≤ 1, the widest margin. That leaves most of d
+        at 0, and so points to a small conflict.
+        """
+        from scipy.optimize import linprog
+
+        count, sizes = len(self.rows), 1 + np.abs(columns).max(axis=0)
+        matrix = np.hstack([columns / sizes, self.trends]).T * _LP_MAGNIFICATION
+        can_rise, can_fall = 1.0 * (self.sides >= 0), 1.0 * (self.sides <= 0)
+        limits = np.zeros(len(matrix))
+        if average is not None:
+            cost, bounds = average, np.column_stack([-can_fall, can_rise])
+        else:
+            margins = np.append(_LP_MAGNIFICATION / sizes, np.zeros(self.trends.shape[1]))
+            total = np.append(np.ones(2 * count), 0)
+            matrix = np.vstack([np.column_stack([matrix, -matrix, margins]), total])
+            cost, limits = total - 1, np.append(limits, 1)
+            bounds = np.column_stack([np.zeros(len(total)), [*can_rise, *can_fall, 1]])
+        result = linprog(cost, matrix, limits, bounds=bounds, options=_LP_OPTIONS)
+        if result.x is None:
+            return None, False
+        weights = result.x if average is not None else result.x[:count] - result.x[count:-1]
+        if result.fun > -1e-12 or np.abs(weights).sum() < 0.5:
+            return None, True
+        return np.where(np.abs(weights) > 1e-13, weights, 0), True
+
+    def _check(self, weights: Array) -> tuple[Verdict, Array]:
+        """The verdict that a direction would give, and the columns at which d·g is above 0."""
+        direction = np.zeros(len(self.system.rows))
+        direction[self.rows] = weights / self.scale[self.rows]
+        excess = self._excess(weights, self.values)
+        tops = self._summits(direction, weights @ self.values)
+        at_tops = self.system.values(tops)
+        with np.errstate(over="ignore"):
+            columns = at_tops[self.rows] / self.scale[self.rows, None]
+        is_usable = np.abs(columns).max(axis=0) < 1e250
+        is_above = is_usable & (self._excess(weights, columns) > 0)
+        above = [columns[:, is_above], self.trends[:, weights @ self.trends > ROUNDING] * 1e100]
+        if excess.max() > 0:
+            above.append(self.values[:, [excess.argmax()]])
+        if not is_above.any():  # Then the points that matter are those at which d·g touches 0.
+            is_above = is_usable & ~is_ruled_out(direction, at_tops, self.scale)
+        return Verdict(direction, tops.x[is_above].tolist()), np.hstack(above)
+
+    def _excess(self, weights: Array, columns: Array) -> Array:
+        """How far d·g is above what rounding allows, relative to its terms."""
         with np.errstate(all="ignore"):
-            found = direction[used] @ system.values(between)[used]
-        best = np.nan_to_num(found, nan=-np.inf).reshape(-1, 17).argmax(axis=1)
-        low, high = grid[each, np.maximum(best - 1, 0)], grid[each, np.minimum(best + 1, 16)]
-    return Nodes(nodes.anchors, anchor, grid[each, best])
+            terms = np.abs(weights) @ (np.abs(columns) + self.sizes[:, None])
+            excess: Array = weights @ columns / terms - ROUNDING
+        return excess
+
+    def _summits(self, direction: Array, scores: Array) -> Nodes:
+        """The local maxima of d·g, each found by zooming in between the nodes beside one."""
+        system, nodes, arm = self.system, self.nodes, self.arm
+        same_before = np.append(False, arm[1:] == arm[:-1])
+        same_after = np.append(arm[1:] == arm[:-1], False)
+        has_risen = ~same_before | (scores > np.roll(scores, 1))
+        will_fall = ~same_after | (scores >= np.roll(scores, -1))
+        tops = np.flatnonzero(has_risen & will_fall & ~nodes.is_beyond_floats)
+        tops, x = tops[np.argsort(-scores[tops])[:_MOST_SUMMITS]], nodes.x
+
+        def offset_of(beside: Array, is_same_arm: Array) -> Array:
+            """Two arms that meet share the stretch between their last nodes."""
+            side, offsets = np.sign(beside - tops), nodes.offset
+            do_meet = (offsets[tops] * side > 0) & (offsets[beside] * side < 0)
+            across = np.where(do_meet, x[beside] - x[tops], 0)
+            return np.where(is_same_arm, nodes.offset[beside], nodes.offset[tops] + across)
+
+        low = offset_of(np.maximum(tops - 1, 0), same_before[tops])
+        high = offset_of(np.minimum(tops + 1, len(arm) - 1), same_after[tops])
+        anchor, used, each = nodes.anchor[tops], np.flatnonzero(direction), np.arange(len(tops))
+        for _ in range(_ZOOMS):
+            grid = np.linspace(low, high, _ZOOM_POINTS, axis=1)
+            if system.whole:
+                grid = np.floor(grid) + 0.5
+            between = Nodes(nodes.anchors, np.repeat(anchor, _ZOOM_POINTS), grid.ravel())
+            with np.errstate(all="ignore"):
+                found = direction[used] @ system.values(between, used)
+            best = np.nan_to_num(found, nan=-np.inf).reshape(grid.shape).argmax(axis=1)
+            low = grid[each, np.maximum(best - 1, 0)]
+            high = grid[each, np.minimum(best + 1, _ZOOM_POINTS - 1)]
+        return Nodes(nodes.anchors, anchor, grid[each, best])

@@ -8,16 +8,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from maxent.continuous import breaks
+from maxent.continuous.confinement import Confinement, Infeasible
 from maxent.continuous.density import Density, Support
+from maxent.continuous.expectations import mean_of_row
+from maxent.continuous.integration import grid_over_mass
+from maxent.continuous.intervals import can_enclose
+from maxent.continuous.prior_mass import edges_for_prior
 from maxent.continuous.result import IntegerDistribution, LineDistribution, RealDistribution
-from maxent.continuous.search import Infeasible, Search
-from maxent.continuous.system import System
-from maxent.continuous.tails import can_be_normalised, escapes, find_ends
+from maxent.continuous.search import Search
+from maxent.continuous.system import SCANNED_CELLS, System
+from maxent.continuous.tails import (
+    can_be_normalised,
+    escapes,
+    find_ends,
+    has_logarithms,
+    unknown_tails,
+)
 from maxent.distributions.diagnosis import explain, show_range
 from maxent.distributions.solve import TOLERANCE
 from maxent.errors import ConvergenceError, NoMaximumError
 from maxent.language.constraints import Constraint
 from maxent.language.variables import Interval
+
+# A fit shows where to look for more breaks, and those can move its mass again.
+_MOST_REFITS = 4
+_WAY_OUT = "A bounded support, or fewer constraints, makes the problem easier."
 
 
 class _Bound(NamedTuple):
@@ -31,35 +47,71 @@ def fit_line(constraints: list[Constraint], variable: Interval, prior: Any) -> L
     system = System(constraints, variable, prior)
     try:
         search = Search(system)
-        rows = list(range(len(system.rows)))
-        bound = _best(search, rows)
-        if (bound is None or not bound.is_attained) and not search.is_settled:
-            search.settle()
-            if bound is None or search.infinite.any():
-                bound = _best(search, rows)
-    except Infeasible:
-        raise _explain(constraints, variable, prior) from None
-    if bound is None:
-        raise ConvergenceError(
-            f"{search.progress}, and nothing proves that there is no solution. A bounded support, "
-            "or fewer constraints, makes the problem easier."
-        )
-    if bound.density is None or not bound.is_attained:
-        supremum = math.inf if bound.density is None else _value(search, bound.density)
-        trend = "grows without bound" if supremum == math.inf else f"only approaches {supremum:.6g}"
-        raise NoMaximumError(
-            f"Distributions fit these constraints, but none has the most entropy: it {trend} as "
-            f"mass moves toward an end of {variable!r}'s support. Give it a bounded support, or "
-            "constrain a function that grows faster in both directions.",
-            supremum,
-        )
-    multipliers = system.stated_multipliers(bound.density.multipliers)
+        search.support.edges = [*system.edges, *edges_for_prior(search.support)]
+        for _ in range(_MOST_REFITS):
+            density = _density(search)
+            if not system.unresolved or _survives_a_closer_look(search, density):
+                break
+        else:
+            raise ConvergenceError(
+                f"Each fit found more jumps in {system.unresolved[0]!r}. {_WAY_OUT}"
+            )
+    except Infeasible as failure:
+        raise _explain(constraints, variable, prior, failure) from None
+    multipliers = system.stated_multipliers(density.multipliers)
     infinite = system.stated_multipliers(search.infinite)
     multipliers[infinite != 0] = np.copysign(np.inf, infinite[infinite != 0])
     kind = IntegerDistribution if system.whole else RealDistribution
-    return kind(
-        bound.density, constraints, system.stated.by_constraint(multipliers, len(constraints))
+    return kind(density, constraints, system.stated.by_constraint(multipliers, len(constraints)))
+
+
+def _density(search: Search) -> Density:
+    """Or else the error that says why there is none."""
+    system = search.system
+    rows = list(range(len(system.rows)))
+    bound = _best(search, rows)
+    if (bound is None or not bound.is_attained) and not search.is_settled:
+        has_shrunk = search.settle()
+        if has_shrunk or bound is None:
+            bound = _best(search, rows)
+    if bound is not None and bound.density is not None and bound.is_attained:
+        return bound.density
+    if bound is None or not search.has_interior:
+        raise ConvergenceError(
+            f"{search.progress}, and nothing proves that there is no solution. {_WAY_OUT}"
+        )
+    if unknown := unknown_tails(system):
+        raise ConvergenceError(
+            f"There seems to be no maximum, but {system.rows[unknown[0]].expectation!r} cannot be "
+            f"inspected far out, so nothing proves it. Give {system.variable!r} a bounded support."
+        )
+    supremum = math.inf if bound.density is None else _value(search, bound.density)
+    trend = "grows without bound" if supremum == math.inf else f"only approaches {supremum:.6g}"
+    raise NoMaximumError(
+        f"Distributions fit these constraints, but none has the most entropy: it {trend} as "
+        f"mass moves toward an end of {system.variable!r}'s support. Give it a bounded support, or "
+        "constrain a function that grows faster in both directions.",
+        supremum,
     )
+
+
+def _survives_a_closer_look(search: Search, density: Density) -> bool:
+    """Whether the fit still holds with the breaks found where its mass turned out to be."""
+    system, support = search.system, search.support
+    grid = grid_over_mass(*support.rough_survey(density.logs), SCANNED_CELLS)
+    known = [x for x in support.points if grid[0] < x < grid[-1]]
+    found = breaks.look_closer(system.unresolved, np.union1d(grid, known), system.probes)
+    found.cuts = sorted({*found.cuts} - {*support.points})
+    found.edges = sorted({*found.edges} - {*support.edges})
+    if not found.cuts and not found.edges:
+        return True
+    closer = support.with_breaks(found)
+    before, after = (each.integrate(density.logs, density.noise)[1] for each in (support, closer))
+    is_same = np.abs(after.means - before.means) <= TOLERANCE / 10 * after.sizes
+    if is_same.all() and abs(after.log_total - before.log_total) <= TOLERANCE / 10:
+        return True
+    search.support = closer
+    return False
 
 
 def _best(search: Search, rows: list[int]) -> _Bound | None:
@@ -69,16 +121,16 @@ def _best(search: Search, rows: list[int]) -> _Bound | None:
     if not can_be_normalised(system, ends, rows):
         search.settle()
         ends = find_ends(system, search.support.panels())
-        if not search.support.directions and not can_be_normalised(system, ends, rows):
+        if not search.has_holes and not can_be_normalised(system, ends, rows):
             return _Bound(None, False)
-    free = {} if search.support.directions else escapes(ends, rows)
+    free = {} if search.has_holes else escapes(ends, rows)
     # A row that can escape in every direction it may be pushed must have multiplier 0.
     idle = [
         r
         for r, ways in free.items()
         if {1.0, -1.0} - {-search.sides[r]} <= ways and not search.noise[r]
     ]
-    if not idle and (density := search.find(rows)) is not None:
+    if not idle and (density := search.find(rows, has_logarithms(ends, rows))) is not None:
         return _Bound(density, True)
     for row in idle[:1] or free:
         rest = _best(search, [other for other in rows if other != row])
@@ -86,8 +138,10 @@ def _best(search: Search, rows: list[int]) -> _Bound | None:
             if row in idle:
                 return rest
             continue
-        found = rest.density.mean_of_row(row)
-        miss = 0.0 if abs(found.means[0]) <= TOLERANCE * found.sizes[0] else found.means[0]
+        mean, size = mean_of_row(rest.density, row)
+        if math.isnan(mean):
+            continue
+        miss = 0.0 if abs(mean) <= TOLERANCE * size < math.inf else mean
         if miss == 0 or search.sides[row] * miss > 0:
             if rest.is_attained or row in idle:
                 return rest
@@ -104,18 +158,23 @@ def _value(search: Search, density: Density) -> float:
     return round(density.log_total + penalty, 13) + 0.0
 
 
-def _explain(constraints: Sequence[Constraint], variable: Interval, prior: Any) -> Exception:
+def _explain(
+    constraints: Sequence[Constraint], variable: Interval, prior: Any, failure: Infeasible
+) -> Exception:
     def is_feasible(chosen: list[int]) -> bool:
+        """True also where a conflict is not proved."""
         try:
-            Search(System([constraints[k] for k in chosen], variable, prior)).settle()
-        except Infeasible:
-            return False
+            Confinement(System([constraints[k] for k in chosen], variable, prior)).settle()
+        except Infeasible as found:
+            return not found.is_proved
         return True
 
     def reason(conflict: list[int]) -> str:
         if len(conflict) > 1:
             return ""
         constraint = constraints[conflict[0]]
+        if constraint.expectation.of_event and not (constraint.low <= 1 and constraint.high >= 0):
+            return "a probability lies in [0, 1]"
         system = System([constraint], variable, prior)
         panels = Support.of(system).panels()
         values, given = system.terms(constraint.expectation, panels.rule()[0])
@@ -130,4 +189,19 @@ def _explain(constraints: Sequence[Constraint], variable: Interval, prior: Any) 
         ends = show_range(low, high, target)
         return f"on this support {constraint.expectation!r} lies in {ends}{edge}"
 
-    return explain([repr(constraint) for constraint in constraints], is_feasible, reason)
+    texts = [repr(constraint) for constraint in constraints]
+    if failure.is_proved:
+        return explain(texts, is_feasible, reason, failure.constraints)
+    built_in = [k for k, c in enumerate(constraints) if _is_built_in(c)]
+    if 0 < len(built_in) < len(constraints) and not is_feasible(built_in):
+        return explain(texts, is_feasible, reason, built_in)
+    return ConvergenceError(
+        f"No distribution was found for {', '.join(texts[k] for k in failure.constraints)}. That "
+        "is no proof, since a function there cannot be inspected between the points tried. Write "
+        "it with comparisons and NumPy functions of the variable, on a bounded support."
+    )
+
+
+def _is_built_in(constraint: Constraint) -> bool:
+    expression, given = constraint.expectation.expression, constraint.expectation.given
+    return can_enclose(expression) and (given is None or can_enclose(given))

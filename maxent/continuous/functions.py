@@ -6,12 +6,16 @@ polynomial part is expanded about the anchor before it is rounded.
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from infotheory.columns.column import Array
-from maxent.continuous import polynomials
+from maxent.continuous import magnitudes, polynomials
+from maxent.continuous.intervals import can_enclose
+from maxent.continuous.magnitudes import Magnitude
 from maxent.continuous.polynomials import Polynomial
 from maxent.language.expressions import (
     COMPARISONS,
@@ -35,36 +39,46 @@ _ROUGH = {
     np.cos,
     np.tan,
 }
-_TWO_SIDED = {*COMPARISONS, np.maximum, np.minimum, np.fmax, np.fmin}
-_SMOOTH = {
-    *LOGIC,
-    np.add,
-    np.subtract,
-    np.multiply,
-    np.negative,
-    np.square,
-    np.exp,
-    np.sin,
-    np.cos,
-    np.tanh,
-}
-_MOST_ROOTS = 64
+# Floats hold distances from exp(-this) to exp(this), with room for a factor.
+LARGEST_LOG = 690.0
 
 
 class Nodes(NamedTuple):
-    """The points anchors[anchor] + offset."""
+    """The points anchors[anchor] + offset.
+
+    Where some lie beyond the range of floats, their offsets stop there and `log_distance` goes on.
+    """
 
     anchors: Array
     anchor: Array
     offset: Array
+    log_distance: Array | None = None
 
     @property
     def x(self) -> Array:
         x: Array = self.anchors[self.anchor] + self.offset
         return x
 
+    @property
+    def logs(self) -> Array:
+        """The log of each one's distance from its anchor."""
+        return np.log(np.abs(self.offset)) if self.log_distance is None else self.log_distance
+
+    @property
+    def is_beyond_floats(self) -> Array:
+        if self.log_distance is None:
+            return np.zeros(len(self.offset), dtype=bool)
+        result: Array = np.abs(self.log_distance) > LARGEST_LOG
+        return result
+
     def take(self, chosen: Array) -> Nodes:
-        return Nodes(self.anchors, self.anchor[chosen], self.offset[chosen])
+        logs = None if self.log_distance is None else self.log_distance[chosen]
+        return Nodes(self.anchors, self.anchor[chosen], self.offset[chosen], logs)
+
+    def followed_by(self, other: Nodes) -> Nodes:
+        anchor, offset = np.append(self.anchor, other.anchor), np.append(self.offset, other.offset)
+        logs = None if self.log_distance is None else np.append(self.log_distance, other.logs)
+        return Nodes(self.anchors, anchor, offset, logs)
 
     @classmethod
     def at(cls, x: Array, anchors: Array) -> Nodes:
@@ -80,20 +94,53 @@ class Evaluator:
         self.whole = whole
         self._expansions: dict[tuple[Polynomial, bytes], Array] = {}
 
-    def polynomial(self, polynomial: Polynomial, nodes: Nodes) -> Array:
+    def _coefficients(self, polynomial: Polynomial, nodes: Nodes) -> Array:
+        """[power, node], about each node's anchor."""
         key = polynomial, nodes.anchors.tobytes()
         if key not in self._expansions:
             shifted = (polynomials.about(polynomial, a) for a in nodes.anchors.tolist())
-            self._expansions[key] = np.transpose([polynomials.rounded(own) for own in shifted])
-        *lower, values = self._expansions[key][:, nodes.anchor]
+            self._expansions[key] = np.transpose([polynomials.rounded(each) for each in shifted])
+        return self._expansions[key].take(nodes.anchor, axis=1)
+
+    def polynomial(self, polynomial: Polynomial, nodes: Nodes) -> Array:
+        *lower, values = self._coefficients(polynomial, nodes)
         for coefficients in lower[::-1]:
             values = values * nodes.offset + coefficients
+        if nodes.log_distance is not None:
+            beyond = nodes.is_beyond_floats
+            values[beyond] = self.polynomial_magnitude(polynomial, nodes.take(beyond)).values
         result: Array = values
         return result
 
+    def polynomial_magnitude(self, polynomial: Polynomial, nodes: Nodes) -> Magnitude:
+        coefficients = self._coefficients(polynomial, nodes)
+        return magnitudes.of_polynomial(coefficients, np.sign(nodes.offset), nodes.logs)
+
     def __call__(self, expression: Expression, nodes: Nodes) -> Array:
         with np.errstate(all="ignore"):
-            return np.broadcast_to(self._values(expression, nodes), nodes.offset.shape)
+            plain = nodes._replace(log_distance=None)
+            values = np.broadcast_to(self._values(expression, plain), nodes.offset.shape)
+            if nodes.log_distance is None or values.dtype.kind not in "bf":
+                return values
+            if not can_enclose(expression) or (self.whole and is_rough(expression)):
+                return values
+            values, beyond = values.copy(), nodes.is_beyond_floats
+            values[beyond] = self.magnitude(expression, nodes.take(beyond)).values
+            return values
+
+    def magnitude(self, expression: Expression, nodes: Nodes) -> Magnitude:
+        """The values as signs and logs, which is slower and does not overflow."""
+
+        def leaf(part: Expression) -> Magnitude:
+            if (polynomial := polynomials.as_polynomial(part)) is not None:
+                return self.polynomial_magnitude(polynomial, nodes)
+            return Magnitude.of(self._values(part, nodes._replace(log_distance=None)))
+
+        with np.errstate(all="ignore"):
+            sign, log, _ = np.broadcast_arrays(
+                *magnitudes.magnitude(expression, leaf), nodes.offset
+            )
+        return Magnitude(sign, log)
 
     def _values(self, expression: Expression, nodes: Nodes) -> Array:
         ufunc = getattr(expression, "ufunc", None)
@@ -119,7 +166,7 @@ class Evaluator:
 
 
 def is_rough(expression: Expression) -> bool:
-    """Whether it may change from one integer to the next in ways that `breaks` does not find."""
+    """Whether it may change from one integer to the next in ways that no cut marks."""
     return any(
         type(part) is Call or getattr(part, "ufunc", None) in _ROUGH for part in walk(expression)
     )
@@ -130,52 +177,38 @@ def is_event(expression: Expression) -> bool:
     return isinstance(expression, Membership) or ufunc in COMPARISONS or ufunc in LOGIC
 
 
-def breaks(expression: Expression, probes: Array) -> list[float]:
-    """Where the expression may jump, bend or blow up."""
-    found = []
-    for part in walk(expression):
-        if isinstance(part, Membership):
-            found += [root for m in part.members for root in roots(part.operands[0] - m, probes)]
-        elif not isinstance(part, Operation) or part.ufunc in _SMOOTH:
-            continue
-        elif part.ufunc in _TWO_SIDED:
-            found += roots(part.operands[0] - part.operands[1], probes)
-        elif polynomials.as_polynomial(part) is None:
-            inner = part.operands[-1 if part.ufunc is np.true_divide else 0]
-            found += roots(inner + 1 if part.ufunc is np.log1p else inner, probes)
-    return found
+def period_of(expression: Expression) -> int | None:
+    """On the integers, a period of all its rough parts, if they are remainders such as k % 3.
+
+    None if they are not, or if a break depends on one of them and on the variable besides.
+    """
+    if not is_rough(expression):
+        return 1
+    if (period := _period(expression)) is not None:
+        return period
+    if getattr(expression, "ufunc", None) not in (*LOGIC, np.add, np.subtract, np.multiply):
+        return None
+    return _common(map(period_of, expression.operands))
 
 
-def roots(expression: Expression, probes: Array) -> list[float]:
-    """Exact for a polynomial, and otherwise found by bisection between some sorted probes."""
-    if (polynomial := polynomials.as_polynomial(expression)) is not None:
-        return polynomials.real_roots(polynomial)
-
-    def is_above(x: Array) -> Array:
-        values = expression.evaluate({variable.key: x for variable in expression.variables})
-        return np.sign(np.broadcast_to(values, x.shape).astype(np.float64))
-
-    signs = is_above(probes)
-    changes = np.flatnonzero(np.abs(np.diff(signs)) > 0)
-    if not 0 < len(changes) <= _MOST_ROOTS:
-        return []
-    low, high = probes[changes], probes[changes + 1]
-    for _ in range(12):  # Each round narrows 32-fold.
-        grid = np.linspace(low, high, 33, axis=1)
-        has_changed = is_above(grid.ravel()).reshape(grid.shape) != signs[changes, None]
-        step = np.maximum(has_changed.argmax(axis=1), 1)
-        low, high = grid[np.arange(len(low)), step - 1], grid[np.arange(len(low)), step]
-    return list(high.tolist())
+def _period(expression: Expression) -> int | None:
+    """The period of an expression in which the variable appears only through remainders."""
+    if not expression.variables:
+        return 1
+    if not expression.operands or not can_enclose(expression):
+        return None
+    if getattr(expression, "ufunc", None) is np.remainder:
+        dividend, divisor = map(polynomials.as_polynomial, expression.operands)
+        is_whole = all(c.denominator == 1 for c in (*(dividend or ()), *(divisor or ())))
+        if dividend and divisor and len(divisor) == 1 and is_whole:
+            return abs(int(divisor[0]))
+    return _common(map(_period, expression.operands))
 
 
-def probes_between(low: float, high: float, around: list[float]) -> Array:
-    """Points at every scale from the ends, from 0 and from some others."""
-    steps = 10 ** np.concatenate(
-        [np.arange(-100, -12, 4), np.arange(-12, 15, 0.05), np.arange(15, 101, 4)]
-    )
-    origins = np.array([origin for origin in (low, high, 0.0, *around) if np.isfinite(origin)])
-    points = origins[:, None] + np.concatenate([-steps, steps])
-    even = np.linspace(low, high, 513) if np.isfinite(high - low) else np.zeros(0)
-    points = np.unique(np.concatenate([points.ravel(), even]))
-    inside: Array = points[(low < points) & (points < high)]
-    return inside
+def _common(periods: Iterable[int | None]) -> int | None:
+    common = 1
+    for period in periods:
+        if period is None:
+            return None
+        common = math.lcm(common, period)
+    return common

@@ -16,11 +16,14 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.counting.runs import ranges
-from maxent.continuous.functions import Nodes
+from maxent.continuous.functions import LARGEST_LOG, Nodes
 
 ORDER = 16
 LISTED = 1024
-LARGEST_LOG = 690.0
+# Deep arms go on past the floats, in t alone. This far, a power law that is within 1e-5 of
+# diverging has converged, and t times an exponent still has nine digits.
+_DEEP_EDGES = LARGEST_LOG * 4.0 ** np.arange(8)
+DEEPEST_LOG = float(_DEEP_EDGES[-1])
 
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(ORDER)
 _POINTS, _WEIGHTS = (_POINTS + 1) / 2, _WEIGHTS / 2
@@ -37,12 +40,14 @@ class Panels:
     """Panel k covers `low` to `high` along its arm: in t or, where `is_listed`, in distance.
 
     Arm a starts at anchors[anchor[a]] and runs in `direction[a]`. Panels are in the order of x.
+    Where nothing else ends an arm, t stops at ±`depth`.
     """
 
     anchors: Array
     anchor: Array
     direction: Array
     listed: int
+    depth: float
     arm: Array
     low: Array
     high: Array
@@ -52,10 +57,16 @@ class Panels:
     def __len__(self) -> int:
         return len(self.arm)
 
-    def take(self, chosen: Array) -> Panels:
-        return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)[4:]})
+    @property
+    def is_open(self) -> Array:
+        """Which are the last of an arm that goes on, to infinity or into its cut."""
+        result: Array = ~self.is_listed & (np.maximum(self.high, -self.low) >= self.depth)
+        return result
 
-    def split(self, chosen: Array, parts: int = 2) -> Panels:
+    def take(self, chosen: Array) -> Panels:
+        return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)[5:]})
+
+    def split(self, chosen: Array, parts: int | Array = 2) -> Panels:
         repeats = np.where(chosen & ~self.is_listed, parts, 1)
         parent = np.repeat(np.arange(len(self)), repeats)
         part = ranges(np.zeros_like(repeats), repeats)
@@ -68,14 +79,34 @@ class Panels:
             high=np.where(part == repeats - 1, split.high, low + (part + 1) * width),
         )
 
+    def split_at(self, points: Array) -> Panels:
+        """With an edge at each of some points."""
+        starts, ends = self.spans()
+        holder = np.maximum(np.searchsorted(starts, points) - 1, 0)
+        is_inside = (starts[holder] < points) & (points < ends[holder]) & ~self.is_listed[holder]
+        holder, points = holder[is_inside], points[is_inside]
+        inner = np.log(np.abs(points - self.anchors[self.anchor[self.arm[holder]]]))
+        parent = np.append(np.arange(len(self)), holder)
+        lows = np.append(self.low, np.clip(inner, self.low[holder], self.high[holder]))
+        order = np.lexsort((lows, parent))
+        parent, lows = parent[order], lows[order]
+        is_outermost = np.diff(parent, append=-1) != 0
+        highs = np.where(is_outermost, self.high[parent], np.roll(lows, -1))
+        split = replace(self.take(parent), low=lows, high=highs)
+        order = np.lexsort((lows * self.direction[split.arm], parent))
+        return split.take(order[(lows < highs)[order]])
+
     def nodes_at(self, positions: Array) -> Nodes:
         """From positions[panel, node] along the arms."""
-        with np.errstate(over="ignore"):
-            distances = np.where(self.is_listed[:, None], positions, np.exp(positions))
+        is_listed = self.is_listed[:, None]
+        within_floats = np.clip(positions, -LARGEST_LOG, LARGEST_LOG)
+        distances = np.where(is_listed, positions, np.exp(within_floats))
         offsets = distances * self.direction[self.arm, None]
-        return Nodes(
-            self.anchors, np.repeat(self.anchor[self.arm], positions.shape[1]), offsets.ravel()
-        )
+        anchor = np.repeat(self.anchor[self.arm], positions.shape[1])
+        if self.depth == LARGEST_LOG:
+            return Nodes(self.anchors, anchor, offsets.ravel())
+        logs = np.where(is_listed, np.log(distances), positions)
+        return Nodes(self.anchors, anchor, offsets.ravel(), logs.ravel())
 
     def rule(self) -> tuple[Nodes, Array]:
         """ORDER nodes for each panel, in the order of x, and log_weights[panel, node]."""
@@ -87,15 +118,15 @@ class Panels:
         if self.is_listed.any():
             steps = self.low[:, None] + np.where(backward, np.arange(ORDER)[::-1], np.arange(ORDER))
             is_real = steps < self.high[:, None]
-            own = np.where(is_real, 0, -np.inf)
+            listed_logs = np.where(is_real, 0, -np.inf)
             continues = (
                 np.isin(self.arm, self.arm[~self.is_listed])[:, None] & self.is_listed[:, None]
             )
             for step, weight in enumerate(_CORRECTION, self.listed - 3):
-                own[continues & (steps == step)] = math.log(weight)
+                listed_logs[continues & (steps == step)] = math.log(weight)
             steps = np.minimum(steps, self.high[:, None] - 1) + 0.5
             positions = np.where(self.is_listed[:, None], steps, positions)
-            log_weights = np.where(self.is_listed[:, None], own, log_weights)
+            log_weights = np.where(self.is_listed[:, None], listed_logs, log_weights)
         return self.nodes_at(positions), log_weights
 
     def distances(self) -> tuple[Array, Array]:
@@ -105,6 +136,11 @@ class Panels:
             for t in (self.low, self.high)
         )
         return near, far
+
+    def arm_lengths(self, longest: float) -> Array:
+        lengths = np.zeros(len(self.anchor))
+        np.maximum.at(lengths, self.arm, np.minimum(self.distances()[1], longest))
+        return lengths
 
     def spans(self) -> tuple[Array, Array]:
         """Each panel's least and greatest x."""
@@ -122,7 +158,7 @@ def cuts_for(low: float, high: float, points: Iterable[float], whole: bool) -> A
     return np.unique(np.concatenate([[low, high], inner[(low < inner) & (inner < high)]]))
 
 
-def cover(cuts: Array, scale: float, listed: int) -> Panels:
+def cover(cuts: Array, scale: float, listed: int, depth: float) -> Panels:
     """Panels over all of the support, none of them active. `listed` is 0 for a real variable."""
     anchors = cuts[np.isfinite(cuts)]
     arms: list[tuple[int, int]] = []
@@ -134,19 +170,18 @@ def cover(cuts: Array, scale: float, listed: int) -> Panels:
         )
         for origin, direction, length in zip((start, end), (1, -1), lengths, strict=True):
             if math.isfinite(origin) and length > 0:
-                edges, is_listed = _along_arm(length, scale, listed)
+                edges, is_listed = _along_arm(length, scale, listed, depth > LARGEST_LOG)
                 parts.append(
                     (np.full(len(edges), len(arms)), *edges[::direction].T, is_listed[::direction])
                 )
                 arms.append((int(np.searchsorted(anchors, origin)), direction))
     arm, low, high, is_listed = map(np.concatenate, zip(*parts, strict=True))
     anchor, direction = np.transpose(arms)
-    return Panels(
-        anchors, anchor, direction, listed, arm, low, high, is_listed, np.zeros(len(arm), bool)
-    )
+    is_active = np.zeros(len(arm), dtype=bool)
+    return Panels(anchors, anchor, direction, listed, depth, arm, low, high, is_listed, is_active)
 
 
-def _along_arm(length: float, scale: float, listed: int) -> tuple[Array, Array]:
+def _along_arm(length: float, scale: float, listed: int, is_deep: bool) -> tuple[Array, Array]:
     """[panel, low and high], and which panels are listed."""
     starts = np.arange(0, min(length, listed), ORDER)
     atoms = np.column_stack([starts, np.minimum(starts + ORDER, length)])
@@ -155,5 +190,9 @@ def _along_arm(length: float, scale: float, listed: int) -> tuple[Array, Array]:
     if math.isfinite(length):  # The mass may well be at the far end of a long arm.
         inner = np.union1d(inner[inner < last - 3], last + _EDGES[(_EDGES < 0) & (_EDGES >= -3)])
     edges = np.concatenate([[first], inner[(first + 0.1 < inner) & (inner < last - 0.1)], [last]])
+    if is_deep and not listed:
+        edges = np.append(-_DEEP_EDGES[:0:-1], edges)
+    if is_deep and length == math.inf:
+        edges = np.append(edges, _DEEP_EDGES[1:])
     smooth = np.column_stack([edges[:-1], edges[1:]])[: (len(edges) - 1) * (length > listed)]
     return np.concatenate([atoms, smooth]), np.arange(len(atoms) + len(smooth)) < len(atoms)

@@ -38,6 +38,10 @@ def multiply(first: Polynomial, second: Polynomial) -> Polynomial:
     return product
 
 
+def derivative(polynomial: Polynomial) -> Polynomial:
+    return tuple(power * coefficient for power, coefficient in enumerate(polynomial))[1:]
+
+
 def constant(value: float) -> Polynomial:
     return (Fraction(value),) if value else ()
 

@@ -21,7 +21,7 @@ class Cells:
     """In a cell, u runs from 0 to 1 as x grows, and the density in u is a polynomial."""
 
     def __init__(self, density: Density) -> None:
-        panels, found = density.integrate(lambda nodes, logs, values: values[:0])
+        panels, found = density.masses()
         panels = panels.take(found.weight > 1e-200)
         for _ in range(12):  # Tails are steep, and should be accurate relative to their own size.
             nodes, log_weights = panels.rule()
@@ -65,6 +65,7 @@ class Cells:
         tail = self.below[cell] + inside
         if upper:
             tail = self.above[cell + 1] + (self.masses[cell] - inside)
+        tail = np.where(x <= self.lows[0], float(upper), tail)
         return np.where(x >= self.highs[-1], float(not upper), np.minimum(tail, 1))
 
     def quantiles(self, shares: Array) -> Array:
@@ -77,7 +78,8 @@ class Cells:
                 mass, slope = _integral(coefficients, u)
                 u = np.clip(u - (mass - wanted) / np.maximum(slope, 1e-300), 0, 1)
             position = self.start[cell] + u * self.width[cell]
-            distance = np.where(self.is_listed[cell], position, np.exp(np.minimum(position, 700)))
+            with np.errstate(over="ignore"):
+                distance = np.where(self.is_listed[cell], position, np.exp(position))
             result[span] = self.anchor[cell] + self.direction[cell] * distance
         return result
 

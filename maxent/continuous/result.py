@@ -10,7 +10,8 @@ import numpy as np
 from infotheory.columns.column import Array
 from infotheory.errors import InputError
 from maxent.continuous.density import Density
-from maxent.continuous.functions import Nodes, is_rough
+from maxent.continuous.expectations import mean_of
+from maxent.continuous.functions import Nodes
 from maxent.continuous.quantiles import Cells
 from maxent.distributions.result import Distribution, Summary
 from maxent.language.constraints import Constraint, Expectation
@@ -78,35 +79,11 @@ class LineDistribution(Distribution):
         return logs
 
     def _entropy(self) -> float:
-        return 0.0 - float(
-            self._density.integrate(lambda nodes, logs, values: logs[None])[1].means[0]
-        )
+        return self._density.entropy()
 
     def _mean_of(self, expectation: Expectation) -> float:
         self._check_own(expectation.variables)
-        system, given = self._system, expectation.given
-        expressions = [expectation.expression] + ([] if given is None else [given])
-
-        def condition(nodes: Nodes) -> Any:
-            return system.terms(expectation, nodes)[1]
-
-        def function(nodes: Nodes, logs: Array, _: Array) -> Array:
-            values, holds = system.terms(expectation, nodes)
-            # Very near a cut or very far out, a NaN is only an overflow.
-            is_plain = (np.abs(np.log(np.abs(nodes.offset) / system.scale)) < 10) & (logs > -np.inf)
-            if np.isnan(values[is_plain if holds is None else is_plain & holds]).any():
-                raise InputError(f"{expectation!r} is undefined: it is NaN on part of the support.")
-            return values[None].astype(np.float64)
-
-        found = self._density.integrate(
-            function,
-            system.breaks_of(expressions),
-            any(map(is_rough, expressions)),
-            None if given is None else condition,
-        )[1]
-        if not found.log_total > -1e299:
-            raise InputError(f"{expectation!r} is undefined: its condition has probability 0.")
-        return float(found.means[0])
+        return mean_of(self._density, expectation)
 
     def _table(self) -> Cells:
         if self._cells is None:

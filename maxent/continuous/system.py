@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -12,21 +13,30 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.errors import InputError
-from maxent.continuous import functions, polynomials
+from maxent.continuous import breaks, functions, polynomials, roots
 from maxent.continuous.functions import Evaluator, Nodes
+from maxent.continuous.intervals import can_enclose
+from maxent.continuous.panels import LISTED
+from maxent.continuous.pieces import Flattened, is_in_pieces, pieces_of
 from maxent.continuous.polynomials import Polynomial
-from maxent.distributions.features import EPSILON
+from maxent.continuous.scanning import even_grid
+from maxent.distributions.features import ROUNDING
 from maxent.distributions.priors import is_continuous, is_scipy_like, log_density
 from maxent.distributions.rows import Rows
 from maxent.distributions.states import terms_of
 from maxent.language.constraints import Constraint, Expectation
-from maxent.language.expressions import Expression
+from maxent.language.expressions import Expression, walk
 from maxent.language.variables import Integers, Interval
+
+# Before there is a fit, breaks that need a closer look are sought this many scales from the centre,
+# which holds all of an exponential tail, and in this many cells.
+_FIRST_WINDOW = 40
+SCANNED_CELLS = 1024
 
 
 @dataclass
 class Row:
-    """g = (f - target)·1_given, or else `polynomial`, which is the sum of stated rows in `mix`."""
+    """g = (f - target)·1_given, or else `polynomial` or `flat`: a `mix` of the stated rows."""
 
     expectation: Expectation
     target: float
@@ -34,11 +44,12 @@ class Row:
     noise: float
     polynomial: Polynomial | None
     mix: dict[int, Fraction]
+    flat: Flattened | None = None
 
     @property
     def expressions(self) -> list[Expression]:
-        own = self.expectation
-        return [own.expression] if own.given is None else [own.expression, own.given]
+        expression, given = self.expectation.expression, self.expectation.given
+        return [expression] if given is None else [expression, given]
 
     @property
     def is_of_events(self) -> bool:
@@ -53,39 +64,60 @@ class System:
         self.stated = Rows.of((c.low, c.high, c.sd) for c in constraints)
         rows = []
         for number, (owner, target, side, noise) in enumerate(zip(*self.stated, strict=True)):
-            own = constraints[owner].expectation
-            is_plain = own.given is None and not own.of_event
-            whole = polynomials.as_polynomial(own.expression) if is_plain else None
-            g = None if whole is None else polynomials.add(whole, polynomials.constant(-target))
-            rows.append(Row(own, target, side, noise, g, {number: Fraction(1)}))
+            expectation = constraints[owner].expectation
+            is_plain = expectation.given is None and not expectation.of_event
+            f = polynomials.as_polynomial(expectation.expression) if is_plain else None
+            g = None if f is None else polynomials.add(f, polynomials.constant(-target))
+            rows.append(Row(expectation, target, side, noise, g, {number: Fraction(1)}))
         pivots = _eliminate(rows)
         mean, variance = _mean_and_variance(pivots)
         self.rows = _about_mean(rows, pivots, mean)
-        self.probes = functions.probes_between(self.low, self.high, [] if mean is None else [mean])
+        self.probes = breaks.probes_between(self.low, self.high, [] if mean is None else [mean])
         expressions = [
             expression for row in rows if row.polynomial is None for expression in row.expressions
         ]
         self.is_rough = prior is not None or any(map(functions.is_rough, expressions))
-        self.breaks = self.breaks_of(expressions)
-        self._locate(mean, variance)
+        self._find_breaks(expressions, mean, variance)
+        _flatten(self.rows, pivots, self.centre, self.whole)
 
-    def breaks_of(self, expressions: Sequence[Expression]) -> list[float]:
-        probes = (
-            np.unique(np.rint(np.clip(self.probes, -1e15, 1e15))) if self.whole else self.probes
+    def _find_breaks(
+        self, expressions: list[Expression], mean: float | None, variance: float | None
+    ) -> None:
+        """Set `breaks`, `edges` and `unresolved`, and what is known of each row because of them."""
+        found = breaks.inspect(expressions, self.low, self.high, self.whole)
+        self.breaks, marks = found.cuts, self._marks(mean, variance)
+        self._locate(marks, mean, variance)
+        breaks.add_narrow_features(found, expressions, self.low, self.high, [self.centre])
+        self.breaks, self.edges, self.unresolved = found.cuts, found.edges, found.unresolved
+        if self.unresolved:
+            reach = _FIRST_WINDOW * self.scale
+            low, high = max(self.low, self.centre - reach), min(self.high, self.centre + reach)
+            grid = even_grid(low, high, SCANNED_CELLS)
+            closer = breaks.look_closer(self.unresolved, grid, self.probes)
+            self.breaks = sorted({*self.breaks, *closer.cuts})
+            self.edges = [*self.edges, *closer.edges]
+        self._locate(marks, mean, variance)
+        # Whether nodes at every scale from the cuts see all that a row does.
+        self.is_inspected = np.array(
+            [all(map(self._is_seen, r.expressions)) for r in self.rows], bool
         )
-        found = (
-            x
-            for own in expressions
-            if not (self.whole and functions.is_rough(own))
-            for x in functions.breaks(own, probes)
+        # Whether a row neither oscillates nor steps without end.
+        self.is_steady = np.array(
+            [not any(map(functions.is_rough, row.expressions)) for row in self.rows], bool
         )
-        return sorted({x for x in found if self.low <= x <= self.high})
 
-    def _locate(self, mean: float | None, variance: float | None) -> None:
-        """Set `centre` and `scale`, and the `marks` that the first quadrature must reach.
+    def _is_seen(self, expression: Expression) -> bool:
+        if not can_enclose(expression):
+            return False
+        if self.whole and functions.is_rough(expression):
+            return (functions.period_of(expression) or math.inf) <= LISTED / 2
+        is_unresolved = any(part is other for part in walk(expression) for other in self.unresolved)
+        if functions.is_rough(expression) or is_unresolved:
+            return functions.is_event(expression) and not is_unresolved and not self.edges
+        return True
 
-        A function's mean lies among its values, so there is mass near where it equals its target.
-        """
+    def _marks(self, mean: float | None, variance: float | None) -> list[float]:
+        """A function's mean lies among its values, so there is mass near where it is on target."""
         marks = [] if mean is None else [mean]
         if variance is None or mean is None:
             for row in self.rows:
@@ -98,11 +130,14 @@ class System:
                 and not functions.is_event(expression)
                 and not (self.whole and functions.is_rough(expression))
             ):
-                marks += functions.roots(expression - row.target, self.probes)
+                marks += roots.sampled_roots(expression - row.target, self.probes)
         if self.prior is not None:
             quantile = getattr(self.prior, "ppf", None) or self.prior.icdf
             marks += np.ravel(quantile(np.array([0.16, 0.5, 0.84]))).tolist()
-        marks = [x for x in marks if self.low <= x <= self.high]
+        return [x for x in marks if self.low <= x <= self.high]
+
+    def _locate(self, marks: list[float], mean: float | None, variance: float | None) -> None:
+        """Set `centre` and `scale`, and the `marks` that the first quadrature must reach."""
         ends = [end for end in (self.low, self.high) if math.isfinite(end)]
         guides = marks or self.breaks or ends or [0.0]
         self.centre = mean if mean in marks and mean is not None else float(np.median(guides))
@@ -116,16 +151,23 @@ class System:
         ]
         self.scale = max(next(filter(None, scales)), 1.0 if self.whole else 0.0)
 
-    def values(self, nodes: Nodes) -> Array:
-        """g[row, node]. Far out, it may overflow."""
-        values = np.empty((len(self.rows), len(nodes.offset)))
+    def values(self, nodes: Nodes, chosen: Sequence[int] | Array | None = None) -> Array:
+        """g[row, node], of all rows or those chosen. Far out, it may overflow or be NaN."""
+        rows = self.rows if chosen is None else [self.rows[row] for row in chosen]
+        values = np.empty((len(rows), len(nodes.offset)))
         with np.errstate(all="ignore"):
-            for out, row in zip(values, self.rows, strict=True):
+            for out, row in zip(values, rows, strict=True):
                 if row.polynomial is not None:
                     out[:] = self.evaluate.polynomial(row.polynomial, nodes)
                     continue
                 f, given = self.terms(row.expectation, nodes)
+                if row.flat is not None:
+                    out[:] = row.flat.values(f, self.evaluate, nodes)
+                    continue
                 out[:] = f - row.target if given is None else np.where(given, f - row.target, 0)
+                is_deep = nodes.log_distance is not None
+                if is_deep and f.dtype != bool and not can_enclose(row.expectation.expression):
+                    out[nodes.is_beyond_floats] = np.nan
         return values
 
     def terms(self, expectation: Expectation, nodes: Nodes) -> tuple[Array, Array | None]:
@@ -136,11 +178,23 @@ class System:
             return np.zeros(len(nodes.offset))
         logs = log_density(self.prior, np.rint(nodes.x) if self.whole else nodes.x)
         # A node that rounds onto a singular end has no finite density to give.
-        return np.where(logs < np.inf, logs, -np.inf)
+        return np.where(nodes.is_beyond_floats, np.nan, np.where(logs < np.inf, logs, -np.inf))
 
     @property
     def offsets(self) -> Array:
         return np.array([abs(row.target) * (row.polynomial is None) for row in self.rows])
+
+    def target_sizes(self, scale: Array) -> Array:
+        """What each row's rounding is relative to: its target or, if that is 0, its `scale`."""
+        at_centre = Nodes(np.array([self.centre]), np.zeros(1, dtype=np.intp), np.zeros(1))
+        sizes = self.offsets
+        for number, row in enumerate(self.rows):
+            if row.flat is not None:
+                sizes[number] = row.flat.size
+            elif row.polynomial is not None:
+                constant = abs(self.evaluate.polynomial(row.polynomial, at_centre)[0])
+                sizes[number] = constant or min(abs(self.centre), scale[number])
+        return np.where(sizes > 0, sizes, scale)
 
     def stated_multipliers(self, multipliers: Array) -> Array:
         stated = np.zeros(len(self.stated.targets))
@@ -170,7 +224,12 @@ def _subtract(row: Row, pivot: Row, factor: Fraction) -> None:
     assert row.polynomial is not None
     assert pivot.polynomial is not None
     row.polynomial = polynomials.add(row.polynomial, pivot.polynomial, -factor)
-    row.mix = row.mix | {k: row.mix.get(k, 0) - factor * own for k, own in pivot.mix.items()}
+    row.mix = row.mix | {k: row.mix.get(k, 0) - factor * share for k, share in pivot.mix.items()}
+
+
+def _size(row: Row, rows: list[Row]) -> float:
+    """Of the stated targets that are summed in a row."""
+    return sum(abs(float(factor) * rows[k].target) for k, factor in row.mix.items())
 
 
 def _eliminate(rows: list[Row]) -> dict[int, Row]:
@@ -184,11 +243,8 @@ def _eliminate(rows: list[Row]) -> dict[int, Row]:
             _subtract(row, pivots[degree], row.polynomial[-1] / pivot[-1])
         if degree > 0:
             pivots[degree] = row
-        elif row.polynomial:
-            rounding = (
-                64 * EPSILON * sum(abs(float(f) * rows[k].target) for k, f in row.mix.items())
-            )
-            row.polynomial = () if abs(row.polynomial[0]) <= rounding else row.polynomial
+        elif row.polynomial and abs(row.polynomial[0]) <= ROUNDING * _size(row, rows):
+            row.polynomial = ()
     return pivots
 
 
@@ -218,11 +274,43 @@ def _about_mean(rows: list[Row], pivots: dict[int, Row], mean: float | None) -> 
     for row in sorted(shifted, key=lambda row: len(row.polynomial or ())):
         for degree in sorted(by_degree, reverse=True):
             pivot = by_degree[degree]
-            own = row.polynomial or ()
-            if row is not pivot and degree < len(own) and own[degree]:
+            terms = row.polynomial or ()
+            if row is not pivot and degree < len(terms) and terms[degree]:
                 assert pivot.polynomial is not None
-                _subtract(row, pivot, own[degree] / pivot.polynomial[degree])
+                _subtract(row, pivot, terms[degree] / pivot.polynomial[degree])
     return [
         replace(row, polynomial=row.polynomial and polynomials.about(row.polynomial, -origin))
         for row in shifted
     ]
+
+
+def _flatten(rows: list[Row], pivots: dict[int, Row], centre: float, whole: bool) -> None:
+    """Make each row in pieces constant at the centre, if the polynomial equalities can do so."""
+    by_shape: dict[Any, tuple[Row, float, float]] = {}
+    for row in rows if pivots else []:
+        expression = row.expectation.expression
+        is_plain = row.expectation.given is None and not row.expectation.of_event
+        if row.polynomial is not None or not is_plain or not is_in_pieces(expression):
+            continue
+        knots = breaks.inspect([expression], -math.inf, math.inf, whole).cuts
+        if (pieces := pieces_of(expression, knots)) is None:
+            continue
+        place = bisect_right(knots, centre)
+        rest = replace(row, polynomial=polynomials.add(pieces[place], (Fraction(-row.target),)))
+        while (degree := len(terms := rest.polynomial or ()) - 1) in pivots:
+            _subtract(rest, pivots[degree], terms[-1] / (pivots[degree].polynomial or ())[-1])
+        if degree > 0:
+            continue
+        level, size = float(sum(terms)), _size(rest, rows)
+        if len(rest.mix) > 1:
+            level = level if abs(level) > ROUNDING * size else 0.0
+            low, high = [-math.inf, *knots, math.inf][place : place + 2]
+            row.flat, row.mix = Flattened(low, high, pieces[place], level, size), rest.mix
+        # A call and a put at one strike now differ only by rounding. The more exact one stays.
+        if not (row.side or row.noise or whole):
+            shape = tuple(knots), tuple(polynomials.add(p, pieces[place], -1) for p in pieces)
+            twin, twin_level, twin_size = by_shape.setdefault(shape, (row, level, size))
+            if twin is not row and abs(level - twin_level) <= 2 * ROUNDING * (size + twin_size):
+                if size < twin_size:
+                    by_shape[shape], row = (row, level, size), twin
+                row.polynomial, row.flat = (), None

@@ -12,10 +12,13 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from maxent.continuous.functions import Nodes
-from maxent.continuous.panels import LARGEST_LOG, Panels
+from maxent.continuous.intervals import Bounds, can_enclose, enclose
+from maxent.continuous.panels import Panels
 from maxent.continuous.system import System
 
 _DEPTHS = np.array([14.0, 22, 30])
+# Between those depths, the slope of a log to the fourth power grows by less than this.
+_POWER_OF_A_LOG = 3.0
 
 
 @dataclass
@@ -37,27 +40,47 @@ class End:
         return ranked[0] if ranked and self.growth[ranked[0]] > 1.01 * rivals else None
 
 
+def unknown_tails(system: System) -> list[int]:
+    """The rows for which a few distant points do not tell how they go on."""
+    is_known = (system.is_inspected & system.is_steady) | _is_bounded_wave(system)
+    return list(np.flatnonzero(~is_known).tolist())
+
+
+def _is_bounded_wave(system: System) -> Array:
+    """Which rows never settle but stay within bounds, as sin(x) and k % 2 do."""
+    is_bounded = np.zeros(len(system.rows), dtype=bool)
+    support = Bounds(np.array([system.low]), np.array([system.high]))
+    for number in np.flatnonzero(~system.is_steady):
+        row = system.rows[number]
+        if all(map(can_enclose, row.expressions)):
+            is_bounded[number] = np.isfinite(enclose(row.expressions[0], support).value).all()
+    return is_bounded
+
+
+def has_logarithms(ends: list[End], rows: list[int]) -> bool:
+    """Whether at some end a row grows, and none does faster than a power of the logarithm."""
+    return any(0 < end.growth[[*rows, -1]].max() < _POWER_OF_A_LOG for end in ends)
+
+
 def find_ends(system: System, panels: Panels) -> list[End]:
-    ends = []
+    last = panels.take(panels.is_open)
+    is_infinite = last.high > 0
     reach = max([system.scale, *(abs(mark - system.centre) for mark in system.marks)])
-    for is_infinite in (True, False):
-        at_end = panels.high >= LARGEST_LOG if is_infinite else panels.low <= -LARGEST_LOG
-        for arm in np.unique(panels.arm[at_end & ~panels.is_listed]):
-            near = min(system.scale, panels.distances()[1][panels.arm == arm].max())
-            distances = reach * np.exp(_DEPTHS) if is_infinite else near * np.exp(-_DEPTHS)
-            nodes = Nodes(
-                panels.anchors, np.full(3, panels.anchor[arm]), distances * panels.direction[arm]
-            )
-            values = np.vstack([system.values(nodes), system.log_prior(nodes)])
-            with np.errstate(all="ignore"):
-                earlier, later = np.diff(values).T / 8
-                growth = np.nan_to_num(np.abs(later / earlier), nan=0.0, posinf=0.0)
-            is_huge = ~np.isfinite(values[:, 2])
-            is_moving = (growth > 0.9) & (np.abs(later) > 1e-9 * np.abs(values[:, 2]))
-            growth = np.where(is_huge, np.inf, growth * is_moving)
-            slope = np.where(is_huge, values[:, 2], later * (growth > 0))
-            ends.append(End(is_infinite, slope, growth))
-    return ends
+    near = panels.arm_lengths(system.scale)[last.arm, None]
+    distances = np.where(is_infinite[:, None], reach * np.exp(_DEPTHS), near * np.exp(-_DEPTHS))
+    offsets = (distances * last.direction[last.arm, None]).ravel()
+    nodes = Nodes(panels.anchors, np.repeat(last.anchor[last.arm], len(_DEPTHS)), offsets)
+    values = np.vstack([system.values(nodes), system.log_prior(nodes)])
+    first, second, third = values.reshape(len(values), len(last), len(_DEPTHS)).T
+    with np.errstate(all="ignore"):
+        earlier, later = np.array([second - first, third - second]) / (_DEPTHS[1] - _DEPTHS[0])
+        growth = np.nan_to_num(np.abs(later / earlier), nan=0.0, posinf=0.0)
+        is_huge = ~np.isfinite(third)
+        is_moving = (growth > 0.9) & (np.abs(later) > 1e-9 * np.abs(third))
+        growth = np.where(is_huge, np.inf, growth * is_moving)
+        growth[:, np.flatnonzero(_is_bounded_wave(system))] = 0
+        slope = np.where(is_huge, third, later * (growth > 0))
+    return [End(*end) for end in zip(is_infinite.tolist(), slope, growth, strict=True)]
 
 
 def can_be_normalised(system: System, ends: list[End], rows: list[int]) -> bool:

@@ -11,8 +11,12 @@ def explain(
     texts: Sequence[str],
     is_feasible: Callable[[list[int]], bool],
     reason: Callable[[list[int]], str],
+    suspects: list[int] | None = None,
 ) -> InfeasibleError:
-    """The error for constraints with these texts. Both functions take some of their positions."""
+    """The error for constraints with these texts. Both functions take some of their positions.
+
+    `suspects` are known to conflict, and spare the search among the others.
+    """
 
     def conflicts(chosen: list[int]) -> bool:
         try:
@@ -30,7 +34,7 @@ def explain(
         late = shrink(kept + early, late)
         return late if conflicts(kept + late) else shrink(kept + late, early) + late
 
-    conflict = shrink([], list(range(len(texts))))
+    conflict = shrink([], suspects or list(range(len(texts))))
     named = tuple(texts[position] for position in conflict)
     if len(named) == 1:
         problem = f"{named[0]} cannot hold"

@@ -1,0 +1,203 @@
+"""Means under a fitted density: a number, an infinity that is proved, or an error."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from infotheory.columns.column import Array
+from infotheory.errors import InputError
+from maxent.continuous import breaks
+from maxent.continuous.density import Density, Support
+from maxent.continuous.functions import Nodes, is_rough
+from maxent.continuous.integration import Survey, grid_over_mass
+from maxent.continuous.intervals import can_enclose
+from maxent.continuous.magnitudes import Magnitude
+from maxent.continuous.panels import DEEPEST_LOG, Panels
+from maxent.errors import ConvergenceError
+from maxent.language.constraints import Expectation
+
+# The coarser of two rules may be off by this share. The finer one is returned.
+_LARGEST_ERROR = 1e-7
+# An opaque function is sampled in this many cells of equal mass, and as many of equal width.
+_SCANNED_CELLS = 4096
+# A tail is read at these distances in t from the bulk.
+_TAIL_STEPS = np.geomspace(2, DEEPEST_LOG / 2, 48)
+# A fit's exponents are known to about this, so a tail that falls more slowly in t is level.
+_LEVEL_SLOPE = 1e-9
+# ln p is known to this share of itself.
+_PRECISION = 1e-11
+# A prior that is 0 where f·x is above exp(this) may have underflowed at a point that matters.
+_LARGE_LOG = 300.0
+
+
+def mean_of(density: Density, expectation: Expectation) -> float:
+    system, given = density.support.system, expectation.given
+    expression = expectation.expression
+    expressions = [expression] if given is None else [expression, given]
+    found = breaks.inspect(expressions, system.low, system.high, system.whole)
+    breaks.add_narrow_features(found, expressions, system.low, system.high, density.support.points)
+    is_exact = can_enclose(expression) and not (system.whole and is_rough(expression))
+
+    def function(nodes: Nodes) -> Magnitude:
+        values = system.terms(expectation, nodes)[0]
+        result = Magnitude.of(values)
+        is_extreme = (nodes.is_beyond_floats | ~np.isfinite(values)) & (not expectation.of_event)
+        if is_exact and is_extreme.any():
+            extreme = system.evaluate.magnitude(expression, nodes.take(is_extreme))
+            result.sign[is_extreme], result.log[is_extreme] = extreme
+        elif values.dtype != bool:
+            result.log[nodes.is_beyond_floats] = np.nan
+        return result
+
+    def condition(nodes: Nodes) -> Array:
+        return system.evaluate(given, nodes).astype(bool) if given is not None else np.array(True)
+
+    has_steady_tails = is_exact and not is_rough(expression)
+    mean = _Mean(density, repr(expectation), function, condition, has_steady_tails)
+    support = replace(density.support.with_breaks(found), depth=DEEPEST_LOG)
+    is_summed = system.whole and any(map(is_rough, expressions))
+    log_condition = 0.0
+    if is_summed:
+        support = replace(support, listed=density.masses(is_rough=True)[0].listed)
+    if found.unresolved:
+        support = mean.look_closer(support, found)
+    if given is not None:
+        mass = support.integrate(mean.mass, density.noise, is_summed)[1]
+        if not mass.log_total > -1e299:
+            raise InputError(f"{expectation!r} is undefined: its condition has probability 0.")
+        log_condition = mean.checked(mass, is_summed).log_total
+    value = mean.over(support, is_summed, log_condition)
+    return min(value, 1.0) if expectation.of_event else value
+
+
+def mean_of_row(density: Density, row: int) -> tuple[float, float]:
+    """The means of g and of |g|."""
+    system = density.support.system
+    polynomial = system.rows[row].polynomial
+
+    def function(nodes: Nodes) -> Magnitude:
+        if polynomial is None:
+            return Magnitude.of(system.values(nodes, [row])[0])
+        return system.evaluate.polynomial_magnitude(polynomial, nodes)
+
+    has_steady_tails = bool(system.is_inspected[row] & system.is_steady[row])
+    name = repr(system.rows[row].expectation)
+    mean = _Mean(density, name, function, lambda _: np.array(True), has_steady_tails)
+    return mean.over(replace(density.support, depth=DEEPEST_LOG), False, 0.0), mean.size
+
+
+@dataclass
+class _Mean:
+    """It integrates |f|·p as a density, with the sign of f as its function, so nothing overflows.
+
+    Only a function that `has_steady_tails` is known to go on as it is last seen to.
+    """
+
+    density: Density
+    name: str
+    function: Callable[[Nodes], Magnitude]
+    condition: Callable[[Nodes], Array]
+    has_steady_tails: bool
+    size: float = 0.0
+
+    def mass(self, nodes: Nodes) -> tuple[Array, Array]:
+        logs, values = self.density.logs(nodes)
+        return np.where(self.condition(nodes), logs, -np.inf), values[:0]
+
+    def integrand(self, nodes: Nodes) -> tuple[Array, Array]:
+        system = self.density.support.system
+        with np.errstate(all="ignore"):
+            log_density, (sign, log_size) = self.mass(nodes)[0], self.function(nodes)
+            # Very near a cut or very far out, a NaN is only an overflow.
+            is_plain = np.abs(nodes.logs - math.log(system.scale)) < 10
+            if (np.isnan(log_size) & is_plain & (log_density > -np.inf)).any():
+                raise InputError(f"{self.name} is undefined: it is NaN on part of the support.")
+            is_zero = (log_density == -np.inf) | (log_size == -np.inf)
+            logs = np.where(is_zero, -np.inf, log_density + log_size)
+            doubt = _PRECISION * np.abs(log_density)
+            is_lost = (doubt > 0.01) & (np.abs(logs) < doubt)
+            if system.prior is not None:
+                is_large = is_zero & (log_size + nodes.logs > _LARGE_LOG)
+                is_lost[is_large] |= system.log_prior(nodes.take(is_large)) == -np.inf
+        return np.where(is_lost, np.nan, logs), np.nan_to_num(sign)[None]
+
+    def look_closer(self, support: Support, found: breaks.Breaks) -> Support:
+        """Cut at the breaks where the mass is, and then at any where only |f|·p is large."""
+        system = support.system
+        grid = grid_over_mass(*self.density.masses(), _SCANNED_CELLS)
+        closer = support.with_breaks(breaks.look_closer(found.unresolved, grid, system.probes))
+        for integrand in (self.mass, self.integrand):
+            panels, survey = closer.rough_survey(integrand)
+            starts, ends = panels.spans()
+            if survey.weight[(starts < grid[0]) | (ends > grid[-1])].sum() > _PRECISION:
+                grid = np.union1d(grid, grid_over_mass(panels, survey, _SCANNED_CELLS))
+                further = breaks.look_closer(found.unresolved, grid, system.probes)
+                closer = support.with_breaks(further)
+        return closer
+
+    def over(self, support: Support, is_summed: bool, log_condition: float) -> float:
+        if signs := self._signs_of_infinities(support.panels()):
+            self.size = math.inf
+            return math.inf * signs.pop() if len(signs) == 1 else math.nan
+        found = support.integrate(self.integrand, self.density.noise, is_summed)[1]
+        if not found.log_total > -1e299:
+            return 0.0
+        log_size = self.checked(found, is_summed).log_total - log_condition
+        if log_size > math.log(np.finfo(np.float64).max):
+            raise ConvergenceError(
+                f"{self.name} is about exp({log_size:.6g}), which no float holds. Rescale it."
+            )
+        self.size = math.exp(log_size)
+        return self.size * float(found.means[0])
+
+    def checked(self, found: Survey, is_summed: bool) -> Survey:
+        if found.runs_off.any():
+            raise ConvergenceError(
+                f"{self.name} still depends on the farthest points that can be evaluated, and "
+                "nothing proves that it is infinite. Write it without .apply, or bound it."
+            )
+        is_listed = self.density.support.system.whole and self.density.support.system.is_rough
+        if found.error > _LARGEST_ERROR + self.density.noise and not (is_summed or is_listed):
+            raise ConvergenceError(
+                f"{self.name} could be integrated only to {found.error:.2g} of its size, since it "
+                "changes too quickly. Use a smoother function, or a narrower support."
+            )
+        return found
+
+    def _signs_of_infinities(self, panels: Panels) -> set[float]:
+        """Of a function that is infinite where there is mass, or whose integral diverges."""
+        system, arms = self.density.support.system, np.unique(panels.arm)
+        lengths = panels.arm_lengths(system.scale)
+        offsets = panels.direction * (0.5 if system.whole else lengths / 2)
+        beside_cuts = Nodes(panels.anchors, panels.anchor[arms], offsets[arms])
+        logs, (signs,) = self.integrand(beside_cuts)
+        found = set(signs[logs == np.inf].tolist())
+        ends = panels.take(panels.is_open)
+        if not self.has_steady_tails or len(ends) == 0:
+            return found
+        outward = np.where(ends.high > 0, 1, -1)[:, None]
+        positions = np.log(lengths[ends.arm])[:, None] + outward * _TAIL_STEPS
+        logs, (signs,) = self.integrand(ends.nodes_at(positions))
+        masses = logs.reshape(positions.shape) + positions
+        for along, sign in zip(masses, signs.reshape(positions.shape), strict=True):
+            if (last := _last_of_a_rise(along)) and abs(sign[last - 2 : last + 1].sum()) == 3:
+                found.add(float(sign[last]))
+        return found
+
+
+def _last_of_a_rise(masses: Array) -> int | None:
+    """The last step of a tail that can be evaluated, if its log mass will never fall from there."""
+    last = int(np.flatnonzero(np.isfinite(masses)).max(initial=0))
+    is_deepest = last == len(masses) - 1
+    if last < 2 or (not is_deepest and masses[last + 1] == -np.inf):
+        return None
+    steps = slice(last - 2, last + 1)
+    if not np.isfinite(masses[steps]).all():
+        return None
+    earlier, later = np.diff(masses[steps]) / np.diff(_TAIL_STEPS[steps])
+    is_slowing = later < earlier - 1e-3 * abs(earlier) - _LEVEL_SLOPE
+    return last if later > -_LEVEL_SLOPE and (is_deepest or not is_slowing) else None
