@@ -132,7 +132,7 @@ class Confinement:
         if not (is_alive := is_alive & self._is_clear_of_cuts(nodes)).any():
             raise self._infeasible()
         for row in conditional:
-            if not (system.terms(system.rows[row].expectation, nodes)[1] & is_alive).any():
+            if not is_alive[system.terms(system.rows[row].expectation, nodes)[1]].any():
                 self._is_used[row] = True
                 self._is_proved &= bool(system.is_inspected[row])
                 raise self._infeasible()
@@ -174,7 +174,7 @@ class Confinement:
         self._is_proved &= is_inspected or self._holds_by_intervals(direction)
         self.infinite = np.where(self.infinite != 0, self.infinite, np.sign(direction))
         if system.whole:  # An integer at which d·g touches 0 may be far from those listed.
-            self.support.points += verdict.points[:_MOST_NEW_CUTS]
+            self.support.points += [x for x in verdict.points if abs(x) < 2**52][:_MOST_NEW_CUTS]
         if is_inspected and not system.whole and (is_out & is_clear).any():
             # Between cuts d·g is analytic, so it is 0 on all of an arm or almost none.
             is_dead = np.zeros(len(panels.anchor), dtype=bool)

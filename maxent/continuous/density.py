@@ -22,6 +22,8 @@ from maxent.distributions.features import EPSILON
 FIRST_REACH = 7.0
 # Rounding that blurs ln p by more than this leaves no density worth returning.
 _MOST_NOISE = 1e-6
+# A function that cannot be inspected is first tried at up to this many integers from each cut.
+_MOST_FIRST_LISTED = 1 << 16
 
 
 @dataclass
@@ -39,7 +41,11 @@ class Support:
     @classmethod
     def of(cls, system: System) -> Support:
         points = [system.centre, *system.breaks]
-        return cls(system, points, LISTED * system.whole, edges=system.edges)
+        listed = LISTED * system.whole
+        if system.whole and not system.is_inspected.all():
+            reach = min(FIRST_REACH * system.scale, _MOST_FIRST_LISTED)
+            listed *= math.ceil(reach / LISTED)
+        return cls(system, points, listed, edges=system.edges)
 
     def with_breaks(self, breaks: Breaks) -> Support:
         points, edges = [*self.points, *breaks.cuts], [*self.edges, *breaks.edges]

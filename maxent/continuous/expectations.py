@@ -32,6 +32,8 @@ _LEVEL_SLOPE = 1e-9
 _PRECISION = 1e-11
 # A prior that is 0 where f·x is above exp(this) may have underflowed at a point that matters.
 _LARGE_LOG = 300.0
+# The log of an integral that is 0 at every node lies below this.
+_NOTHING = -1e299
 
 
 def mean_of(density: Density, expectation: Expectation) -> float:
@@ -67,7 +69,7 @@ def mean_of(density: Density, expectation: Expectation) -> float:
         support = mean.look_closer(support, found)
     if given is not None:
         mass = support.integrate(mean.mass, density.noise, is_summed)[1]
-        if not mass.log_total > -1e299:
+        if mass.log_total < _NOTHING:
             raise InputError(f"{expectation!r} is undefined: its condition has probability 0.")
         log_condition = mean.checked(mass, is_summed).log_total
     value = mean.over(support, is_summed, log_condition)
@@ -144,7 +146,7 @@ class _Mean:
             self.size = math.inf
             return math.inf * signs.pop() if len(signs) == 1 else math.nan
         found = support.integrate(self.integrand, self.density.noise, is_summed)[1]
-        if not found.log_total > -1e299:
+        if found.log_total < _NOTHING:
             return 0.0
         log_size = self.checked(found, is_summed).log_total - log_condition
         if log_size > math.log(np.finfo(np.float64).max):

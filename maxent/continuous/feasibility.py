@@ -24,8 +24,8 @@ _MOST_SUMMITS = 200
 # Each round narrows the search for a summit eightfold, and its value 64-fold.
 _ZOOMS = 9
 _ZOOM_POINTS = 17
-# A row that changes by this share over the last panel of an arm has not levelled off.
-_STILL_MOVING = 1e-6
+# Above this, sums of a row's values could overflow.
+_LARGEST_VALUE = 1e250
 
 
 @dataclass
@@ -49,6 +49,11 @@ def is_ruled_out(direction: Array, values: Array, scale: Array) -> Array:
     return result
 
 
+def _is_usable(values: Array) -> Array:
+    result: Array = np.abs(values).max(axis=0) < _LARGEST_VALUE
+    return result
+
+
 class Separation:
     """The search for a direction among some rows, on the nodes that are alive.
 
@@ -67,20 +72,21 @@ class Separation:
         self.system, self.rows, self.scale = system, rows, scale
         with np.errstate(over="ignore"):
             values = values[rows] / scale[rows, None]
-        usable = np.flatnonzero(is_alive & (np.abs(values).max(axis=0) < 1e250))
+        self.panels, self.every_value = panels, np.where(is_alive, values, np.nan)
+        usable = np.flatnonzero(_is_usable(self.every_value))
         self.nodes, self.values = panels.rule()[0].take(usable), values[:, usable]
         self.arm = panels.arm[usable // ORDER]
         self.sides = np.array([system.rows[row].side for row in rows])
         self.sizes = system.target_sizes(scale)[rows] / scale[rows]
-        self.trends = self._trends(panels)
+        self.trends = self._trends(np.arange(len(rows)))
 
     def find(self) -> Verdict:
         """Linear programmes on some nodes. Wherever d·g rises above 0, a node is added."""
         if not self.values.size:
             return Verdict(None, is_decided=False)
         if (weights := self._one_sided_rows()).any():
-            verdict, above = self._check(weights)
-            if not above.size:
+            verdict, _ = self._check(weights)
+            if verdict.direction is not None:
                 return verdict
         known, points = self._first_columns(), list[float]()
         sizes = 1 + np.abs(self.values).max(axis=0)
@@ -96,29 +102,30 @@ class Separation:
                 if last is not None and np.array_equal(found, last):
                     break  # What is left of d·g is too small for the programme to see.
                 verdict, above = self._check(found)
-                if not above.size:
+                if verdict.direction is not None:
                     return verdict
                 last, points, known = found, verdict.points, np.hstack([known, above])
         return Verdict(None, points, is_decided)
 
-    def _trends(self, panels: Panels) -> Array:
-        """[row, end]: how the rows still move where the nodes run out. d·g must not rise there."""
-        is_open = panels.is_open
-        trends = [np.zeros((len(self.rows), 0))]
-        is_outward = panels.high[is_open] > 0
-        for arm, outward in zip(panels.arm[is_open], is_outward, strict=True):
-            first, last = np.searchsorted(self.arm, [arm, arm + 1])
-            if last - first > ORDER:
-                is_at_last = (panels.direction[arm] > 0) == outward
-                pair = [last - 1, last - 1 - ORDER] if is_at_last else [first, first + ORDER]
-                end, before = self.values[:, pair].T
-                change = end - before
-                is_moving = np.abs(change) > _STILL_MOVING * (1 + np.abs(end))
-                # A row that oscillates has no trend.
-                trends.append((change * is_moving * self.system.is_steady[self.rows])[:, None])
-        stacked = np.hstack(trends)
-        moving: Array = stacked[:, stacked.any(axis=0) & (np.abs(stacked).max(axis=0) > 1)]
-        return moving / np.abs(moving).max(axis=0, initial=1)
+    def _trends(self, chosen: Array) -> Array:
+        """[row, end]: how some rows keep moving where the last nodes that they can use run out."""
+        panels, values = self.panels, self.every_value[chosen]
+        usable = np.flatnonzero(_is_usable(values))
+        arms, trends = panels.arm[usable // ORDER], [np.zeros(len(chosen))]
+        for end in np.flatnonzero(panels.is_open):
+            arm = panels.arm[end]
+            along = usable[slice(*np.searchsorted(arms, [arm, arm + 1]))]
+            is_at_last = (panels.direction[arm] > 0) == (panels.high[end] > 0)
+            from_end = (along[::-1] if is_at_last else along)[: 3 * ORDER : ORDER]
+            if len(from_end) == 3:
+                later, earlier = -np.diff(values[:, from_end]).T
+                rounding = ROUNDING * (np.abs(values[:, from_end[0]]) + self.sizes[chosen])
+                # A row that levels off takes ever smaller steps. One that oscillates has no trend.
+                is_moving = np.abs(later) > np.maximum(0.9 * np.abs(earlier), rounding)
+                trends.append(later * (is_moving & self.system.is_steady[self.rows[chosen]]))
+        moving = np.transpose(trends)[:, np.any(trends, axis=1)]
+        result: Array = moving / np.abs(moving).max(axis=0)
+        return result
 
     def _one_sided_rows(self) -> Array:
         """The direction of the rows that never change sign, which takes no programme to find."""
@@ -165,7 +172,7 @@ class Separation:
         return np.where(np.abs(weights) > 1e-13, weights, 0), True
 
     def _check(self, weights: Array) -> tuple[Verdict, Array]:
-        """The verdict that a direction would give, and the columns at which d·g is above 0."""
+        """The verdict on a direction, and the columns at which d·g is above 0."""
         direction = np.zeros(len(self.system.rows))
         direction[self.rows] = weights / self.scale[self.rows]
         excess = self._excess(weights, self.values)
@@ -173,14 +180,26 @@ class Separation:
         at_tops = self.system.values(tops)
         with np.errstate(over="ignore"):
             columns = at_tops[self.rows] / self.scale[self.rows, None]
-        is_usable = np.abs(columns).max(axis=0) < 1e250
+        is_usable = _is_usable(columns)
         is_above = is_usable & (self._excess(weights, columns) > 0)
-        above = [columns[:, is_above], self.trends[:, weights @ self.trends > ROUNDING] * 1e100]
+        above = columns[:, is_above]
         if excess.max() > 0:
-            above.append(self.values[:, [excess.argmax()]])
-        if not is_above.any():  # Then the points that matter are those at which d·g touches 0.
-            is_above = is_usable & ~is_ruled_out(direction, at_tops, self.scale)
-        return Verdict(direction, tops.x[is_above].tolist()), np.hstack(above)
+            above = np.column_stack([above, self.values[:, excess.argmax()]])
+        if above.size:
+            return Verdict(None, tops.x[is_above].tolist(), is_decided=False), above
+        if self._rises_at_an_end(weights):
+            return Verdict(None, is_decided=False), above
+        touches = is_usable & ~is_ruled_out(direction, at_tops, self.scale)
+        return Verdict(direction, tops.x[touches].tolist()), above
+
+    def _rises_at_an_end(self, weights: Array) -> bool:
+        """Its own rows may be usable farther out than all of them are."""
+        used = np.flatnonzero(weights)
+        trends = self._trends(used)
+        rounding = _SLACK * np.abs(weights[used]) @ np.abs(trends)
+        values = np.where(weights[:, None] != 0, self.every_value, 0)
+        is_above = self._excess(weights, values[:, _is_usable(values)]) > 0
+        return bool((weights[used] @ trends > rounding).any() or is_above.any())
 
     def _excess(self, weights: Array, columns: Array) -> Array:
         """How far d·g is above what rounding allows, relative to its terms."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +15,13 @@ from maxent.continuous.density import Density, Support
 from maxent.continuous.expectations import mean_of_row
 from maxent.continuous.integration import grid_over_mass
 from maxent.continuous.intervals import can_enclose
+from maxent.continuous.panels import DEEPEST_LOG
 from maxent.continuous.prior_mass import edges_for_prior
 from maxent.continuous.result import IntegerDistribution, LineDistribution, RealDistribution
 from maxent.continuous.search import Search
 from maxent.continuous.system import SCANNED_CELLS, System
 from maxent.continuous.tails import (
+    End,
     can_be_normalised,
     escapes,
     find_ends,
@@ -117,20 +120,21 @@ def _survives_a_closer_look(search: Search, density: Density) -> bool:
 def _best(search: Search, rows: list[int]) -> _Bound | None:
     """What the rows allow, or None if that could not be found out."""
     system = search.system
-    ends = find_ends(system, search.support.panels())
-    if not can_be_normalised(system, ends, rows):
+    ends, far_ends = _ends(search)
+    if not any(can_be_normalised(system, each, rows) for each in (ends, far_ends)):
         search.settle()
-        ends = find_ends(system, search.support.panels())
-        if not search.has_holes and not can_be_normalised(system, ends, rows):
+        ends, far_ends = _ends(search)
+        can_be = any(can_be_normalised(system, each, rows) for each in (ends, far_ends))
+        if not can_be and not search.has_holes:
             return _Bound(None, False)
-    free = {} if search.has_holes else escapes(ends, rows)
+    free = {} if search.has_holes else escapes(ends, far_ends, rows)
     # A row that can escape in every direction it may be pushed must have multiplier 0.
     idle = [
         r
         for r, ways in free.items()
         if {1.0, -1.0} - {-search.sides[r]} <= ways and not search.noise[r]
     ]
-    if not idle and (density := search.find(rows, has_logarithms(ends, rows))) is not None:
+    if not idle and (density := search.find(rows, has_logarithms(far_ends, rows))) is not None:
         return _Bound(density, True)
     for row in idle[:1] or free:
         rest = _best(search, [other for other in rows if other != row])
@@ -150,6 +154,11 @@ def _best(search: Search, rows: list[int]) -> _Bound | None:
         ):
             return _Bound(rest.density, False)
     return None
+
+
+def _ends(search: Search) -> tuple[list[End], list[End]]:
+    panels = search.support.panels()
+    return find_ends(search.system, panels), find_ends(search.system, panels, is_far=True)
 
 
 def _value(search: Search, density: Density) -> float:
@@ -176,12 +185,15 @@ def _explain(
         if constraint.expectation.of_event and not (constraint.low <= 1 and constraint.high >= 0):
             return "a probability lies in [0, 1]"
         system = System([constraint], variable, prior)
-        panels = Support.of(system).panels()
-        values, given = system.terms(constraint.expectation, panels.rule()[0])
-        values = (values if given is None else values[given]).astype(np.float64)
+        nodes = replace(Support.of(system), depth=DEEPEST_LOG).panels().rule()[0]
+        values, given = system.terms(constraint.expectation, nodes)
+        holds = slice(None) if given is None else given
+        values, is_beyond = values[holds].astype(np.float64), nodes.is_beyond_floats[holds]
         if len(values) == 0:
             return "its condition has no probability on this support"
-        values[np.abs(values) > 1e250] *= np.inf
+        # What has kept on growing past the range of floats has no bound.
+        largest = min(np.fmax.reduce(np.abs(values[~is_beyond])), 1e248)
+        values[np.abs(values) > 100 * largest] *= np.inf
         values[np.abs(values) < 1e-250] = 0
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
         target = constraint.nearest(low)

@@ -21,6 +21,7 @@ from maxent.language.expressions import (
     COMPARISONS,
     LOGIC,
     Call,
+    Constant,
     Expression,
     Membership,
     Operation,
@@ -154,7 +155,7 @@ class Evaluator:
         if not isinstance(expression, Operation | Call):
             return expression.evaluate({})
         first, last = expression.operands[0], expression.operands[-1]
-        if ufunc in COMPARISONS:
+        if ufunc in COMPARISONS and not (_is_label(first) or _is_label(last)):
             compared: Array = ufunc(self._values(first - last, nodes), 0)
             return compared
         parts = [self._values(operand, nodes) for operand in expression.operands]
@@ -163,6 +164,10 @@ class Evaluator:
                 parts[0] < -0.5, np.log(self._values(first + 1, nodes)), np.log1p(parts[0])
             )
         return expression.apply_to(parts)
+
+
+def _is_label(expression: Expression) -> bool:
+    return isinstance(expression, Constant) and isinstance(expression.value, str)
 
 
 def is_rough(expression: Expression) -> bool:

@@ -57,6 +57,7 @@ def survey(panels: Panels, integrand: Integrand, noise: float = 0.0) -> Survey:
         values = np.vstack([np.ones(logs.size), values]).reshape(len(values) + 1, -1, ORDER)
         logs = logs.reshape(-1, ORDER)
         masses = logs + np.vstack([log_weights, coarse_weights])
+        masses[masses == np.inf] = np.nan
         # Where floats overflow, the panels beside have to speak.
         is_lost = np.isnan(masses) | (~np.isfinite(values).all(axis=0) & (masses > -np.inf))
         masses[np.isnan(masses)] = -np.inf

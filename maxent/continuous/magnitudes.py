@@ -23,7 +23,7 @@ _LIKE_ITS_OPERAND = {
     *(np.arcsin, np.arctan, np.arcsinh, np.arctanh),
 }
 _LOG_OF_BASE = {np.log: 1.0, np.log2: math.log(2), np.log10: math.log(10)}
-_EXPONENTS = {np.square: 2.0, np.sqrt: 0.5, np.reciprocal: -1.0}
+_EXPONENTS: dict[np.ufunc, float] = {np.square: 2.0, np.sqrt: 0.5, np.reciprocal: -1.0}
 
 
 class Magnitude(NamedTuple):
@@ -85,13 +85,13 @@ def _of_arithmetic(ufunc: np.ufunc, first: Magnitude, last: Magnitude) -> Magnit
         is_zero = (first.sign == 0) | (last.sign == 0)
         return Magnitude(first.sign * last.sign, np.where(is_zero, -np.inf, first.log + last.log))
     if ufunc is np.true_divide:
-        return Magnitude(first.sign * last.sign, first.log - last.log)
+        return Magnitude(np.where(last.sign < 0, -first.sign, first.sign), first.log - last.log)
     if ufunc is np.power or ufunc in _EXPONENTS:
         exponent = _EXPONENTS.get(ufunc) or last.values
         # A whole exponent comes back from its log a rounding error off.
         is_whole = np.abs(exponent - np.rint(exponent)) < 1e-14 * np.abs(exponent)
         exponent = np.where(is_whole, np.rint(exponent), exponent)
-        sign = first.sign**exponent
+        sign = np.sign(first.sign**exponent)
         return Magnitude(sign, np.where(np.isnan(sign), np.nan, exponent * first.log))
     if ufunc in (np.exp, np.exp2):
         return Magnitude(np.ones(1), first.values * (1 if ufunc is np.exp else math.log(2)))

@@ -114,7 +114,8 @@ class Panels:
         points = np.where(backward, _POINTS[::-1], _POINTS)
         width = (self.high - self.low)[:, None]
         positions = self.low[:, None] + width * points
-        log_weights = positions + np.log(width * _WEIGHTS)
+        with np.errstate(divide="ignore"):  # Two edges can be too close for a float between them.
+            log_weights = positions + np.log(width * _WEIGHTS)
         if self.is_listed.any():
             steps = self.low[:, None] + np.where(backward, np.arange(ORDER)[::-1], np.arange(ORDER))
             is_real = steps < self.high[:, None]
@@ -184,7 +185,7 @@ def cover(cuts: Array, scale: float, listed: int, depth: float) -> Panels:
 def _along_arm(length: float, scale: float, listed: int, is_deep: bool) -> tuple[Array, Array]:
     """[panel, low and high], and which panels are listed."""
     starts = np.arange(0, min(length, listed), ORDER)
-    atoms = np.column_stack([starts, np.minimum(starts + ORDER, length)])
+    atoms = np.column_stack([starts, np.minimum(starts + ORDER, float(length))])
     first, last = math.log(listed) if listed else -LARGEST_LOG, min(math.log(length), LARGEST_LOG)
     inner = min(math.log(scale), last) + _EDGES
     if math.isfinite(length):  # The mass may well be at the far end of a long arm.

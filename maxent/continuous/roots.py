@@ -83,7 +83,8 @@ def distinct(points: Array) -> Array:
     """Sorted, and without those that only repeat the one before."""
     points = np.unique(points)
     ranks = _ranks(points)
-    return points[np.append(True, ranks[1:] > ranks[:-1] + _SAME_POINT)[: len(points)]]
+    kept: Array = points[np.append(True, ranks[1:] > ranks[:-1] + _SAME_POINT)[: len(points)]]
+    return kept
 
 
 def _tight_bounds(expression: Expression, cells: Bounds, at_ends: Array) -> tuple[Bounds, Array]:

@@ -46,8 +46,8 @@ class Search(Confinement):
         if density is None and has_logarithms and self.support.depth < DEEPEST_LOG:
             self.support.depth = DEEPEST_LOG
             panels = self.support.first_panels()
-            values = self.system.values(panels.rule()[0], rows) / self.scale[rows, None]
-            is_moderate = (np.abs(values) < DEEPEST_LOG**2).all(axis=0)
+            values = self.system.values(panels.rule()[0], rows)
+            is_moderate = (np.abs(values) / DEEPEST_LOG**2 < self.scale[rows, None]).all(axis=0)
             panels.is_active |= is_moderate.reshape(len(panels), -1).all(axis=1)
             density = self._find_from(panels, rows)
         return density
@@ -55,8 +55,8 @@ class Search(Confinement):
     def _find_from(self, panels: Panels, rows: list[int]) -> Density | None:
         support, failures, checks, density = self.support, 0, 0, None
         for _ in range(_MOST_ROUNDS):
-            solution = self._solve_on(panels, rows, density)
-            if solution is None:
+            multipliers = self._solve_on(panels, rows, density)
+            if multipliers is None:
                 if not self.is_settled:
                     self.settle()
                 elif (failures := failures + 1) > (_MOST_FAILURES if density is None else 2):
@@ -65,7 +65,7 @@ class Search(Confinement):
                 panels = panels.split(panels.is_active & (failures > 0), 1 + failures)
                 continue
             density = Density(support, np.zeros(len(self.system.rows)))
-            density.multipliers[rows] = solution.multipliers
+            density.multipliers[rows] = multipliers
             integrand = _integrand(density, rows)
             splits = 0 if self._is_summed else _SPLITS_PER_SOLVE
             panels, found = refine(panels, integrand, density.noise, splits, len(support.edges))
@@ -94,30 +94,35 @@ class Search(Confinement):
         can_be = self.system.whole or any(row.polynomial is None for row in self.system.rows)
         return can_be and bool((np.abs(density.multipliers) * self.scale > _SUSPICIOUS_TILT).any())
 
-    def _solve_on(self, panels: Panels, rows: list[int], last: Density | None) -> Solution | None:
+    def _solve_on(self, panels: Panels, rows: list[int], last: Density | None) -> Array | None:
+        """The multipliers that meet the rows on the active panels."""
         system, (nodes, log_weights) = self.system, panels.take(panels.is_active).rule()
         values, logs = system.values(nodes), log_weights.ravel() + system.log_prior(nodes)
         kept = np.flatnonzero(self.support.is_alive(nodes, values) & (logs > -np.inf))
-        values = values[rows][:, kept]
+        # In these units the squares are floats at any scale. Powers of 2 cost no digits.
+        units = np.ldexp(1.0, np.frexp(self.scale[rows])[1])
+        with np.errstate(over="ignore"):
+            values = values[rows][:, kept] / units[:, None]
         if len(kept) == 0 or not np.abs(values).max(initial=0) < 1e140:
             return None
         features = Features(
             list(values),
             np.zeros(len(rows)),
-            system.offsets[rows],
+            system.offsets[rows] / units,
             len(kept),
             logs[kept] - logs[kept].max(),
         )
-        start = None if last is None else last.multipliers[rows]
+        start = None if last is None else last.multipliers[rows] * units
 
         def solver(held_features: Features, held: Array) -> Solution | None:
             return solve_inside(held_features, None if start is None else start[held])
 
+        problem = ActiveSet(features, self.sides[rows], self.noise[rows] / units, solver)
         try:
-            guess = None if start is None else start != 0
-            return ActiveSet(features, self.sides[rows], self.noise[rows], solver).solve(guess)
+            solution = problem.solve(None if start is None else start != 0)
         except (ConvergenceError, np.linalg.LinAlgError):
             return None
+        return None if solution is None else solution.multipliers / units
 
     def _holds(self, rows: list[int], density: Density, panels: Panels, found: Survey) -> bool:
         """Whether the finer rule agrees that the rows hold."""
@@ -128,7 +133,7 @@ class Search(Confinement):
         self.progress = f"The constraints held to {shares.max(initial=0):.2g} of their spread"
         if not self._is_summed and found.is_rough[found.weight > NEGLIGIBLE].any():
             return False
-        is_missed = shares > TOLERANCE / 10
+        is_missed = shares > TOLERANCE / 10 + density.noise
         if not is_missed.any():
             return True
         squares = survey(panels, _integrand(density, np.array(rows)[is_missed].tolist(), power=2))

@@ -15,7 +15,7 @@ from infotheory.columns.column import Array
 from infotheory.errors import InputError
 from maxent.continuous import breaks, functions, polynomials, roots
 from maxent.continuous.functions import Evaluator, Nodes
-from maxent.continuous.intervals import can_enclose
+from maxent.continuous.intervals import Bounds, can_enclose, enclose
 from maxent.continuous.panels import LISTED
 from maxent.continuous.pieces import Flattened, is_in_pieces, pieces_of
 from maxent.continuous.polynomials import Polynomial
@@ -32,6 +32,8 @@ from maxent.language.variables import Integers, Interval
 # which holds all of an exponential tail, and in this many cells.
 _FIRST_WINDOW = 40
 SCANNED_CELLS = 1024
+# Marks that agree to this many digits are one mark, and say nothing of the scale.
+_SAME_MARK = 1e-14
 
 
 @dataclass
@@ -105,6 +107,17 @@ class System:
         self.is_steady = np.array(
             [not any(map(functions.is_rough, row.expressions)) for row in self.rows], bool
         )
+        self.is_bounded_wave = np.zeros(len(self.rows), dtype=bool)
+        for number in np.flatnonzero(~self.is_steady):
+            self.is_bounded_wave[number] = self._is_bounded(self.rows[number])
+
+    def _is_bounded(self, row: Row) -> bool:
+        if not all(map(can_enclose, row.expressions)):
+            return False
+        support = Bounds(np.array([self.low]), np.array([self.high]))
+        return row.is_of_events or bool(
+            np.isfinite(enclose(row.expressions[0], support).value).all()
+        )
 
     def _is_seen(self, expression: Expression) -> bool:
         if not can_enclose(expression):
@@ -142,9 +155,10 @@ class System:
         guides = marks or self.breaks or ends or [0.0]
         self.centre = mean if mean in marks and mean is not None else float(np.median(guides))
         self.marks = marks + self.breaks
+        spread = max(abs(x - self.centre) for x in guides)
         scales = [
             math.sqrt(variance) if variance is not None and variance > 0 else 0,
-            max(abs(x - self.centre) for x in guides),
+            spread if spread > _SAME_MARK * abs(self.centre) else 0,
             min((abs(x - self.centre) for x in ends + self.breaks if x != self.centre), default=0),
             abs(self.centre),
             1.0,

@@ -6,17 +6,20 @@ cost in entropy. So that row bounds the others' solution from one side at most.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from infotheory.columns.column import Array
-from maxent.continuous.functions import Nodes
-from maxent.continuous.intervals import Bounds, can_enclose, enclose
+from maxent.continuous.functions import LARGEST_LOG, Nodes
 from maxent.continuous.panels import Panels
 from maxent.continuous.system import System
 
+# The rows are read at these distances in t past the marks, and again this much farther on, in case
+# a term that is still small there takes over.
 _DEPTHS = np.array([14.0, 22, 30])
+_FARTHER = 200.0
 # Between those depths, the slope of a log to the fourth power grows by less than this.
 _POWER_OF_A_LOG = 3.0
 
@@ -42,19 +45,8 @@ class End:
 
 def unknown_tails(system: System) -> list[int]:
     """The rows for which a few distant points do not tell how they go on."""
-    is_known = (system.is_inspected & system.is_steady) | _is_bounded_wave(system)
+    is_known = (system.is_inspected & system.is_steady) | system.is_bounded_wave
     return list(np.flatnonzero(~is_known).tolist())
-
-
-def _is_bounded_wave(system: System) -> Array:
-    """Which rows never settle but stay within bounds, as sin(x) and k % 2 do."""
-    is_bounded = np.zeros(len(system.rows), dtype=bool)
-    support = Bounds(np.array([system.low]), np.array([system.high]))
-    for number in np.flatnonzero(~system.is_steady):
-        row = system.rows[number]
-        if all(map(can_enclose, row.expressions)):
-            is_bounded[number] = np.isfinite(enclose(row.expressions[0], support).value).all()
-    return is_bounded
 
 
 def has_logarithms(ends: list[End], rows: list[int]) -> bool:
@@ -62,11 +54,16 @@ def has_logarithms(ends: list[End], rows: list[int]) -> bool:
     return any(0 < end.growth[[*rows, -1]].max() < _POWER_OF_A_LOG for end in ends)
 
 
-def find_ends(system: System, panels: Panels) -> list[End]:
+def find_ends(system: System, panels: Panels, is_far: bool = False) -> list[End]:
     last = panels.take(panels.is_open)
     is_infinite = last.high > 0
     reach = max([system.scale, *(abs(mark - system.centre) for mark in system.marks)])
     near = panels.arm_lengths(system.scale)[last.arm, None]
+    if is_far:
+        reach = min(max(reach, 1) * math.exp(_FARTHER), math.exp(LARGEST_LOG - _DEPTHS[-1]))
+        near = np.maximum(
+            np.minimum(near, 1) * math.exp(-_FARTHER), math.exp(_DEPTHS[-1] - LARGEST_LOG)
+        )
     distances = np.where(is_infinite[:, None], reach * np.exp(_DEPTHS), near * np.exp(-_DEPTHS))
     offsets = (distances * last.direction[last.arm, None]).ravel()
     nodes = Nodes(panels.anchors, np.repeat(last.anchor[last.arm], len(_DEPTHS)), offsets)
@@ -78,7 +75,7 @@ def find_ends(system: System, panels: Panels) -> list[End]:
         is_huge = ~np.isfinite(third)
         is_moving = (growth > 0.9) & (np.abs(later) > 1e-9 * np.abs(third))
         growth = np.where(is_huge, np.inf, growth * is_moving)
-        growth[:, np.flatnonzero(_is_bounded_wave(system))] = 0
+        growth[:, np.flatnonzero(system.is_bounded_wave)] = 0
         slope = np.where(is_huge, third, later * (growth > 0))
     return [End(*end) for end in zip(is_infinite.tolist(), slope, growth, strict=True)]
 
@@ -104,10 +101,16 @@ def can_be_normalised(system: System, ends: list[End], rows: list[int]) -> bool:
     return bool(linprog(np.zeros(len(rows)), matrix.round(5), limits, bounds=bounds).status == 0)
 
 
-def escapes(ends: list[End], rows: list[int]) -> dict[int, set[float]]:
+def escapes(ends: list[End], far_ends: list[End], rows: list[int]) -> dict[int, set[float]]:
     """The rows whose means can be moved for free, and in which directions."""
     found: dict[int, set[float]] = {}
-    for end in ends:
-        if (row := end.fastest(rows)) is not None:
-            found.setdefault(row, set()).add(float(np.sign(end.slope[row])))
+    for end, far in zip(ends, far_ends, strict=True):
+        if (row := end.fastest(rows)) is None:
+            continue
+        way = float(np.sign(end.slope[row]))
+        # Far out, a power of a logarithm is hard to tell from a logarithm, and is not judged.
+        rivals = far.growth[[*rows, -1]].max()
+        is_overtaken = rivals > max(far.growth[row], _POWER_OF_A_LOG) or far.growth[row] == 0
+        if not is_overtaken and not far.slope[row] * way < 0:
+            found.setdefault(row, set()).add(way)
     return found

@@ -11,12 +11,15 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.counting.threads import spans
+from maxent.language.stepwise import product
 
 EPSILON = float(np.finfo(np.float64).eps)
 # Numbers this close, relative to their size, are taken to differ only by rounding.
 ROUNDING = 64 * EPSILON
 
 _CACHED_VALUES = 1 << 17
+# A sparse product of this many terms is over in well under a second, so Ctrl-C is not kept waiting.
+_SPARSE_PRODUCTS_AT_ONCE = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ class Features:
         """
         if self.indicators is not None and not self.is_small:
             covariance = self._with_indicators(weights, mean)
-            rotated = covariance if basis is None else basis.T @ covariance @ basis
+            rotated = covariance if basis is None else product(product(basis.T, covariance), basis)
             return rotated, np.maximum(np.diag(covariance), 0)
         size = len(self) if basis is None else basis.shape[1]
         covariance, squares = np.zeros((size, size)), np.zeros(len(self))
@@ -123,28 +126,37 @@ class Features:
             block *= np.sqrt(weights[span], dtype=block.dtype)
             if basis is not None:
                 squares += np.einsum("ij,ij->i", block, block)
-                block = basis.T @ block
-            covariance += block @ block.T
+                block = product(basis.T, block)
+            covariance += product(block, block.T)
         return covariance, np.diag(covariance) if basis is None else squares
 
     @cached_property
-    def _transposed(self) -> Any:
-        return self.indicators.T.tocsr()
+    def _indicator_runs(self) -> list[tuple[slice, Any, Any]]:
+        """Runs of states whose product is quick to take, with their indicators both ways round."""
+        per_state = self.indicators.nnz / self.states
+        step = int(_SPARSE_PRODUCTS_AT_ONCE / max(per_state, 1) ** 2) + 1
+        runs = [
+            (span, self.indicators if step >= self.states else self.indicators[span])
+            for span in spans(self.states, step)
+        ]
+        return [(span, run, run.T.tocsr()) for span, run in runs]
 
     def _with_indicators(self, weights: Array, mean: Array) -> Array:
         dense, shares = len(self.columns), (mean + self.shifts)[len(self.columns) :]
-        weighted = self.indicators.copy()
-        weighted.data = np.repeat(weights, np.diff(weighted.indptr))
         covariance = np.zeros((len(self), len(self)))
-        covariance[dense:, dense:] = (self._transposed @ weighted).toarray()
+        for span, run, transposed in self._indicator_runs:
+            weighted = run.copy()
+            weighted.data = np.repeat(weights[span], np.diff(weighted.indptr))
+            covariance[dense:, dense:] += (transposed @ weighted).toarray()
+            for row, column in enumerate(self.columns):
+                centred = column[span] - (self.shifts[row] + mean[row])
+                covariance[row, dense:] += centred @ weighted
+        covariance[dense:, :dense] = covariance[:dense, dense:].T
         covariance[dense:, dense:] -= weights.sum() * np.outer(shares, shares)
         if dense:
             covariance[:dense, :dense] = self.select(range(dense)).covariance(
                 weights, mean[:dense], None
             )[0]
-        for row, column in enumerate(self.columns):
-            centred = column - (self.shifts[row] + mean[row])
-            covariance[row, dense:] = covariance[dense:, row] = centred @ weighted
         return covariance
 
     def blocks(self, mean: Array, dtype: Any = np.float64) -> Iterator[tuple[slice, Array]]:

@@ -15,6 +15,7 @@ from infotheory.distributions.discrete import Counts, Discrete
 from infotheory.distributions.table import match_names
 from infotheory.errors import InputError
 from maxent.distributions.states import Grid
+from maxent.language import stepwise
 
 
 def is_scipy_like(prior: Any) -> bool:
@@ -30,7 +31,7 @@ def is_continuous(prior: Any) -> bool:
 
 def log_density(prior: Any, *values: Array) -> Array:
     with np.errstate(all="ignore"):
-        return np.asarray((prior.logpdf if is_continuous(prior) else prior.logpmf)(*values))
+        return stepwise.elementwise(prior.logpdf if is_continuous(prior) else prior.logpmf, *values)
 
 
 def log_prior_on(grid: Grid, prior: Any) -> Array | None:

@@ -16,6 +16,7 @@ from infotheory.errors import InputError
 from infotheory.estimators import plugin
 from maxent.distributions.problem import mean_of
 from maxent.distributions.states import Grid
+from maxent.language import stepwise
 from maxent.language.constraints import Constraint, E, Expectation, P
 from maxent.language.expressions import Expression
 from maxent.language.variables import Finite, Variable
@@ -202,26 +203,26 @@ class FiniteDistribution(Distribution):
         values, possible = self.variables[0].values, self._log_probabilities > -np.inf
         if values.dtype.kind == "O":
             raise InputError(f"{method} needs numbers, and {self.variables[0]!r} takes labels.")
-        order = np.argsort(values[possible])
+        order = stepwise.argsort(values[possible])
         return values[possible][order], np.exp(self._log_probabilities[possible][order])
 
     def _tail(self, x: Array, upper: bool) -> Array:
         values, probabilities = self._ordered("sf" if upper else "cdf")
         sums = np.append(0, np.cumsum(probabilities[:: -1 if upper else 1]))
         sums = (sums / sums[-1])[:: -1 if upper else 1]
-        return np.where(np.isnan(x), np.nan, sums[np.searchsorted(values, x, side="right")])
+        return np.where(np.isnan(x), np.nan, sums[stepwise.search(values, x, side="right")])
 
     def _quantiles(self, shares: Array) -> Array:
         values, probabilities = self._ordered("ppf")
         sums = np.cumsum(probabilities)
-        found = np.searchsorted(sums / sums[-1], shares * (1 - 1e-14))
+        found = stepwise.search(sums / sums[-1], shares * (1 - 1e-14))
         quantiles: Array = values[np.where(shares == 1, -1, found)]
         return quantiles
 
     def _draw(self, shares: Array) -> Any:
         """An array, or a DataFrame with a column for each of several variables."""
         sums = np.cumsum(np.exp(self._log_probabilities))
-        states = np.searchsorted(sums / sums[-1], shares, side="right")
+        states = stepwise.search(sums / sums[-1], shares, side="right")
         if len(self.variables) == 1:
             return self.variables[0].values[states]
         positions = np.unravel_index(np.ravel(states), self._grid.shape)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from infotheory.columns.column import Array
 from infotheory.errors import InputError, listing
+from maxent.language import stepwise
 
 if TYPE_CHECKING:
     from maxent.language.variables import Variable
@@ -178,9 +179,10 @@ class Operation(Expression):
         if any(a.dtype.kind == "O" and isinstance(a.flat[0], str) for a in arrays):
             raise TypeError("they are text, not numbers")
         # In floats, integers cannot overflow and True + True is 2.
-        result = self.ufunc(*(array.astype(np.float64, copy=False) for array in arrays))
+        floats = (array.astype(np.float64, copy=False) for array in arrays)
+        result = stepwise.elementwise(self.ufunc, *floats)
         keeps_integers = self.ufunc in _KEEP_INTEGERS and all(a.dtype.kind in "biu" for a in arrays)
-        if keeps_integers and np.abs(result).max() < _EXACT_IN_FLOAT:
+        if keeps_integers and np.abs(result).max(initial=0) < _EXACT_IN_FLOAT:
             return self.ufunc(*(array.astype(np.int64, copy=False) for array in arrays))
         return result
 
@@ -213,6 +215,8 @@ class Call(Expression):
 
     def apply_to(self, arrays: list[Array]) -> Array:
         (array,) = arrays
+        if array.size == 0:  # np.vectorize, for one, refuses an empty array.
+            return np.zeros(array.shape, dtype=bool)
         flat = array.ravel()
         flat.flags.writeable = False
         try:
@@ -283,9 +287,9 @@ def _compare(ufunc: np.ufunc, left: Array, right: Array) -> Array:
 
 def find_floats(asked: Array, among: Array) -> Array:
     """The position of the value that each of `asked` equals to rounding, or -1."""
-    order = np.argsort(among)
+    order = stepwise.argsort(among)
     ordered = among[order]
-    nearest = order[np.searchsorted(ordered[1:] / 2 + ordered[:-1] / 2, asked)]
+    nearest = order[stepwise.search(ordered[1:] / 2 + ordered[:-1] / 2, asked)]
     with np.errstate(invalid="ignore"):
         return np.where(_compare(np.equal, asked, among[nearest]), nearest, -1)
 

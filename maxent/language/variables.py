@@ -16,6 +16,7 @@ from infotheory.columns.column import Array, Labels, Numbers, named_index
 from infotheory.columns.dtypes import to_column
 from infotheory.columns.encoding import to_labels
 from infotheory.errors import InputError, listing
+from maxent.language import stepwise
 from maxent.language.expressions import Expression, Names, Values, find_floats
 
 MOST_STATES = 50_000_000
@@ -82,6 +83,10 @@ class Finite(Variable):
         asked = np.fromiter(values, dtype=object) if is_list else np.asarray(values)
         if self.values.dtype.kind == "f" and asked.dtype.kind in "iuf":
             return find_floats(asked, self.values)
+        if self.values.dtype.kind == "i" and asked.dtype.kind in "if":
+            order = stepwise.argsort(self.values)
+            nearest = order[stepwise.search(self.values[order][:-1], asked)]
+            return np.where(self.values[nearest] == asked, nearest, -1)
         index = pd.Index(asked.ravel(), tupleize_cols=False)
         own = self.index()
         if (own.dtype == bool) != (index.dtype == bool):
@@ -178,7 +183,8 @@ def _read_support(values: Any) -> Array:
         raise InputError("values has a missing value. Drop it, or give it a label of its own.")
     if isinstance(column, Numbers) and column.time_type is None:
         support = _widened(column.values)
-        if (support[1:] > support[:-1]).all():
+        is_ordered = (support[1:] > support[:-1]).all()
+        if is_ordered or np.diff(support[stepwise.argsort(support)]).all():
             return support
     labels = to_labels(column).compact()
     if labels.size < len(labels):
@@ -192,7 +198,7 @@ def _read_support(values: Any) -> Array:
 def _widened(values: Array) -> Array:
     """A copy in which a user's function will not overflow. A float32 0.1 becomes 0.1."""
     if values.dtype == np.float32:
-        return values.astype(str).astype(np.float64)
+        return stepwise.elementwise(lambda part: part.astype(str).astype(np.float64), values)
     return values.astype(np.int64) if values.max() < 2**63 and values.dtype.kind != "f" else +values
 
 
