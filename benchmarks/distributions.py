@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
-from scipy.special import logsumexp
+from scipy.special import logsumexp, ndtr
 
 import maxent as me
-from benchmarks.harness import Comparison, Data, close, measure, row
+from benchmarks.harness import Comparison, Data, Measured, close, measure, row
 
 _STATES, _CONSTRAINTS = 1_000_000, 20
 
@@ -77,5 +78,49 @@ def small_fits(data: Data) -> Iterator[Comparison]:
         lambda: me.from_moments(moments, (0, 1)),
         peer,
         lambda ours, _: close(1e-6)(ours.entropy(), -0.4843373849),
+        math.inf,
+    )
+
+
+def _error_of(*constraints: Any) -> Exception:
+    try:
+        me.fit(*constraints)
+    except (me.InfeasibleError, me.ConvergenceError) as error:
+        return error
+    raise AssertionError("The fit was expected to fail.")
+
+
+def _says(error: Exception, words: str) -> None:
+    assert words in str(error), error
+
+
+@row("refusals")
+def refusals(data: Data) -> Iterator[Comparison]:
+    """No peer does these, so each is set against the time that a user should have to wait."""
+    spot, volatility, strikes = 100, 0.25, np.arange(50, 151, 5)
+    upper = np.log(spot / strikes) / volatility + volatility / 2
+    prices = spot * ndtr(upper) - strikes * ndtr(upper - volatility)
+    prices[strikes == 105] += 0.5
+    s, k = me.Real(0, np.inf, name="s"), me.Integers(0, np.inf)
+    quotes = [
+        me.E(np.maximum(s - strike, 0)) == price
+        for strike, price in zip(strikes, prices, strict=True)
+    ]
+    yield Comparison(
+        "`fit`, one arbitrage among 21 option quotes",
+        "two seconds",
+        1,
+        lambda: _error_of(me.E(s) == spot, quotes),
+        Measured("s - 105", 2.0),
+        _says,
+        math.inf,
+    )
+    yield Comparison(
+        "`fit`, past the limit on integers summed one by one",
+        "one second",
+        1,
+        lambda: _error_of(me.E(k) == 1_000_000, me.P(k % 2 == 0) == 0.6),
+        Measured("limit of 2,097,152 integers", 1.0),
+        _says,
         math.inf,
     )

@@ -15,6 +15,7 @@ import pandas as pd
 
 import infotheory as it
 import maxent as me
+from maxent.continuous.listing import MOST_LISTED
 
 GIGABYTES, SECONDS = 16, 90
 
@@ -29,6 +30,12 @@ def mean_of(states: int, constraints: int) -> Any:
         me.P(x < states * (k + 1) / (constraints + 1)) == (k + 0.5) / constraints
         for k in range(constraints)
     )
+
+
+def even_count(reach: int) -> Any:
+    """The only cuts are the two ends and the middle, so each arm holds `reach` integers."""
+    k = me.Integers(0, 4 * reach - 1)
+    return me.fit(me.P(k % 2 == 0) == 0.6)
 
 
 def rake(targets: int) -> Any:
@@ -69,6 +76,7 @@ LIMITS: dict[str, tuple[int, Callable[[int], Any]]] = {
     ),
     "states": (50_000_000, lambda n: mean_of(n, 1)),
     "states times constraints": (2_000_000_000, lambda n: mean_of(n // 100, 100)),
+    "integers summed one by one": (MOST_LISTED, even_count),
     "reweight targets": (10_000, rake),
     "GLM columns": (
         10_000,
@@ -84,6 +92,8 @@ def attempt(name: str, size: int, report: Connection) -> None:
         LIMITS[name][1](size)
     except it.InputError:
         outcome = "refused"
+    except me.ConvergenceError as error:
+        outcome = "refused" if "limit" in str(error) else "not solved"
     except MemoryError:
         outcome = "out of memory"
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

@@ -153,7 +153,11 @@ class Separation:
 
         count, sizes = len(self.rows), 1 + np.abs(columns).max(axis=0)
         matrix = np.hstack([columns / sizes, self.trends]).T * _LP_MAGNIFICATION
-        can_rise, can_fall = 1.0 * (self.sides >= 0), 1.0 * (self.sides <= 0)
+        is_free = self.sizes > 0  # A row that is 0 everywhere would only pad the conflict.
+        can_rise, can_fall = (
+            1.0 * (is_free & (self.sides >= 0)),
+            1.0 * (is_free & (self.sides <= 0)),
+        )
         limits = np.zeros(len(matrix))
         if average is not None:
             cost, bounds = average, np.column_stack([-can_fall, can_rise])

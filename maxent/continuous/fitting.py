@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ from maxent.continuous.tails import (
 )
 from maxent.distributions.diagnosis import explain, show_range
 from maxent.distributions.solve import TOLERANCE
-from maxent.errors import ConvergenceError, NoMaximumError
+from maxent.errors import ConvergenceError, InfeasibleError, NoMaximumError
 from maxent.language.constraints import Constraint
 from maxent.language.variables import Interval
 
@@ -49,6 +50,17 @@ class _Bound(NamedTuple):
 def fit_line(constraints: list[Constraint], variable: Interval, prior: Any) -> LineDistribution:
     system = System(constraints, variable, prior)
     try:
+        return _fit(system, constraints)
+    except ConvergenceError:
+        # A price of 1e-40, or one that is all rounding, can be out of reach when 0 is not.
+        if system.has_faint_targets:
+            with suppress(InfeasibleError, NoMaximumError):  # Those would be about other targets.
+                return _fit(System(constraints, variable, prior, is_lenient=True), constraints)
+        raise
+
+
+def _fit(system: System, constraints: list[Constraint]) -> LineDistribution:
+    try:
         search = Search(system)
         search.support.edges = [*system.edges, *edges_for_prior(search.support)]
         for _ in range(_MOST_REFITS):
@@ -60,7 +72,7 @@ def fit_line(constraints: list[Constraint], variable: Interval, prior: Any) -> L
                 f"Each fit found more jumps in {system.unresolved[0]!r}. {_WAY_OUT}"
             )
     except Infeasible as failure:
-        raise _explain(constraints, variable, prior, failure) from None
+        raise _explain(constraints, system.variable, system.prior, failure) from None
     multipliers = system.stated_multipliers(density.multipliers)
     infinite = system.stated_multipliers(search.infinite)
     multipliers[infinite != 0] = np.copysign(np.inf, infinite[infinite != 0])

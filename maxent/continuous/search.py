@@ -155,7 +155,9 @@ def _widen(panels: Panels, is_missing: Array, found: Survey) -> None:
     """Activate what is missing where the density falls off, and else a few panels toward it."""
     active, every = np.flatnonzero(panels.is_active), np.arange(len(panels))[:, None]
     beside = active[np.clip(np.searchsorted(active, every) - [1, 0], 0, len(active) - 1)]
-    is_close = np.abs(every - beside).min(axis=1) <= max(2, len(active) // 2 * bool(panels.listed))
+    # Listed panels are all one width, so it takes many to go as far as two of the others.
+    steps = np.where(panels.is_listed, max(2, len(active) // 2), 2)
+    is_close = np.abs(every - beside).min(axis=1) <= steps
     runs = np.cumsum(panels.is_active)
     for run in np.unique(runs[is_missing]):
         is_in_run = ~panels.is_active & (runs == run)

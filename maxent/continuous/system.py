@@ -34,6 +34,8 @@ _FIRST_WINDOW = 40
 SCANNED_CELLS = 1024
 # Marks that agree to this many digits are one mark, and say nothing of the scale.
 _SAME_MARK = 1e-14
+# A target that was itself a long sum can be off by this share of the terms in it.
+_FAINT = 1e-12
 
 
 @dataclass
@@ -59,7 +61,15 @@ class Row:
 
 
 class System:
-    def __init__(self, constraints: Sequence[Constraint], variable: Interval, prior: Any) -> None:
+    """If it `is_lenient`, the targets of rows in pieces that are all but 0 are taken for 0."""
+
+    def __init__(
+        self,
+        constraints: Sequence[Constraint],
+        variable: Interval,
+        prior: Any,
+        is_lenient: bool = False,
+    ) -> None:
         self.variable, self.prior, self.whole = variable, prior, isinstance(variable, Integers)
         self.low, self.high = _within_prior(variable, prior)
         self.evaluate = Evaluator(self.whole)
@@ -80,7 +90,7 @@ class System:
         ]
         self.is_rough = prior is not None or any(map(functions.is_rough, expressions))
         self._find_breaks(expressions, mean, variance)
-        _flatten(self.rows, pivots, self.centre, self.whole)
+        self.has_faint_targets = _flatten(self.rows, pivots, self.centre, self.whole, is_lenient)
 
     def _find_breaks(
         self, expressions: list[Expression], mean: float | None, variance: float | None
@@ -208,7 +218,8 @@ class System:
             elif row.polynomial is not None:
                 constant = abs(self.evaluate.polynomial(row.polynomial, at_centre)[0])
                 sizes[number] = constant or min(abs(self.centre), scale[number])
-        return np.where(sizes > 0, sizes, scale)
+        is_empty = [row.polynomial == () for row in self.rows]
+        return np.where(is_empty, 0, np.where(sizes > 0, sizes, scale))
 
     def stated_multipliers(self, multipliers: Array) -> Array:
         stated = np.zeros(len(self.stated.targets))
@@ -298,9 +309,15 @@ def _about_mean(rows: list[Row], pivots: dict[int, Row], mean: float | None) -> 
     ]
 
 
-def _flatten(rows: list[Row], pivots: dict[int, Row], centre: float, whole: bool) -> None:
-    """Make each row in pieces constant at the centre, if the polynomial equalities can do so."""
+def _flatten(
+    rows: list[Row], pivots: dict[int, Row], centre: float, whole: bool, is_lenient: bool
+) -> bool:
+    """Make each row in pieces constant at the centre, if the polynomial equalities can do so.
+
+    True if that leaves a faint level: one that is above rounding, and yet all but 0.
+    """
     by_shape: dict[Any, tuple[Row, float, float]] = {}
+    has_faint_levels = False
     for row in rows if pivots else []:
         expression = row.expectation.expression
         is_plain = row.expectation.given is None and not row.expectation.of_event
@@ -316,8 +333,15 @@ def _flatten(rows: list[Row], pivots: dict[int, Row], centre: float, whole: bool
         if degree > 0:
             continue
         level, size = float(sum(terms)), _size(rest, rows)
-        if len(rest.mix) > 1:
-            level = level if abs(level) > ROUNDING * size else 0.0
+        level = level if abs(level) > ROUNDING * size else 0.0
+        largest_piece = max(
+            abs(polynomials.rounded(polynomials.about(p, centre))[0]) for p in pieces
+        )
+        is_faint = 0 < abs(level) <= _FAINT * (size + largest_piece)
+        has_faint_levels |= is_faint
+        if is_faint and is_lenient:
+            level, size = 0.0, size + largest_piece
+        if len(rest.mix) > 1 or level == 0 != row.target:
             low, high = [-math.inf, *knots, math.inf][place : place + 2]
             row.flat, row.mix = Flattened(low, high, pieces[place], level, size), rest.mix
         # A call and a put at one strike now differ only by rounding. The more exact one stays.
@@ -328,3 +352,4 @@ def _flatten(rows: list[Row], pivots: dict[int, Row], centre: float, whole: bool
                 if size < twin_size:
                     by_shape[shape], row = (row, level, size), twin
                 row.polynomial, row.flat = (), None
+    return has_faint_levels

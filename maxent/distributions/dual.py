@@ -65,7 +65,7 @@ class Dual:
 
     def log_probabilities(self, point: Point) -> Array:
         logs = self.features.scores(point.x)
-        logs -= point.value - float(self._variances @ point.x**2) / 2
+        logs -= point.value - float((self._variances * point.x) @ point.x) / 2
         if self.features.log_prior is not None:
             logs += self.features.log_prior
         return logs

@@ -112,7 +112,7 @@ def minimize_over_rows(
         if len(worst) == 0:
             return solution
         # The worst rows are often alike, so an even spread of the others goes in too.
-        worst = worst[stepwise.argsort(-broken[worst])]
+        worst = stepwise.take(worst, stepwise.argsort(-broken[worst]))
         count = 4 * len(cost)
         chosen = np.union1d(chosen, np.append(worst[:count], worst[:: len(worst) // count + 1]))
     return None

@@ -204,7 +204,8 @@ class FiniteDistribution(Distribution):
         if values.dtype.kind == "O":
             raise InputError(f"{method} needs numbers, and {self.variables[0]!r} takes labels.")
         order = stepwise.argsort(values[possible])
-        return values[possible][order], np.exp(self._log_probabilities[possible][order])
+        logs = stepwise.take(self._log_probabilities[possible], order)
+        return stepwise.take(values[possible], order), np.exp(logs)
 
     def _tail(self, x: Array, upper: bool) -> Array:
         values, probabilities = self._ordered("sf" if upper else "cdf")

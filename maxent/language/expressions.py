@@ -288,7 +288,7 @@ def _compare(ufunc: np.ufunc, left: Array, right: Array) -> Array:
 def find_floats(asked: Array, among: Array) -> Array:
     """The position of the value that each of `asked` equals to rounding, or -1."""
     order = stepwise.argsort(among)
-    ordered = among[order]
+    ordered = stepwise.take(among, order)
     nearest = order[stepwise.search(ordered[1:] / 2 + ordered[:-1] / 2, asked)]
     with np.errstate(invalid="ignore"):
         return np.where(_compare(np.equal, asked, among[nearest]), nearest, -1)

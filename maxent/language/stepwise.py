@@ -14,8 +14,8 @@ from infotheory.counting.threads import spans
 VALUES_AT_ONCE = 1 << 20
 # As does one core through this many multiplications of a matrix product.
 _PRODUCTS_AT_ONCE = 1 << 32
-# A long array is sorted in this many buckets, whose numbers fit in a byte.
-_BUCKETS = 256
+# A long array is sorted in this many buckets, which at the limit on states hold a million each.
+_BUCKETS = 64
 
 
 def elementwise(function: Callable[..., Any], *arrays: Array) -> Array:
@@ -42,6 +42,11 @@ def search(ordered: Array, values: Array, side: Literal["left", "right"] = "left
     return elementwise(lambda part: np.searchsorted(ordered, part, side), values)
 
 
+def take(values: Array, positions: Array) -> Array:
+    """`values[positions]`, which is slow when the positions are scattered."""
+    return elementwise(values.__getitem__, positions)
+
+
 def argsort(values: Array) -> Array:
     """`np.argsort` of numbers, which is quick if they are in order already."""
     if (values[1:] >= values[:-1]).all():
@@ -50,10 +55,8 @@ def argsort(values: Array) -> Array:
         return np.argsort(values)
     sample = np.sort(np.random.default_rng(0).choice(values, _BUCKETS**2))
     buckets = search(sample[_BUCKETS::_BUCKETS], values).astype(np.uint8)
-    order = np.argsort(buckets, kind="stable")
-    for part in np.split(order, np.cumsum(np.bincount(buckets))[:-1]):
-        part[:] = part[np.argsort(values[part])]
-    return order
+    members = (np.flatnonzero(buckets == bucket) for bucket in range(_BUCKETS))
+    return np.concatenate([part[np.argsort(values[part])] for part in members])
 
 
 def product(left: Array, right: Array) -> Array:

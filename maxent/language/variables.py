@@ -85,7 +85,7 @@ class Finite(Variable):
             return find_floats(asked, self.values)
         if self.values.dtype.kind == "i" and asked.dtype.kind in "if":
             order = stepwise.argsort(self.values)
-            nearest = order[stepwise.search(self.values[order][:-1], asked)]
+            nearest = order[stepwise.search(stepwise.take(self.values, order[:-1]), asked)]
             return np.where(self.values[nearest] == asked, nearest, -1)
         index = pd.Index(asked.ravel(), tupleize_cols=False)
         own = self.index()
@@ -184,7 +184,7 @@ def _read_support(values: Any) -> Array:
     if isinstance(column, Numbers) and column.time_type is None:
         support = _widened(column.values)
         is_ordered = (support[1:] > support[:-1]).all()
-        if is_ordered or np.diff(support[stepwise.argsort(support)]).all():
+        if is_ordered or np.diff(stepwise.take(support, stepwise.argsort(support))).all():
             return support
     labels = to_labels(column).compact()
     if labels.size < len(labels):

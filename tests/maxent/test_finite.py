@@ -240,3 +240,13 @@ WORD = Finite(["in", "di"], name="word")
 def test_bad_input(call, message):
     with pytest.raises(it.InputError, match=message):
         call()
+
+
+def test_a_second_event_is_not_taken_for_a_condition():
+    x = Finite(range(4))
+    fitted = fit(over=x)
+    for probability in (P, fitted.prob):
+        with pytest.raises(TypeError):
+            probability(x > 0, x < 3)
+    assert fitted.prob(x > 0, given=x < 3) == pytest.approx(2 / 3)
+    assert fitted.expect(x, x < 3) == pytest.approx(1)

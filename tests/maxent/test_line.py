@@ -117,7 +117,7 @@ def test_infeasible(call, message):
 
 def test_what_cannot_be_proved_says_how_far_it_got():
     with pytest.raises(me.ConvergenceError, match="nothing proves that there is no solution"):
-        fit(E(T) == 1, E(np.log(T)) == -500)
+        fit(E(T) == 1, E(np.log(T)) == -1e9)
 
 
 def test_integers_on_a_boundary():
