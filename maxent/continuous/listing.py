@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from maxent.continuous.integration import NEGLIGIBLE, Integrand, Survey, survey
 from maxent.continuous.panels import ORDER, Panels
 from maxent.errors import ConvergenceError
@@ -28,7 +30,8 @@ def longer_list(panels: Panels, found: Survey, integrand: Integrand) -> int | No
         return None
     finer = panels.split(is_unlisted, ORDER)
     weight, (near, far) = survey(finer, integrand).weight, finer.distances()
-    if weight[near >= MOST_LISTED].sum() > _MOST_EXPECTED_UNLISTED:
+    share_past = np.clip((far - MOST_LISTED) / np.maximum(far - near, 1), 0, 1)
+    if weight @ share_past > _MOST_EXPECTED_UNLISTED:
         raise _too_many()
     reach = far[weight > NEGLIGIBLE / ORDER**2].max(initial=panels.listed)
     return min(ORDER * math.ceil(_SPARE * max(reach, panels.listed) / ORDER), MOST_LISTED)

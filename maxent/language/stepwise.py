@@ -14,19 +14,24 @@ from infotheory.counting.threads import spans
 VALUES_AT_ONCE = 1 << 20
 # As does one core through this many multiplications of a matrix product.
 _PRODUCTS_AT_ONCE = 1 << 32
+# A binary search of a long array misses the cache at about this many of its steps.
+_SEARCH_COST = 16
 # A long array is sorted in this many buckets, which at the limit on states hold a million each.
 _BUCKETS = 64
 
 
-def elementwise(function: Callable[..., Any], *arrays: Array) -> Array:
-    """`function` of arrays that broadcast. Its type of result must not depend on their values."""
-    together = np.broadcast(*arrays)
-    if together.size <= VALUES_AT_ONCE:
+def elementwise(function: Callable[..., Any], *arrays: Array, cost: int = 1) -> Array:
+    """`function` of arrays that broadcast. Its type of result must not depend on their values.
+
+    `cost` is how many times slower than a ufunc it may be.
+    """
+    together, step = np.broadcast(*arrays), VALUES_AT_ONCE // cost
+    if together.size <= step:
         return np.asarray(function(*arrays))
     axis = int(np.argmax(together.shape))
     views = [np.moveaxis(view, axis, 0) for view in np.broadcast_arrays(*arrays)]
     result = None
-    for span in spans(len(views[0]), max(VALUES_AT_ONCE * len(views[0]) // together.size, 1)):
+    for span in spans(len(views[0]), max(step * len(views[0]) // together.size, 1)):
         # A single number stays one, since NumPy has quicker loops for that.
         part = function(*(v[span] if a.ndim else a for a, v in zip(arrays, views, strict=True)))
         if result is None:
@@ -39,7 +44,7 @@ def elementwise(function: Callable[..., Any], *arrays: Array) -> Array:
 def search(ordered: Array, values: Array, side: Literal["left", "right"] = "left") -> Array:
     """`np.searchsorted`."""
     ordered = np.ascontiguousarray(ordered, np.result_type(ordered, values))
-    return elementwise(lambda part: np.searchsorted(ordered, part, side), values)
+    return elementwise(lambda part: np.searchsorted(ordered, part, side), values, cost=_SEARCH_COST)
 
 
 def take(values: Array, positions: Array) -> Array:

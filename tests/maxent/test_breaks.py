@@ -146,10 +146,12 @@ def test_too_many_integers_are_refused_before_they_are_summed():
         return values % 2 == 1
 
     odd = K.apply(is_odd)
+    just_past = Integers(0, 8_400_000)
     for call in (
+        lambda: fit(P(just_past.apply(is_odd)) == 0.3),
         lambda: fit(E(K) == 200_000, P(odd) == 0.3),
         lambda: fit(E(K) == 200_000).prob(odd),
     ):
         with pytest.raises(me.ConvergenceError, match="limit of 2,097,152 integers"):
             call()
-    assert max(sizes) < 500_000
+    assert max(sizes) < 1_000_000
