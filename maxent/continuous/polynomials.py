@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from fractions import Fraction
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import TypeAlias
 
 import numpy as np
@@ -18,6 +18,8 @@ from maxent.language.variables import Variable
 Polynomial: TypeAlias = tuple[Fraction, ...]
 
 _MOST_DEGREE = 64
+# No cut can lie farther out than this.
+_FARTHEST_ROOT = 1e300
 
 
 def add(first: Polynomial, second: Polynomial, factor: Fraction | int = 1) -> Polynomial:
@@ -103,6 +105,40 @@ def rounded(polynomial: Polynomial, length: int = 1) -> Array:
 
 
 def real_roots(polynomial: Polynomial) -> list[float]:
+    """Every one, to the nearest float. Between two roots of the derivative there is at most one."""
+    if len(polynomial) < 2:
+        return []
+    if len(polynomial) == 2:
+        root = -polynomial[0] / polynomial[1]
+        return [float(root)] if abs(root) < _FARTHEST_ROOT else []
+
+    def at(x: float) -> Fraction:
+        value, exact = Fraction(), Fraction(x)
+        for coefficient in reversed(polynomial):
+            value = value * exact + coefficient
+        return value
+
+    turns = real_roots(derivative(polynomial))
+    # A turn is a root too if the next float moves the value by more than its distance from 0.
+    roots = [x for x in turns if abs(at(x)) <= abs(at(x + 2 * math.ulp(x)) - at(x))]
+    for low, high in pairwise([-_FARTHEST_ROOT, *turns, _FARTHEST_ROOT]):
+        if (start := at(low)) * at(high) < 0:
+            while (middle := _middle_float(low, high)) not in (low, high):
+                low, high = (middle, high) if (at(middle) < 0) == (start < 0) else (low, middle)
+            roots.append(min(low, high, key=lambda x: abs(at(x))))
+    return sorted(set(roots))
+
+
+def _middle_float(low: float, high: float) -> float:
+    """About halfway in the count of floats, so that bisection is as quick at any scale."""
+    if low < 0 < high:
+        return 0.0
+    first, last = np.abs([low, high]).view(np.int64).tolist()
+    return math.copysign(np.int64((first + last) // 2).view(np.float64), low + high) + 0.0
+
+
+def approximate_roots(polynomial: Polynomial) -> list[float]:
+    """Quicker than `real_roots`, but it may lose those that lie close together."""
     if len(polynomial) < 2:
         return []
     centre = float(-polynomial[-2] / polynomial[-1] / (len(polynomial) - 1))

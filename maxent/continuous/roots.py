@@ -72,7 +72,7 @@ def turning_points(expression: Expression, grid: Array, most_cells: int) -> Arra
 def sampled_roots(expression: Expression, probes: Array) -> list[float]:
     """The roots that show as a change of sign between sorted probes. Others are missed."""
     if (polynomial := polynomials.as_polynomial(expression)) is not None:
-        return polynomials.real_roots(polynomial)
+        return polynomials.approximate_roots(polynomial)
     changes = np.flatnonzero(np.abs(np.diff(np.sign(values_at(expression, probes)))) > 0)
     if len(changes) > _MOST_SAMPLED_ROOTS:
         return []

@@ -145,7 +145,7 @@ class System:
         if variance is None or mean is None:
             for row in self.rows:
                 if row.polynomial is not None:
-                    marks += polynomials.real_roots(row.polynomial)
+                    marks += polynomials.approximate_roots(row.polynomial)
         for row in self.rows:
             expression = row.expectation.expression
             if (

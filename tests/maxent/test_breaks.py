@@ -54,6 +54,7 @@ def test_bounds_hold_every_value_and_every_slope(expression):
         lambda u: abs(u) < 1,
         lambda u: np.exp(-(u**2)) > math.exp(-1),
         lambda u: np.tanh(u + 1) * np.tanh(1 - u) > 0,
+        lambda u: (u**4 - 1) * (X + 1e6) * (X**2 + 1) < 0,
         lambda u: u.apply(np.abs) < 1,
     ],
 )
