@@ -95,6 +95,37 @@ def text_classifiers(data: Data) -> Iterator[Comparison]:
         yield _compare(job, 2, X, train["y"].to_numpy(), ["newton-cg"], held_out)
 
 
+@row("21")
+def two_classes_of_texts(data: Data) -> Iterator[Comparison]:
+    news, messages = data.read("reuters_modapte.csv.gz", keep_default_na=False), sms(data)
+    vectorizer = CountVectorizer(binary=True, dtype=float)
+    X = vectorizer.fit_transform(news["title"] + " " + news["body"])
+    is_earn = np.array(["earn" in topics.split() for topics in news["topics"]])
+    yield _compare('Reuters, "earn", L1', 1, X, is_earn, ["liblinear"], l1_ratio=1)
+    X, is_spam = vectorizer.fit_transform(messages["text"]), messages["label"] == "spam"
+    yield _compare("SMS, L2", 2, X, is_spam.to_numpy(), ["liblinear", "newton-cg", "lbfgs"])
+
+
+@row("wide")
+def wide_unscaled_tables(data: Data) -> Iterator[Comparison]:
+    """Columns that differ in size by up to 10^8, and are alike in groups."""
+    rng = np.random.default_rng(0)
+    for rows, columns, classes in [(168, 751, 2), (168, 751, 9), (500, 10_000, 2)]:
+        factors = rng.normal(size=(rows, 20))
+        scaled = factors @ rng.normal(size=(20, columns)) / 5 + rng.normal(0, 0.5, (rows, columns))
+        X = (scaled + 2) * 10 ** rng.uniform(-3, 5, columns)
+        y = np.argmax(factors[:, :classes] + rng.gumbel(size=(rows, classes)), axis=1)
+        yield Comparison(
+            f"`MaxEntClassifier`, unscaled {rows} × {columns:,}, {classes} classes",
+            "ours, on scaled columns",
+            0,
+            lambda X=X, y=y: me.MaxEntClassifier().fit(X, y).score(X, y),
+            lambda X=scaled, y=y: me.MaxEntClassifier().fit(X, y).score(X, y),
+            close(0),
+            math.inf,
+        )
+
+
 @row("classifier")
 def other_problems(data: Data) -> Iterator[Comparison]:
     people, dna, messages = adult(data), data.read("dna.csv.gz"), sms(data)

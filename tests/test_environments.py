@@ -135,7 +135,7 @@ def test_every_kernel_gives_the_same_with_the_compiler_off():
             it.mutual_information(normals[:2].T, normals[1] + normals[3]),
             it.mi_matrix(labels).to_numpy().sum(),
             it.mutual_information(labels[:, 0], labels[:, 1]),
-            it.rank_terms(["a b", "b c", "a a"], [0, 1, 0])["score"].sum(),
+            it.rank_terms(["a b", "b c", "a a"], [0, 1, 0])["mi"].sum(),
             me.MaxEntClassifier(solver="dual").fit(normals.T, labels[:150, 0]).history_[-1],
             me.MaxEntClassifier(l1_ratio=1).fit(normals.T, labels[:150, 0]).history_[-1],
             me.MaxEntClassifier(9, 1).fit(words, labels[:40, 0] > 0).history_[-1],

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infotheory.columns.column import Array
+from infotheory.counting.lines import sorted_by_group
 from infotheory.counting.runs import starts_of
 
 
@@ -33,10 +34,13 @@ def arrange(
 
     `size` is a power of two.
     """
-    order = np.argsort(groups, kind="stable")
     starts = starts_of(np.bincount(groups))
-    axes = np.zeros(len(order), np.min_scalar_type(cut_columns))
-    cuts = np.zeros(len(order), coordinates[0].dtype)
+    axes = np.zeros(len(groups), np.min_scalar_type(cut_columns))
+    if cut_columns == 1:
+        order = sorted_by_group(coordinates[0], groups)
+        points = np.stack([column[order] for column in coordinates])
+        return Blocks(points, starts, axes, points[0], size), order
+    order, cuts = np.argsort(groups, kind="stable"), np.zeros(len(groups), coordinates[0].dtype)
     long_groups = np.flatnonzero(np.diff(starts) > size)
     runs = [(int(starts[group]), int(starts[group + 1]), 0) for group in long_groups]
     while runs:

@@ -157,12 +157,23 @@ def _count_below(distances: Array, rows: int, radius: int) -> int:
 
 @inlined
 def _keep_nearest(distances: Array, rows: int, nearest: Array, last: int) -> None:
-    """Merge a block's distances into `nearest`, which is sorted up to `last`."""
-    if _count_below(distances, rows, nearest[last]):
+    """Merge a block's distances into `nearest`, which is sorted up to `last`.
+
+    Few of them belong there, so a pass that finds the next least beats a branch for each.
+    """
+    largest = distances.dtype.type(np.iinfo(distances.dtype).max)
+    least = largest
+    for row in range(np.uint64(rows)):
+        least = min(least, distances[row])
+    while least < nearest[last]:
+        following, copies = largest, np.int32(0)
         for row in range(np.uint64(rows)):
-            distance = distances[row]
-            if distance < nearest[last]:
-                for place in range(last + 1):  # An insertion sort without branches.
-                    held = nearest[place]
-                    nearest[place] = min(distance, held)
-                    distance = max(distance, held)
+            following = min(following, distances[row] if distances[row] > least else largest)
+            copies = np.int32(copies + (distances[row] == least))
+        for _ in range(min(copies, last + 1)):
+            distance = least
+            for place in range(last + 1):  # An insertion sort without branches.
+                held = nearest[place]
+                nearest[place] = min(distance, held)
+                distance = max(distance, held)
+        least = following

@@ -5,14 +5,15 @@ Coordinates are integers, so "closer than" is exact. Points in different groups 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from infotheory.columns.column import Array
+from infotheory.counting import lines
 from infotheory.counting.blocks import Blocks, arrange
 from infotheory.counting.threads import is_large, run, spans
 
@@ -21,8 +22,6 @@ _GROUP_GAP = 2.0**53
 # What SciPy's tree spends on a point in the plane. It grows about as the cube of the columns.
 _STEPS_A_POINT = 100
 _BLOCK_ROWS = 128
-# Along one condition, a sweep takes n^(5/3) steps. Past this many rows, separate searches win.
-_LONGEST_SWEEP = 100_000
 # A query may have to read every value. A task reads at most this many, so that Ctrl-C is prompt.
 _VALUES_A_TASK = 1 << 31
 _FEWEST_QUERIES, _MOST_QUERIES = 256, 2048
@@ -40,7 +39,7 @@ class Space:
     def group_sizes(self) -> Array:
         """The size of each point's group."""
         if self.groups is None:
-            return np.full(self.rows, self.rows)
+            return np.broadcast_to(self.rows, self.rows)
         sizes: Array = np.bincount(self.groups)[self.groups]
         return sizes
 
@@ -49,7 +48,12 @@ class Space:
         return Space([axis[rows] for axis in self.coordinates], groups, len(rows), self.n_jobs)
 
     def kth_distances(self, ks: Array) -> Array:
-        """From each point to its ks-th nearest other point, or 0 where ks is 0."""
+        """From each point to its ks-th nearest other point, or 0 where ks is 0.
+
+        ks is the same within a group.
+        """
+        if len(self.coordinates) == 1:
+            return lines.kth_distances(self.coordinates[0], self.groups, ks)
         return self.distances_from(self, ks + 1)
 
     def distances_from(self, others: Space, ks: Array) -> Array:
@@ -73,7 +77,7 @@ class Space:
             return self.group_sizes()
         radii = np.maximum(radii, 1)
         if others is None and len(self.coordinates) == 1:
-            return self._count_on_line(radii)
+            return lines.count_closer(self.coordinates[0], self.groups, radii, self.n_jobs)
         others = others or self
         if not (self._is_large or others._is_large):
             counts: Array = self._tree.query_ball_point(
@@ -82,33 +86,35 @@ class Space:
             return counts
         from infotheory.counting.neighbor_kernels import count_closer
 
-        counts = np.empty(others.rows, np.intp)
+        counts = np.empty(others.rows, np.int32)
         return others._sweep(count_closer, self._blocks[0], others._blocks[1], radii, counts)
 
-    def neighbor_counts(self, ks: Array, z: Space, x_z: Space, y_z: Space) -> list[Array]:
+    def neighbor_counts(self, ks: Array, z: Space, x_z: Space, y_z: Space) -> Iterable[Array]:
         """In each of three parts of this space, how many points are closer than the ks-th here.
 
         The coordinates here are z's, then x's, then y's.
         """
         x_start, y_start = len(z.coordinates), len(x_z.coordinates)
         if not self._suits_one_sweep(z, x_start, y_start):
-            radii = self.kth_distances(ks)
-            return [part.count_closer(radii) for part in (z, x_z, y_z)]
+            # In copies, one at a time, so that only one arrangement of the rows is held.
+            radii = replace(self).kth_distances(ks)
+            return (replace(part).count_closer(radii) for part in (z, x_z, y_z))
         from infotheory.counting.neighbor_kernels import count_given
 
         def search(blocks: Blocks, queries: Array, groups: Array, ks: Array, out: Array) -> None:
             count_given(blocks, queries, groups, ks, x_start, y_start, out)
 
         blocks, order = arrange(self.coordinates, self._group_codes, x_start, _BLOCK_ROWS)
-        return list(self._sweep(search, blocks, order, ks + 1, np.empty((self.rows, 3), np.intp)).T)
+        return list(self._sweep(search, blocks, order, ks + 1, np.empty((self.rows, 3), np.int32)).T)
 
     def _suits_one_sweep(self, z: Space, x_start: int, y_start: int) -> bool:
-        """It needs numbers in each of z, x and y, and labels in z alone."""
-        if not (self._is_large and 0 < x_start < y_start < len(self.coordinates)):
-            return False
-        sizes = self.group_sizes()
-        is_short = x_start > 1 or sizes.max() <= _LONGEST_SWEEP
-        return bool(is_short and np.array_equal(sizes, z.group_sizes()))
+        """It needs numbers in each of z, x and y, and labels in z alone.
+
+        With one condition, separate searches are faster, since a line needs no sweep.
+        """
+        has_numbers = 1 < x_start < y_start < len(self.coordinates)
+        is_suited = self._is_large and has_numbers
+        return is_suited and np.array_equal(self.group_sizes(), z.group_sizes())
 
     @property
     def _work(self) -> float:
@@ -143,21 +149,6 @@ class Space:
         step = min(max(_VALUES_A_TASK // blocks.points.size, _FEWEST_QUERIES), _MOST_QUERIES)
         run(search, spans(self.rows, step), self.n_jobs, self._work)
         return out
-
-    def _count_on_line(self, radii: Array) -> Array:
-        (line,) = self.coordinates
-        order = np.argsort(line)  # Searching in order keeps to the cache.
-        line = line[order].astype(np.int64, copy=False)
-        firsts = np.searchsorted(line, line - radii[order], "right")
-        ends = np.searchsorted(line, line + radii[order], "left")
-        if self.groups is not None:
-            # With the groups laid end to end, a point's place is its group and then its rank.
-            offsets = self.groups[order] * np.int64(self.rows)
-            places = np.sort(offsets + np.arange(self.rows))
-            firsts, ends = (np.searchsorted(places, offsets + ranks) for ranks in (firsts, ends))
-        counts = np.empty(self.rows, dtype=np.intp)
-        counts[order] = ends - firsts
-        return counts
 
     @cached_property
     def _floats(self) -> Array:

@@ -25,7 +25,7 @@ def information(joint: Space, x_z: Space, y_z: Space, z: Space, k: int) -> float
     smaller in a small group, and a row alone in its group adds nothing. The joint space has z's
     coordinates, then x's, then y's.
     """
-    ks = np.minimum(joint.group_sizes() - 1, k)
+    ks = np.minimum(joint.group_sizes() - 1, k).astype(np.int32)
     usable = slice(None) if ks.all() else ks > 0
     counts = joint.neighbor_counts(ks, z, x_z, y_z)
     in_z, in_xz, in_yz = (_sum_digamma(count[usable]) for count in counts)
@@ -53,7 +53,7 @@ def kl_divergence(p: Space, q: Space, k: int) -> float:
     if not in_q.all():
         return math.inf
     _check_overlap(p, q)
-    ks = np.minimum(np.minimum(in_p - 1, in_q), k)
+    ks = np.minimum(np.minimum(in_p - 1, in_q), k).astype(np.int32)
     # A row alone in its group says only how often its label occurs on each side.
     terms = -np.log(in_q.astype(np.float64))
     to_q, to_p = q.distances_from(p, np.maximum(ks, 1)), p.kth_distances(ks)
@@ -66,7 +66,7 @@ def _check_overlap(p: Space, q: Space) -> None:
     count = min(_GAP_PROBES, p.rows)
     fingerprints = sum(scramble(axis) for axis in p.coordinates)
     probes = p.take(np.argpartition(fingerprints, count - 1)[:count])
-    radii = q.distances_from(probes, np.ones(count, dtype=np.intp))
+    radii = q.distances_from(probes, np.ones(count, dtype=np.int32))
     share = p.count_closer(radii, probes).max() / p.rows
     allowed = max(_LARGEST_GAP, _LARGEST_SMALL_SAMPLE_GAP / math.sqrt(min(p.rows, q.rows)))
     if share >= min(allowed, 1):

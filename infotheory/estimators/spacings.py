@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from infotheory.columns.column import Array
+from infotheory.counting.lines import kth_spacings
 from infotheory.estimators.ranks import scramble, uniforms
 
 # A value this many times as frequent as those beside it is a point mass, and not rounding.
@@ -83,10 +84,5 @@ class _Line:
     def mean_log_width(self, k: int) -> float:
         """Of the interval around each value that just holds its k nearest neighbours."""
         distances = np.full(self.rows, np.inf)
-        # The k nearest are some values before it and the rest after, for the best such split.
-        for before in range(k + 1):
-            after = k - before
-            inner = distances[before : self.rows - after]
-            reach = np.maximum(self.spacings(before)[: len(inner)], self.spacings(after)[before:])
-            np.minimum(inner, reach, out=inner)
+        kth_spacings(self.spacings, distances, k)
         return float(np.log(distances).mean()) + math.log(2)

@@ -53,4 +53,4 @@ def test_the_three_counts_against_all_pairs(either_path, seed, rows, widths, gro
     space = space_of(np.vstack([z, x, y]), x_group)
     found = space.neighbor_counts(ks, *(space_of(*part) for part in parts))
     expected = [(all_pairs(*part) < radii[:, None]).sum(axis=1) for part in parts]
-    np.testing.assert_array_equal(found, expected)
+    np.testing.assert_array_equal(list(found), expected)
