@@ -105,7 +105,9 @@ class Space:
             count_given(blocks, queries, groups, ks, x_start, y_start, out)
 
         blocks, order = arrange(self.coordinates, self._group_codes, x_start, _BLOCK_ROWS)
-        return list(self._sweep(search, blocks, order, ks + 1, np.empty((self.rows, 3), np.int32)).T)
+        return list(
+            self._sweep(search, blocks, order, ks + 1, np.empty((self.rows, 3), np.int32)).T
+        )
 
     def _suits_one_sweep(self, z: Space, x_start: int, y_start: int) -> bool:
         """It needs numbers in each of z, x and y, and labels in z alone.

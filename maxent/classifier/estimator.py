@@ -23,7 +23,7 @@ from infotheory.counting.threads import thread_count
 from infotheory.errors import InputError, check_choice, check_count, listing
 from infotheory.estimators import plugin
 from infotheory.partitions.parts import OnePart, Parts
-from maxent.classifier.loss import Loss, log_softmax
+from maxent.classifier.loss import log_softmax, loss_of
 from maxent.classifier.models import Linear, Model, all_but_intercept
 from maxent.classifier.objective import Objective
 from maxent.classifier.separation import to_limit, unbounded_direction
@@ -153,7 +153,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             is_penalised = all_but_intercept(len(columns.basis.kept), classes, classes == 2)
             ridge = Ridge.in_basis(l2, columns.basis, intercepts)
         losses = parts.map(
-            lambda rows: Loss(kind(rows.design, classes), rows.y, rows.mass * factors[rows.y])
+            lambda rows: loss_of(kind(rows.design, classes), rows.y, rows.mass * factors[rows.y])
         )
         return Objective(losses, ridge, l1 * is_penalised, intercepts, self.tol), columns
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from maxent.classifier.hessian import LARGEST_FACTOR
-from maxent.classifier.models import Linear
+from maxent.classifier.loss import PairedLoss
 from maxent.classifier.objective import Objective
 from maxent.solvers.first_order import least_subgradient
 from maxent.solvers.linear import inverse_of
@@ -19,7 +19,9 @@ from maxent.solvers.newton import Iterate, Point, line_search
 _FEWEST_JOINING, _JOINING_SHARE = 100, 0.25
 # Sweeps end once one gains this share of what the first did, or after this many.
 _SWEEP_ACCURACY, _MOST_SWEEPS = 1e-4, 100
-# Likewise the rounds of sweeps and a solve, beside all of those so far.
+# Sweeps over sparse columns cost far more, so they end sooner.
+_COLUMN_ACCURACY = 0.02
+# Rounds of sweeps and a solve end once one gains this share of all so far, or after this many.
 _SOLVE_ACCURACY, _MOST_SOLVES = 1e-3, 3
 # Sweeps over sparse columns converge in far fewer steps than this, unless some columns are alike.
 _MOST_SPARSE_STEPS = 30
@@ -59,21 +61,18 @@ def proximal_newton(objective: Objective, start: Array) -> Generator[Iterate, No
 
 def _has_sparse_columns(objective: Objective) -> bool:
     """With two classes, and too many columns for a Hessian to be cheap."""
-    model = objective.loss and objective.loss.model
-    if not isinstance(model, Linear) or objective.is_formed:
+    if not isinstance(loss := objective.loss, PairedLoss) or objective.is_formed:
         return False
-    return model.paired and model.design.sparse.shape[1] > model.design.dense.shape[1]
+    return bool(loss.design.sparse.shape[1] > loss.design.dense.shape[1])
 
 
 def _step_by_columns(objective: Objective, point: Point, chosen: Array) -> Array:
     """Coordinate descent that never forms the Hessian (Yuan, Ho and Lin, 2012)."""
-    from maxent.classifier.kernels import ColumnModel, column_curvatures, column_sweep
+    from maxent.classifier.lasso_kernels import ColumnModel, column_curvatures, column_sweep
 
     loss = objective.loss
-    assert loss is not None
-    assert isinstance(loss.model, Linear)
-    matrix, p = loss.model.design.by_column, loss.probabilities(point.x)
-    variances, chosen = p[:, 0] * p[:, 1] * loss.mass + 1e-300, chosen[:-1]
+    assert isinstance(loss, PairedLoss)
+    matrix, variances, chosen = loss.design.by_column, loss.variances(point.x) + 1e-300, chosen[:-1]
     model = ColumnModel(
         *(matrix.indptr, matrix.indices, matrix.data, variances, float(variances.sum())),
         *(point.x, point.gradient, objective.l1, objective.ridge.diagonal),
@@ -82,12 +81,13 @@ def _step_by_columns(objective: Objective, point: Point, chosen: Array) -> Array
     )
     model.step[-1] = -point.gradient[-1] / model.total_variance
     column_curvatures(model, chosen)
-    first = column_sweep(model, chosen)
+    generator = np.random.default_rng(0)  # In a fixed order, alike columns converge slowly.
+    first = column_sweep(model, generator.permutation(chosen))
     for count in range(1, _MOST_SWEEPS):
         # Most of those that tried to leave 0 stay there, so they get only a few more tries.
         is_retry = count.bit_count() == 1
         columns = chosen if is_retry else chosen[point.x[chosen] + model.step[chosen] != 0]
-        if column_sweep(model, columns) <= 1e-2 * first:
+        if column_sweep(model, generator.permutation(columns)) <= _COLUMN_ACCURACY * first:
             break
     return model.step
 
@@ -108,7 +108,7 @@ def _model_minimum(hessian: Array, gradient: Array, start: Array, l1: Array) -> 
     Coordinate descent finds which weights are not 0, but crawls where columns are alike. A solve
     on those weights does not, and is followed until one of them reaches 0.
     """
-    from maxent.classifier.kernels import lasso_sweep
+    from maxent.classifier.lasso_kernels import lasso_sweep
 
     x, slopes, total_gain = start.copy(), gradient.copy(), 0.0
     for _ in range(_MOST_SOLVES):

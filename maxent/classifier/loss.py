@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from infotheory.columns.column import Array
-from maxent.classifier.models import Model
+from maxent.classifier.models import Linear, Model
 
 # A step that takes this share of a probability, to first order, is near taking it below 0.
 # The quadratic model then says nothing of what lies further on.
@@ -87,6 +87,56 @@ class Loss:
         moves = self.model.scores(step)
         moves -= np.einsum("ij,ij->i", self.probabilities(x), moves)[:, None]
         return moves
+
+
+class PairedLoss(Loss):
+    """The same for a `Linear` model of two classes, from one log-odds a row."""
+
+    def __init__(self, model: Linear, y: Array, mass: Array) -> None:
+        super().__init__(model, y, mass)
+        self.design, self._signs = model.design, 2.0 * y - 1
+        self._last_variances: tuple[Array, Array] | None = None
+
+    def value(self, x: Array) -> float:
+        return self._value(*self._margins(x))
+
+    def value_and_gradient(self, x: Array) -> tuple[float, Array]:
+        margins, ratios = self._margins(x)
+        larger = 1 / (1 + ratios)
+        misses = np.where(margins > 0, ratios * larger, larger)
+        self._last_variances = x, self.mass * ratios * larger**2
+        gradient = self.design.transposed_dot(-self._signs * self.mass * misses)
+        return self._value(margins, ratios), gradient
+
+    def variances(self, x: Array) -> Array:
+        """mass·p·(1 - p)."""
+        if (last := self._last_variances) is None or last[0] is not x:
+            ratios = self._margins(x)[1]
+            self._last_variances = last = x, self.mass * ratios / (1 + ratios) ** 2
+        return last[1]
+
+    def curvatures(self, x: Array) -> Array:
+        return self.design.squared.transposed_dot(self.variances(x))
+
+    def hessian(self, x: Array, chosen: Array) -> Array:
+        return self.design.select(chosen).gram(self.variances(x))
+
+    def hessian_times(self, x: Array, direction: Array) -> Array:
+        return self.design.transposed_dot(self.design.dot(direction) * self.variances(x))
+
+    def _margins(self, x: Array) -> tuple[Array, Array]:
+        """The log-odds of the observed class, and the smaller probability over the larger."""
+        margins = self._signs * self.design.dot(x)
+        return margins, np.exp(-np.abs(margins))
+
+    def _value(self, margins: Array, ratios: Array) -> float:
+        return float(np.einsum("i,i", self.mass, np.log1p(ratios) - np.minimum(margins, 0)))
+
+
+def loss_of(model: Model, y: Array, mass: Array) -> Loss:
+    if isinstance(model, Linear) and model.paired:
+        return PairedLoss(model, y, mass)
+    return Loss(model, y, mass)
 
 
 class _LowerLoss(Loss):
