@@ -8,7 +8,6 @@ from collections.abc import Generator
 import numpy as np
 
 from infotheory.columns.column import Array
-from maxent.classifier.hessian import LARGEST_FACTOR
 from maxent.classifier.loss import PairedLoss
 from maxent.classifier.objective import Objective
 from maxent.solvers.first_order import least_subgradient
@@ -30,21 +29,23 @@ _MOST_SPARSE_STEPS = 30
 _LEAST_DAMPING, _DAMPING_FACTOR = 1e-5, 4
 
 
-def proximal_newton(objective: Objective, start: Array) -> Generator[Iterate, None, Array | None]:
-    """If it would have to factor too large a matrix, it ends, and gives the weights so far."""
+def proximal_newton(
+    objective: Objective, start: Array, most_weights: int
+) -> Generator[Iterate, None, Array | None]:
+    """If it would need the Hessian of over `most_weights`, it ends, and gives the weights so far."""
     point: Point | None = objective.at(start)
     damping, steps = 0.0, 0
     while point is not None:
         is_in = (point.x != 0) | (objective.l1 == 0)
         wants = np.abs(least_subgradient(point, objective.l1)) * ~is_in
         count, waiting = int(is_in.sum()), np.flatnonzero(wants)
-        is_full, steps = count >= LARGEST_FACTOR, steps + 1
+        is_full, steps = count >= most_weights, steps + 1
         if _has_sparse_columns(objective) and (is_full or steps <= _MOST_SPARSE_STEPS):
             step = _step_by_columns(objective, point, np.flatnonzero(is_in | (wants > 0)))
         elif is_full:
             return point.x
         else:
-            room = min(max(int(_JOINING_SHARE * count), _FEWEST_JOINING), LARGEST_FACTOR - count)
+            room = min(max(int(_JOINING_SHARE * count), _FEWEST_JOINING), most_weights - count)
             is_in[waiting[np.argsort(-wants[waiting])[:room]]] = True
             step = _step_by_hessian(objective, point, np.flatnonzero(is_in), damping)
         penalty_change = float(objective.l1 @ (np.abs(point.x + step) - np.abs(point.x)))

@@ -15,6 +15,7 @@ from infotheory.errors import InputError
 from infotheory.partitions.parts import OnePart
 from infotheory.progress import track
 from maxent.classifier.dual import dual_descent
+from maxent.classifier.hessian import LARGEST_FACTOR
 from maxent.classifier.lasso import proximal_newton
 from maxent.classifier.loss import Loss
 from maxent.classifier.models import Linear
@@ -31,6 +32,8 @@ SOLVERS = ("auto", "gis", "iis", "gradient", "newton", "lbfgs", "dual")
 _MOST_AUTO_PASSES = 300
 # The dual wins while C times a row's squared length lies between these.
 _DUAL_RANGE = 0.5, 1500
+# With L1, this many weights have a cheap Hessian, and L-BFGS needs fewer steps than this on text.
+_FEW_WEIGHTS, _MOST_LBFGS_STEPS = 1000, 500
 # With fewer rows times weights than this, the last digits cost Newton's method almost nothing.
 _SMALL = 100_000
 # A Hessian is kept while each step cuts the decrement to this share.
@@ -89,8 +92,7 @@ def _iterates(objective: Objective, solver: str, start: Array, threads: int) -> 
     elif solver == "dual":
         yield from dual_descent(objective, threads)
     elif objective.has_l1:
-        if (reached := (yield from proximal_newton(objective, start))) is not None:
-            yield from _lbfgs(objective, reached)
+        yield from _with_l1(objective, start)
     else:
         if solver == "auto" and _suits_dual(objective):
             for iterate in itertools.islice(dual_descent(objective, threads), _MOST_AUTO_PASSES):
@@ -98,6 +100,19 @@ def _iterates(objective: Objective, solver: str, start: Array, threads: int) -> 
                 yield iterate
         reuses = objective.is_formed and not _is_small(objective)
         yield from newton(objective, start, _REUSE_BELOW if reuses else 0.0)
+
+
+def _with_l1(objective: Objective, start: Array) -> Iterator[Iterate]:
+    """Newton's method while few weights are in use, and then L-BFGS, whose steps cost far less.
+
+    If that proves slow, as on badly scaled columns, Newton's method goes on for as long as it can.
+    """
+    for most_weights, most_steps in ((_FEW_WEIGHTS, _MOST_LBFGS_STEPS), (LARGEST_FACTOR, None)):
+        if (reached := (yield from proximal_newton(objective, start, most_weights))) is None:
+            return
+        for iterate in itertools.islice(_lbfgs(objective, reached), most_steps):
+            start = iterate.point.x
+            yield iterate
 
 
 def _is_small(objective: Objective) -> bool:
