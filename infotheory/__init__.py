@@ -1,11 +1,11 @@
 """Entropy and mutual information on DataFrames, and the ranking of text terms."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from infotheory.distributions.discrete import Counts, Pmf
 from infotheory.distributions.gaussian import Gaussian
 from infotheory.errors import InputError
+from infotheory.interrupts import import_whole
 from infotheory.measures.divergence import cross_entropy, jensen_shannon_divergence, kl_divergence
 from infotheory.measures.entropy import (
     conditional_entropy,
@@ -75,9 +75,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Load scikit-learn and the plots only for those who use them."""
     if name == "plot":
-        return import_module("infotheory.plot")
+        return import_whole("infotheory.plot")
     if name == "InformationSelector":
-        from infotheory.selection.selector import InformationSelector
-
-        return InformationSelector
+        return import_whole("infotheory.selection.selector").InformationSelector
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

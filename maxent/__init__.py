@@ -1,9 +1,9 @@
 """Maximum-entropy distributions: state what you know, and assume nothing else."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from infotheory.errors import InputError
+from infotheory.interrupts import import_whole
 from maxent.distributions.reweighting import Reweighting, reweight
 from maxent.errors import (
     CollinearityWarning,
@@ -63,7 +63,7 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
-        return import_module(f"maxent.{name}")
+        return import_whole(f"maxent.{name}")
     if name in _HOMES:
-        return getattr(import_module(f"maxent.{_HOMES[name]}"), name)
+        return getattr(import_whole(f"maxent.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.columns.column import Numbers
 from infotheory.columns.dtypes import to_floats
 from infotheory.columns.reading import complete_rows
@@ -18,7 +19,6 @@ from maxent.continuous.fitting import fit_line
 from maxent.distributions.problem import FiniteProblem
 from maxent.distributions.result import FiniteDistribution, Summary
 from maxent.distributions.states import Grid
-from maxent.language import stepwise
 from maxent.language.constraints import Constraint, E, Expectation
 from maxent.language.expressions import variables_of
 from maxent.language.variables import Integers, Interval, Real, Variable
@@ -105,7 +105,7 @@ def from_samples(samples: Any, order: int = 4, support: Any = None, weights: Any
     mass = None if sample.weights is None else sample.weights.values
     mean = float(np.average(values, weights=mass))
     central = {
-        k: np.average(stepwise.elementwise(np.power, values - mean, np.array(k)), weights=mass)
+        k: np.average(interrupts.interruptible(np.power)(values - mean, k), weights=mass)
         for k in range(2, order + 1)
     }
     return fit(E(x) == mean, (E((x - mean) ** k) == moment for k, moment in central.items()))

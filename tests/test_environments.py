@@ -144,3 +144,28 @@ def test_every_kernel_gives_the_same_with_the_compiler_off():
     """
     compiled, plain = (run(program, NUMBA_DISABLE_JIT=flag).split() for flag in "01")
     assert list(map(float, plain)) == pytest.approx(list(map(float, compiled)), rel=1e-6)
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+@pytest.mark.parametrize("module", ["numba.core.errors", "numba.np.arraymath", "scipy.stats._fit"])
+def test_after_ctrl_c_while_a_first_call_imports(module):
+    program = f"""
+        import signal, sys, threading, numpy as np, maxent as me
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        class PressesCtrlC:
+            def find_spec(self, name, path, target=None):
+                if name == {module!r}:
+                    sys.meta_path.remove(self)
+                    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+        def fit():
+            return me.MaxEntClassifier(solver="dual").fit(np.eye(3), [0, 1, 2]).predict(np.eye(3))
+
+        sys.meta_path.insert(0, PressesCtrlC())
+        try:
+            fit()
+        except KeyboardInterrupt:
+            print(fit())
+    """
+    assert run(program) == "[0 1 2]"

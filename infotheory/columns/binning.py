@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from infotheory import interrupts
 from infotheory.columns.column import Array, Labels, Numbers
 from infotheory.columns.dtypes import to_column
 from infotheory.columns.weights import Weights
@@ -86,9 +87,9 @@ def _by_quantiles(column: Numbers, bins: int, weights: Weights | None) -> Bins:
     if len(values) == 0:
         return Bins(_like(column, values), [])
     if weights is None:
-        distinct, mass = np.unique(values, return_counts=True)
+        distinct, mass = interrupts.unique(values, return_counts=True)
     else:
-        distinct, inverse = np.unique(values, return_inverse=True)
+        distinct, inverse = interrupts.unique(values, return_inverse=True)
         present = weights.values if column.gaps is None else weights.values[~column.gaps]
         mass = np.bincount(inverse, present)
     bin_of = share_out(mass[None], bins)[0]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from infotheory import interrupts
 from infotheory.columns.column import Array, Column, Labels, Numbers, code_type, named_index
 from infotheory.columns.dtypes import factorize
 from infotheory.columns.weights import is_whole
@@ -31,7 +32,7 @@ def to_labels(column: Column) -> Labels:
         if low:
             codes -= codes.dtype.type(int(low) % (1 << 8 * codes.itemsize))
         return column.with_labels(codes, column.as_levels(range(int(low), int(high) + 1)))
-    codes, distinct = pd.factorize(values)
+    codes, distinct = interrupts.factorize(values)
     return column.with_labels(codes, column.as_levels(distinct))
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from infotheory import interrupts
 from infotheory.columns.column import Array, Column, Labels
 from infotheory.columns.containers import Rows
 from infotheory.columns.dtypes import is_polars, to_column
@@ -42,7 +43,9 @@ def read_label_sets(labels: Any, rows: Rows, is_part: bool = False) -> LabelSets
     lists = [list(cell) if isinstance(cell, COLLECTIONS) else [cell] for cell in cells]
     column = _as_labels(to_column(list(chain.from_iterable(lists)), "labels"), is_part)
     owners = np.repeat(np.arange(len(cells)), [len(own) for own in lists])
-    keys = np.unique((owners * column.size + column.codes)[column.codes < len(column.levels)])
+    keys = interrupts.unique(
+        (owners * column.size + column.codes)[column.codes < len(column.levels)]
+    )
     documents, codes = np.divmod(keys, max(column.size, 1))
     return LabelSets(documents, column.with_codes(codes), is_labelled)
 

@@ -6,9 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.errors import InputError
 
 
+@interrupts.interruptible
 def canonical(matrix: Any, layout: Literal["csr", "csc"]) -> Any:
     """A `csr_array` or `csc_array` whose entries are contiguous, sorted, unique and not zero.
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from infotheory.counting.lines import sorted_by_group
 from infotheory.counting.runs import starts_of
@@ -40,7 +41,10 @@ def arrange(
         order = sorted_by_group(coordinates[0], groups)
         points = np.stack([column[order] for column in coordinates])
         return Blocks(points, starts, axes, points[0], size), order
-    order, cuts = np.argsort(groups, kind="stable"), np.zeros(len(groups), coordinates[0].dtype)
+    order, cuts = (
+        interrupts.argsort(groups, kind="stable"),
+        np.zeros(len(groups), coordinates[0].dtype),
+    )
     long_groups = np.flatnonzero(np.diff(starts) > size)
     runs = [(int(starts[group]), int(starts[group + 1]), 0) for group in long_groups]
     while runs:

@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
+from infotheory.interrupts import import_whole, on_other_thread
+
+numba = import_whole("numba")
+# Numba imports the other half of itself when it first runs a kernel.
+on_other_thread(numba.core.registry.cpu_target.target_context.refresh)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

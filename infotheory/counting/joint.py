@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
+from infotheory import interrupts
 from infotheory.columns.column import Array, Labels, code_type
 from infotheory.counting.pairs import Block, count_pairs
 from infotheory.counting.threads import is_large, run, spans
@@ -35,7 +35,7 @@ def combine(parts: Sequence[tuple[Array, int]]) -> tuple[Array, int]:
 
 def renumber(keys: Array) -> tuple[Array, int]:
     """The keys as 0, 1, ... in order of appearance, and how many there are."""
-    codes, distinct = pd.factorize(keys)
+    codes, distinct = interrupts.factorize(keys)
     return codes, len(distinct)
 
 
@@ -71,7 +71,7 @@ def tabulate(
     keys, _ = combine([(column.codes, column.size) for column in columns])
     if weights is None and cells <= _LARGEST_KEY:
         # Sorting is several times faster than hashing, and narrow keys sort faster still.
-        keys, counts = np.unique(keys.astype(code_type(cells)), return_counts=True)
+        keys, counts = interrupts.unique(keys.astype(code_type(cells)), return_counts=True)
         return _decode(keys.astype(np.int64), columns), counts
     codes, size = renumber(keys)
     example = examples_of(codes, size)

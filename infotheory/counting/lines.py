@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from infotheory.counting.threads import run, spans
 
@@ -16,8 +17,8 @@ _STEPS_A_SEARCH = 100
 
 def sorted_by_group(values: Array, groups: Array | None) -> Array:
     """The rows in order of their group, and then of their value."""
-    order = np.argsort(values)
-    return order if groups is None else order[np.argsort(groups[order], kind="stable")]
+    order = interrupts.argsort(values)
+    return order if groups is None else order[interrupts.argsort(groups[order], kind="stable")]
 
 
 def kth_spacings(spacings: Callable[[int], Array], distances: Array, k: int) -> None:
@@ -36,7 +37,7 @@ def kth_spacings(spacings: Callable[[int], Array], distances: Array, k: int) -> 
 def kth_distances(line: Array, groups: Array | None, ks: Array) -> Array:
     """From each point to the ks-th nearest other in its group. ks is the same within a group."""
     order, distances = sorted_by_group(line, groups), np.zeros_like(line)
-    for k in np.flatnonzero(np.bincount(ks)[1:]) + 1:
+    for k in (np.flatnonzero(np.bincount(ks)[1:]) + 1).tolist():
         rows = order if (ks == k).all() else order[ks[order] == k]
         distances[rows] = _kth_in_order(line[rows], None if groups is None else groups[rows], k)
     return distances
@@ -59,7 +60,7 @@ def _kth_in_order(line: Array, groups: Array | None, k: int) -> Array:
 
 def count_closer(line: Array, groups: Array | None, radii: Array, n_jobs: int | None) -> Array:
     """How many points of its group, itself included, are closer to each point than its radius."""
-    rows, order = len(line), np.argsort(line)  # Searching in order keeps to the cache.
+    rows, order = len(line), interrupts.argsort(line)  # Searching in order keeps to the cache.
     line, counts = line[order].astype(np.int64, copy=False), np.empty(rows, np.int32)
     if groups is not None:
         # With the groups laid end to end, a point's place is its group and then its rank.

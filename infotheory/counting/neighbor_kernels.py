@@ -170,7 +170,7 @@ def _keep_nearest(distances: Array, rows: int, nearest: Array, last: int) -> Non
         for row in range(np.uint64(rows)):
             following = min(following, distances[row] if distances[row] > least else largest)
             copies = np.int32(copies + (distances[row] == least))
-        for _ in range(min(copies, last + 1)):
+        for _ in range(min(int(copies), last + 1)):
             distance = least
             for place in range(last + 1):  # An insertion sort without branches.
                 held = nearest[place]

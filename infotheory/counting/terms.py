@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from infotheory.columns.texts import TermRows
 from infotheory.counting.runs import ranges
@@ -29,7 +30,9 @@ def split_pieces(documents: Sequence[bytes], compiled: bool) -> Pieces:
         ends = np.cumsum([len(document) + 1 for document in documents])
         codes = np.empty(text_kernels.count_pieces(text), dtype=np.int32)
         lengths, distinct = np.zeros(len(ends), dtype=np.int64), np.empty_like(text)
-        size = text_kernels.split_pieces(text, ends, codes, lengths, distinct)
+        size = interrupts.interruptible(text_kernels.split_pieces)(
+            text, ends, codes, lengths, distinct
+        )
         return Pieces(codes, lengths, distinct[:size].tobytes())
     split = [document.split() for document in documents]
     seen: dict[bytes, int] = {}

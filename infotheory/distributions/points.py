@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.columns.column import Array, Labels, Numbers
 from infotheory.columns.sample import Axes, Sample
 from infotheory.counting.joint import joint_codes
@@ -174,4 +175,4 @@ class Points:
 def _is_even(column: Numbers) -> bool:
     present = column if column.gaps is None else column.take(~column.gaps)
     values = present.floats() if len(present) else np.zeros(0)
-    return spacings.is_more_even_than_chance(*np.unique(values, return_counts=True))
+    return spacings.is_more_even_than_chance(*interrupts.unique(values, return_counts=True))

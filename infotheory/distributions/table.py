@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from infotheory import interrupts
 from infotheory.columns.column import Array, Labels
 from infotheory.columns.encoding import concatenate_labels
 from infotheory.columns.reading import complete_rows
@@ -176,7 +177,7 @@ class Table:
         chosen = [self.axes[axis] for axis in axes]
         if len(chosen) == 1:
             return chosen[0].codes, chosen[0].index()
-        _, example, place = np.unique(
+        _, example, place = interrupts.unique(
             np.column_stack([axis.codes for axis in chosen]),
             axis=0,
             return_index=True,

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from infotheory.counting.joint import combine
 
@@ -38,7 +39,7 @@ def uniforms(count: int, salt: int = 0) -> Array:
 
 def dense_ranks(values: Array) -> Array:
     """0 for the least value, 1 for the next, and so on."""
-    order = np.argsort(values)
+    order = interrupts.argsort(values)
     ordered = values[order]
     ranks = np.zeros(len(values), dtype=np.int64)
     ranks[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1])
@@ -64,7 +65,7 @@ def spread_scores(ranks: Sequence[Array], labels: Sequence[Array], evenly: bool)
         for column in tied:
             keys = ranks[column][order] << 36 | (uniforms(rows, salts[column]) * 2**36).astype(int)
             ranks[column] = np.empty(rows, dtype=np.int64)
-            ranks[column][order[np.argsort(keys)]] = np.arange(rows)
+            ranks[column][order[interrupts.argsort(keys)]] = np.arange(rows)
     steps, dtype = (_FINE_STEPS, np.int64) if len(ranks) == 1 else (_COARSE_STEPS, np.int32)
     if evenly:
         # Among many rows the scores are nearly evenly spaced, so the neighbours before and after a
@@ -91,7 +92,7 @@ def canonical_order(ranks: Sequence[Array], labels: Sequence[Array]) -> tuple[Ar
     for codes in labels:
         totals = np.zeros(int(codes.max()) + 1, dtype=np.uint64)
         np.add.at(totals, codes, fingerprints)
-        by_total = np.argsort(np.argsort(totals, kind="stable"))
+        by_total = interrupts.argsort(interrupts.argsort(totals, kind="stable"))
         columns.append(by_total[codes])
     fingerprints = np.sum([scramble(own) for own in columns], axis=0)
     signatures = [int(scramble(fingerprints + scramble(own, 1)).sum()) for own in columns]
@@ -102,4 +103,4 @@ def canonical_order(ranks: Sequence[Array], labels: Sequence[Array]) -> tuple[Ar
         if size * bound >= 1 << 62:
             keys, size = dense_ranks(keys), len(keys)
         keys, size = combine([(keys, size), (columns[column], bound)])
-    return np.argsort(keys), [signatures[c] + sequence.index(c) for c in range(len(ranks))]
+    return interrupts.argsort(keys), [signatures[c] + sequence.index(c) for c in range(len(ranks))]

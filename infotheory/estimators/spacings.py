@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from infotheory.counting.lines import kth_spacings
 from infotheory.estimators.ranks import scramble, uniforms
@@ -26,7 +27,7 @@ def entropy(values: Array, k: int) -> float:
     """
     from scipy.special import digamma
 
-    distinct, counts = np.unique(values, return_counts=True)
+    distinct, counts = interrupts.unique(values, return_counts=True)
     beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
     if len(distinct) == 1 or (counts > _POINT_MASS * np.maximum(beside, 10 * (beside > 2))).any():
         return -math.inf
@@ -71,9 +72,11 @@ class _Line:
         salt = int(scramble(np.cumsum(counts)).sum())
         # Kept apart from the offsets, large values do not round them away.
         self._centres = np.repeat(distinct, counts)
-        self._offsets = np.repeat(widths, counts) * (uniforms(self.rows, salt) - 0.5)
+        shares = uniforms(self.rows, salt)
+        self._offsets = np.repeat(widths, counts) * (shares - 0.5)
         if widths.any():
-            self._offsets = self._offsets[np.lexsort((self._offsets, self._centres))]
+            order = interrupts.argsort(np.repeat(np.arange(len(counts)), counts) + shares)
+            self._offsets = self._offsets[order]
 
     def spacings(self, steps: int) -> Array:
         """From each value to the one that many steps on."""

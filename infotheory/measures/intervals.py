@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.arguments import ANY_DATA, Request, spread_out, unit, with_given
 from infotheory.columns.column import Array, Labels, Numbers
 from infotheory.columns.sample import Axes, Sample, all_axes
@@ -193,7 +194,8 @@ def _from_parts(
 
     whole, order = estimate(sample), _canonical(sample)
     splits = (
-        np.array_split(order[np.argsort(uniforms(rows, 99 + s))], _PARTS) for s in range(_SPLITS)
+        np.array_split(order[interrupts.argsort(uniforms(rows, 99 + s))], _PARTS)
+        for s in range(_SPLITS)
     )
     parts = np.array([[estimate(sample.take(own)) for own in split] for split in splits])
     if not np.isfinite(parts).all():

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.columns.binning import cut, default_bins
 from infotheory.columns.column import Array, Column, Labels, Numbers, code_type
 from infotheory.columns.reading import Rules
@@ -149,8 +150,11 @@ class _Smoother:
             terms += [np.maximum(own - knot, 0) for knot in np.linspace(-2, 2, knots)]
         pairs = itertools.combinations_with_replacement(scores, 2)
         terms += [one * other for one, other in itertools.islice(pairs, max(most - len(terms), 0))]
-        self._design = np.column_stack([term - self._means(term) for term in terms])
-        self._inverse = np.linalg.pinv(self._design.T @ self._design, 1e-11, hermitian=True)
+        self._design = np.empty((len(groups), len(terms)), order="F")
+        for column, term in enumerate(terms):
+            self._design[:, column] = term - self._means(term)
+        gram = interrupts.matmul(self._design.T, self._design)
+        self._inverse = np.linalg.pinv(gram, 1e-11, hermitian=True)
 
     def _means(self, values: Array) -> Array:
         means: Array = (np.bincount(self._groups, values) / self._sizes)[self._groups]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from infotheory.columns.containers import Rows
 from infotheory.columns.label_sets import LabelSets, read_label_sets
@@ -136,7 +137,7 @@ def count_documents(
 def members_of(items: Array, codes: Array, size: int = 0) -> list[Array]:
     """The items that have each code."""
     ends = np.cumsum(np.bincount(codes, minlength=size))
-    return np.split(items[np.argsort(codes, kind="stable")], ends[:-1])
+    return np.split(items[interrupts.argsort(codes, kind="stable")], ends[:-1])
 
 
 def _whole_labels(sets: LabelSets, used: Array) -> Array:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from infotheory import interrupts
 from infotheory.arguments import unit
 from infotheory.columns.column import Array
 from infotheory.columns.texts import Texts, as_text, read_text_weights
@@ -141,8 +142,8 @@ class _Counter:
         """Each string with each character that occurs `offset` from its start, and how often."""
         keys = self._keys(offset, slice(None))
         if self.mass is None:
-            return np.unique(keys, return_counts=True)
-        cell, distinct = pd.factorize(keys)
+            return interrupts.unique(keys, return_counts=True)
+        cell, distinct = interrupts.factorize(keys)
         return distinct, np.bincount(cell, self._weights(), len(distinct))
 
     def _entropy(self, keys: Array, counts: Array, totals: Array) -> Array:

@@ -7,10 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, overload
 
 from infotheory.columns.column import Array
 from infotheory.counting.compiler import vectorised_kernel
@@ -44,6 +40,11 @@ def _vectorise(loop: Callable[..., None]) -> None:
     Numba does not vectorise a loop this short. With plain loops, a fit on eight classes of text
     takes 1.6 times as long.
     """
+    from llvmlite import ir
+    from numba import types
+    from numba.core import cgutils
+    from numba.extending import intrinsic, overload
+
     gathers = loop is _gather
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

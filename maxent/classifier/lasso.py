@@ -32,7 +32,7 @@ _LEAST_DAMPING, _DAMPING_FACTOR = 1e-5, 4
 def proximal_newton(
     objective: Objective, start: Array, most_weights: int
 ) -> Generator[Iterate, None, Array | None]:
-    """If it would need the Hessian of over `most_weights`, it ends, and gives the weights so far."""
+    """If it needs the Hessian of over `most_weights`, it ends, and gives the weights so far."""
     point: Point | None = objective.at(start)
     damping, steps = 0.0, 0
     while point is not None:
@@ -75,10 +75,19 @@ def _step_by_columns(objective: Objective, point: Point, chosen: Array) -> Array
     assert isinstance(loss, PairedLoss)
     matrix, variances, chosen = loss.design.by_column, loss.variances(point.x) + 1e-300, chosen[:-1]
     model = ColumnModel(
-        *(matrix.indptr, matrix.indices, matrix.data, variances, float(variances.sum())),
-        *(point.x, point.gradient, objective.l1, objective.ridge.diagonal),
-        *np.zeros((3, objective.size)),
-        np.zeros(len(variances)),
+        starts=matrix.indptr,
+        rows=matrix.indices,
+        values=matrix.data,
+        variances=variances,
+        total_variance=float(variances.sum()),
+        x=point.x,
+        gradient=point.gradient,
+        l1=objective.l1,
+        l2=objective.ridge.diagonal,
+        sums=np.zeros(objective.size),
+        curvatures=np.zeros(objective.size),
+        step=np.zeros(objective.size),
+        pulls=np.zeros(len(variances)),
     )
     model.step[-1] = -point.gradient[-1] / model.total_variance
     column_curvatures(model, chosen)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from maxent.designs.design import Design
 from maxent.solvers.linear import inverse_of
@@ -61,13 +62,14 @@ class Linear(Model):
 
     @property
     def entries(self) -> int:
-        design = self.design
-        return int(design.dense.size + design.sparse.nnz + design.rows) * self.outputs
+        return (self.design.size + self.design.rows) * self.outputs
 
     @cached_property
     def matrix(self) -> Any:
         signs = np.array([[-0.5], [0.5]]) if self.paired else sparse.eye(self.classes)
-        return sparse.csr_array(sparse.kron(self.design.to_sparse(), signs, "csr"))
+        return sparse.csr_array(
+            interrupts.interruptible(sparse.kron)(self.design.to_sparse(), signs, "csr")
+        )
 
     def scores(self, weights: Array) -> Array:
         if self.paired:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from infotheory.errors import InputError
 from maxent.classifier.loss import Loss
@@ -31,11 +32,11 @@ def iterative_scaling(objective: Objective, loss: Loss, improved: bool) -> Itera
             'Iterative scaling needs features that are not negative. Use solver="auto".'
         )
     sums = model.matrix.sum(axis=1)
-    distinct, kind = np.unique(
+    distinct, kind = interrupts.unique(
         sums if improved else np.full(len(sums), sums.max()), return_inverse=True
     )
     # A term is a feature's expectation over the rows with one value of f#.
-    keys, term = np.unique(
+    keys, term = interrupts.unique(
         matrix.col.astype(np.int64) * len(distinct) + kind[matrix.row], return_inverse=True
     )
     to_terms = sparse.csr_array((matrix.data, (term, matrix.row)), (len(keys), matrix.shape[0]))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from infotheory.counting.threads import spans
 
@@ -42,6 +43,11 @@ class Design:
         """With the intercept's column."""
         return int(self.dense.shape[1] + self.sparse.shape[1] + 1)
 
+    @property
+    def size(self) -> int:
+        """How many values it stores."""
+        return int(self.dense.size + self.sparse.nnz)
+
     def take(self, rows: Any) -> Design:
         dense = self.dense[rows]
         return Design(dense, self.sparse[rows]) if self.sparse.shape[1] else Design.of(dense)
@@ -54,6 +60,7 @@ class Design:
         chosen = self._sparse_by_column[:, columns[columns >= split] - split]
         return Design(self.dense[:, columns[columns < split]], chosen.tocsr())
 
+    @interrupts.interruptible
     def less(self, origins: Array) -> Design:
         """With a value taken off each column. A sparse one that has such a value is filled in."""
         split, moved = self.dense.shape[1], self
@@ -140,6 +147,7 @@ class Design:
         return [(run, block := self.sparse[run], block.tocsc().T) for run in runs]
 
     @cached_property
+    @interrupts.interruptible
     def squared(self) -> Design:
         return Design(np.square(self.dense), self.sparse.power(2))
 
@@ -152,6 +160,7 @@ class Design:
         norms += np.einsum("ij,ij->i", self.dense, self.dense)
         return norms
 
+    @interrupts.interruptible
     def to_sparse(self, with_ones: bool = True) -> Any:
         if not with_ones and not self.dense.shape[1]:
             return self.sparse
@@ -168,6 +177,7 @@ class Design:
         )
 
     @cached_property
+    @interrupts.interruptible
     def _sparse_by_column(self) -> Any:
         return self.sparse.tocsc()
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from infotheory.columns.column import Array
+from infotheory.interrupts import matmul
 from maxent.distributions.features import EPSILON, ROUNDING, Features
-from maxent.language.stepwise import product
 
 # Redundant targets may disagree by this many standard deviations, as typed decimals do.
 _DISAGREEMENT = 2e-10
@@ -45,7 +45,7 @@ def find_basis(features: Features, weights: Array | None = None) -> Basis:
         directions = np.diag(1 / size)
         for _ in range(2):  # Long sums blur small deviations, until the directions are apart.
             _, deviations, rotation = np.linalg.svd(_factor(features, weights, mean, directions))
-            directions = product(directions, rotation.T)
+            directions = matmul(directions, rotation.T)
         varies = deviations > 4 * EPSILON * math.sqrt(len(features))
     allowed = (ROUNDING * size + _DISAGREEMENT * spread) @ np.abs(directions)
     consistent = bool((np.abs(mean @ directions) <= allowed)[~varies].all())
@@ -62,7 +62,7 @@ def _factor(features: Features, weights: Array, mean: Array, directions: Array) 
     for span, block in features.blocks(mean):
         stacked = np.ones((width, width + block.shape[1]))
         stacked[:, :width] = factor.T
-        stacked[1:, width:] = product(directions.T, block)
+        stacked[1:, width:] = matmul(directions.T, block)
         stacked[:, width:] *= np.sqrt(weights[span])
         factor = np.asarray(np.linalg.qr(stacked.T, mode="r"))
     return factor[1:, 1:]

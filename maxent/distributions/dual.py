@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from infotheory.columns.column import Array
+from infotheory.interrupts import matmul
 from maxent.distributions.features import EPSILON, Features
-from maxent.language.stepwise import product
 from maxent.solvers.newton import Point
 
 # Up to this amplification of rounding errors, whitening the covariance is as good as whitening g.
@@ -87,14 +87,14 @@ class Dual:
         )
         covariance, squares = features.covariance(weights, mean, None if direct else old, rough)
         self.spread = np.sqrt(squares + self._variances)
-        whitened = product(product(old.T, covariance), old) if direct else covariance
+        whitened = matmul(matmul(old.T, covariance), old) if direct else covariance
         if self._variances.any():
-            whitened = whitened + product(old.T * self._variances, old)
+            whitened = whitened + matmul(old.T * self._variances, old)
         variances, axes = np.linalg.eigh(whitened)
         # A step can overshoot to where nothing varies. The floor keeps the next one finite.
         update = axes / np.sqrt(np.maximum(variances, 1e-10 * variances.max(initial=1)))
-        self._stretch = product(self._stretch, update)
-        self.whitening = whitening = product(old, update)
+        self._stretch = matmul(self._stretch, update)
+        self.whitening = whitening = matmul(old, update)
         return lambda gradient: whitening @ (whitening.T @ gradient)
 
     @property

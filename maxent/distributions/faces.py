@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from maxent.distributions.basis import Basis, find_basis
 from maxent.distributions.features import ROUNDING, Features
-from maxent.language import stepwise
 
 _MOST_ROUNDS = 100
 _FIRST_STATES = 256
@@ -47,7 +47,7 @@ def face_of_several(features: Features, basis: Basis) -> Face | None:
         return np.where(np.abs(direction) > 1e-14 * lengths, direction, 0)
 
     def rows(states: Array) -> tuple[Array, Array]:
-        whitened = stepwise.product(features.take(states).matrix.T, whitening)
+        whitened = interrupts.matmul(features.take(states).matrix.T, whitening)
         return whitened, np.zeros(len(states))
 
     def excess(solution: Array) -> Array:
@@ -75,7 +75,7 @@ def least_mean(values: Array, features: Features) -> float | None:
     scaled, whitening = (values - low) / scale, find_basis(features).whitening
 
     def rows(states: Array) -> tuple[Array, Array]:
-        whitened = stepwise.product(features.take(states).matrix.T, whitening)
+        whitened = interrupts.matmul(features.take(states).matrix.T, whitening)
         return np.column_stack([whitened, np.ones(len(states))]), scaled[states]
 
     def excess(solution: Array) -> Array:
@@ -112,7 +112,7 @@ def minimize_over_rows(
         if len(worst) == 0:
             return solution
         # The worst rows are often alike, so an even spread of the others goes in too.
-        worst = stepwise.take(worst, stepwise.argsort(-broken[worst]))
+        worst = worst[interrupts.argsort(-broken[worst])]
         count = 4 * len(cost)
         chosen = np.union1d(chosen, np.append(worst[:count], worst[:: len(worst) // count + 1]))
     return None

@@ -11,7 +11,7 @@ import numpy as np
 
 from infotheory.columns.column import Array
 from infotheory.counting.threads import spans
-from maxent.language.stepwise import product
+from infotheory.interrupts import matmul
 
 EPSILON = float(np.finfo(np.float64).eps)
 # Numbers this close, relative to their size, are taken to differ only by rounding.
@@ -118,7 +118,7 @@ class Features:
         """
         if self.indicators is not None and not self.is_small:
             covariance = self._with_indicators(weights, mean)
-            rotated = covariance if basis is None else product(product(basis.T, covariance), basis)
+            rotated = covariance if basis is None else matmul(matmul(basis.T, covariance), basis)
             return rotated, np.maximum(np.diag(covariance), 0)
         size = len(self) if basis is None else basis.shape[1]
         covariance, squares = np.zeros((size, size)), np.zeros(len(self))
@@ -126,8 +126,8 @@ class Features:
             block *= np.sqrt(weights[span], dtype=block.dtype)
             if basis is not None:
                 squares += np.einsum("ij,ij->i", block, block)
-                block = product(basis.T, block)
-            covariance += product(block, block.T)
+                block = matmul(basis.T, block)
+            covariance += matmul(block, block.T)
         return covariance, np.diag(covariance) if basis is None else squares
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from infotheory.columns.dtypes import to_column, to_floats
 from infotheory.columns.weights import check_amounts
@@ -15,7 +16,6 @@ from infotheory.distributions.discrete import Counts, Discrete
 from infotheory.distributions.table import match_names
 from infotheory.errors import InputError
 from maxent.distributions.states import Grid
-from maxent.language import stepwise
 
 
 def is_scipy_like(prior: Any) -> bool:
@@ -31,7 +31,11 @@ def is_continuous(prior: Any) -> bool:
 
 def log_density(prior: Any, *values: Array) -> Array:
     with np.errstate(all="ignore"):
-        return stepwise.elementwise(prior.logpdf if is_continuous(prior) else prior.logpmf, *values)
+        return np.asarray(
+            interrupts.interruptible(prior.logpdf if is_continuous(prior) else prior.logpmf)(
+                *values
+            )
+        )
 
 
 def log_prior_on(grid: Grid, prior: Any) -> Array | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from infotheory import interrupts
 from infotheory.arguments import unit
 from infotheory.columns.column import Array
 from infotheory.display import as_html
@@ -16,7 +17,6 @@ from infotheory.errors import InputError
 from infotheory.estimators import plugin
 from maxent.distributions.problem import mean_of
 from maxent.distributions.states import Grid
-from maxent.language import stepwise
 from maxent.language.constraints import Constraint, E, Expectation, P
 from maxent.language.expressions import Expression
 from maxent.language.variables import Finite, Variable
@@ -203,27 +203,27 @@ class FiniteDistribution(Distribution):
         values, possible = self.variables[0].values, self._log_probabilities > -np.inf
         if values.dtype.kind == "O":
             raise InputError(f"{method} needs numbers, and {self.variables[0]!r} takes labels.")
-        order = stepwise.argsort(values[possible])
-        logs = stepwise.take(self._log_probabilities[possible], order)
-        return stepwise.take(values[possible], order), np.exp(logs)
+        order = interrupts.argsort(values[possible])
+        logs = self._log_probabilities[possible][order]
+        return values[possible][order], np.exp(logs)
 
     def _tail(self, x: Array, upper: bool) -> Array:
         values, probabilities = self._ordered("sf" if upper else "cdf")
         sums = np.append(0, np.cumsum(probabilities[:: -1 if upper else 1]))
         sums = (sums / sums[-1])[:: -1 if upper else 1]
-        return np.where(np.isnan(x), np.nan, sums[stepwise.search(values, x, side="right")])
+        return np.where(np.isnan(x), np.nan, sums[interrupts.searchsorted(values, x, side="right")])
 
     def _quantiles(self, shares: Array) -> Array:
         values, probabilities = self._ordered("ppf")
         sums = np.cumsum(probabilities)
-        found = stepwise.search(sums / sums[-1], shares * (1 - 1e-14))
+        found = interrupts.searchsorted(sums / sums[-1], shares * (1 - 1e-14))
         quantiles: Array = values[np.where(shares == 1, -1, found)]
         return quantiles
 
     def _draw(self, shares: Array) -> Any:
         """An array, or a DataFrame with a column for each of several variables."""
         sums = np.cumsum(np.exp(self._log_probabilities))
-        states = stepwise.search(sums / sums[-1], shares, side="right")
+        states = interrupts.searchsorted(sums / sums[-1], shares, side="right")
         if len(self.variables) == 1:
             return self.variables[0].values[states]
         positions = np.unravel_index(np.ravel(states), self._grid.shape)

@@ -94,8 +94,8 @@ def _relative_ridge(likelihood: Likelihood) -> float:
     if not likelihood.strength:
         return 0.0
     link, facts = LINKS[likelihood.link], likelihood.facts
-    mean = _start_mean(likelihood)
-    slope = link.mean(link.predictor(np.float64(mean)))[1]
+    mean = np.array(_start_mean(likelihood))
+    slope = link.mean(link.predictor(mean))[1]
     curvature = slope / likelihood.response.variance(mean, 1 - mean)[0] * slope
     return float(likelihood.strength / (curvature * facts.mass / facts.rows))
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 import numpy as np
 import pandas as pd
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from infotheory.errors import InputError, listing
-from maxent.language import stepwise
 
 if TYPE_CHECKING:
     from maxent.language.variables import Variable
@@ -180,7 +180,7 @@ class Operation(Expression):
             raise TypeError("they are text, not numbers")
         # In floats, integers cannot overflow and True + True is 2.
         floats = (array.astype(np.float64, copy=False) for array in arrays)
-        result = stepwise.elementwise(self.ufunc, *floats)
+        result = interrupts.interruptible(self.ufunc)(*floats)
         keeps_integers = self.ufunc in _KEEP_INTEGERS and all(a.dtype.kind in "biu" for a in arrays)
         if keeps_integers and np.abs(result).max(initial=0) < _EXACT_IN_FLOAT:
             return self.ufunc(*(array.astype(np.int64, copy=False) for array in arrays))
@@ -287,9 +287,9 @@ def _compare(ufunc: np.ufunc, left: Array, right: Array) -> Array:
 
 def find_floats(asked: Array, among: Array) -> Array:
     """The position of the value that each of `asked` equals to rounding, or -1."""
-    order = stepwise.argsort(among)
-    ordered = stepwise.take(among, order)
-    nearest = order[stepwise.search(ordered[1:] / 2 + ordered[:-1] / 2, asked)]
+    order = interrupts.argsort(among)
+    ordered = among[order]
+    nearest = order[interrupts.searchsorted(ordered[1:] / 2 + ordered[:-1] / 2, asked)]
     with np.errstate(invalid="ignore"):
         return np.where(_compare(np.equal, asked, among[nearest]), nearest, -1)
 

@@ -12,15 +12,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from infotheory import interrupts
 from infotheory.columns.column import Array, Labels, Numbers, named_index
 from infotheory.columns.dtypes import to_column
 from infotheory.columns.encoding import to_labels
+from infotheory.counting.threads import spans
 from infotheory.errors import InputError, listing
-from maxent.language import stepwise
 from maxent.language.expressions import Expression, Names, Values, find_floats
 
 MOST_STATES = 50_000_000
 
+# Spelling numbers holds the GIL, so it is done in steps that Ctrl-C can end.
+_SPELLED_AT_ONCE = 1 << 18
 _SERIALS = itertools.count()
 
 
@@ -84,8 +87,8 @@ class Finite(Variable):
         if self.values.dtype.kind == "f" and asked.dtype.kind in "iuf":
             return find_floats(asked, self.values)
         if self.values.dtype.kind == "i" and asked.dtype.kind in "if":
-            order = stepwise.argsort(self.values)
-            nearest = order[stepwise.search(stepwise.take(self.values, order[:-1]), asked)]
+            order = interrupts.argsort(self.values)
+            nearest = order[interrupts.searchsorted(self.values[order[:-1]], asked)]
             return np.where(self.values[nearest] == asked, nearest, -1)
         index = pd.Index(asked.ravel(), tupleize_cols=False)
         own = self.index()
@@ -184,7 +187,7 @@ def _read_support(values: Any) -> Array:
     if isinstance(column, Numbers) and column.time_type is None:
         support = _widened(column.values)
         is_ordered = (support[1:] > support[:-1]).all()
-        if is_ordered or np.diff(stepwise.take(support, stepwise.argsort(support))).all():
+        if is_ordered or np.diff(support[interrupts.argsort(support)]).all():
             return support
     labels = to_labels(column).compact()
     if labels.size < len(labels):
@@ -198,7 +201,8 @@ def _read_support(values: Any) -> Array:
 def _widened(values: Array) -> Array:
     """A copy in which a user's function will not overflow. A float32 0.1 becomes 0.1."""
     if values.dtype == np.float32:
-        return stepwise.elementwise(lambda part: part.astype(str).astype(np.float64), values)
+        parts = spans(len(values), _SPELLED_AT_ONCE)
+        return np.concatenate([values[part].astype(str).astype(np.float64) for part in parts])
     return values.astype(np.int64) if values.max() < 2**63 and values.dtype.kind != "f" else +values
 
 

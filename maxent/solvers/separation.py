@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from infotheory import interrupts
 from infotheory.columns.column import Array
 from infotheory.counting.threads import spans
 from infotheory.errors import InputError
@@ -101,7 +102,7 @@ def _distinct_moves(first: Array, second: Array) -> Array:
     found = np.vstack([first, second])
     found[:, :-1] *= found[:, -1:]
     found = found[np.argsort(found[:, -1], kind="stable")]
-    found = found[np.unique(found[:, :-1].round(10), axis=0, return_index=True)[1]]
+    found = found[interrupts.unique(found[:, :-1].round(10), axis=0, return_index=True)[1]]
     found[:, :-1] /= found[:, -1:]
     if found.size > _MOST_MOVES:
         raise InputError(
@@ -119,7 +120,7 @@ def _separating(moves: Array, hint: Array) -> tuple[Array, Array] | None:
     if (is_separated := hinted > _ZERO * np.abs(hinted).max()).all():
         return hint, is_separated
     sizes = np.abs(moves).max(axis=1, keepdims=True) + 1e-300
-    distinct, kind = np.unique((moves / sizes).round(12), axis=0, return_inverse=True)
+    distinct, kind = interrupts.unique((moves / sizes).round(12), axis=0, return_inverse=True)
     count, size = distinct.shape
     matrix = sparse.hstack([sparse.csr_array(-distinct), sparse.eye(count)])
     bounds = [(None, None)] * size + [(0, 1)] * count

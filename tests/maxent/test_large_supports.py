@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import maxent as me
+from infotheory import interrupts
 from maxent.distributions import features
-from maxent.language import stepwise
 
 
 @pytest.mark.parametrize(
@@ -38,8 +38,7 @@ def test_steps_change_no_answer(monkeypatch):
         return np.concatenate([*found, weights])
 
     at_once = answers()
-    monkeypatch.setattr(stepwise, "VALUES_AT_ONCE", 100)
-    monkeypatch.setattr(stepwise, "_PRODUCTS_AT_ONCE", 50)
+    monkeypatch.setattr(interrupts, "LONG_CALL", 100)
     monkeypatch.setattr(features, "_CACHED_VALUES", 1000)
     monkeypatch.setattr(features, "_SPARSE_PRODUCTS_AT_ONCE", 1000)
     np.testing.assert_allclose(answers(), at_once, rtol=1e-8, atol=1e-200)
