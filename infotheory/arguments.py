@@ -46,7 +46,7 @@ class Reading(TypedDict, total=False):
         "raise" refuses it. The default, "auto", is a level for labels and a drop for a quantity.
     bins: a number of quantile bins, edges, or a dict of either by column.
     discrete: True to count each number as a label, False for a quantity, or a dict by column.
-    n_jobs: how many threads a large call may use. The default is every core.
+    n_jobs: how many threads a large call may use. The default is every core that is allowed.
     neighbors: the k of `estimator="knn"`, 3 by default.
     alphabet_size: for "shrinkage" and "nsb", how many labels are possible, or a dict by column.
     """

@@ -11,10 +11,10 @@ from infotheory.counting.neighbors import Space
 from infotheory.errors import InputError
 from infotheory.estimators.ranks import scramble
 
-# The share of p that may lie in one region without a row of q, and that share times √rows.
-_LARGEST_GAP, _LARGEST_SMALL_SAMPLE_GAP = 0.05, 4
-# Enough rows to land in any region of that size.
-_GAP_PROBES = 200
+# A region without a row of q is a gap if it holds this part of the share that gaps may hold.
+_GAP_PART = 0.25
+# This many rows of p show its share in gaps to within a fifth of the least that is allowed.
+_GAP_PROBES = 1000
 
 
 def information(joint: Space, x_z: Space, y_z: Space, z: Space, k: int) -> float:
@@ -67,11 +67,20 @@ def _check_overlap(p: Space, q: Space) -> None:
     fingerprints = sum(scramble(axis) for axis in p.coordinates)
     probes = p.take(np.argpartition(fingerprints, count - 1)[:count])
     radii = q.distances_from(probes, np.ones(count, dtype=np.int32))
-    share = p.count_closer(radii, probes).max() / p.rows
-    allowed = max(_LARGEST_GAP, _LARGEST_SMALL_SAMPLE_GAP / math.sqrt(min(p.rows, q.rows)))
-    if share >= min(allowed, 1):
+    around, allowed = p.count_closer(radii, probes) / p.rows, _allowed_gaps(min(p.rows, q.rows))
+    share = max(around.max(), np.mean(around >= _GAP_PART * allowed))
+    if share >= allowed:
         raise InputError(
-            f"At least {share:.0%} of p lies where q has no rows, so neighbours cannot tell how "
+            f"About {share:.0%} of p lies where q has no rows, so neighbours cannot tell how "
             'large the divergence is. Pass estimator="gaussian" if both are about normal, or use '
             "jensen_shannon_divergence with bins=, which stays finite."
         )
+
+
+def _allowed_gaps(rows: int) -> float:
+    """The share of p that may lie in gaps of q. It falls as the estimate's own noise does.
+
+    Normals two deviations apart stay within it at any size, and chance alone does not reach it.
+    """
+    needed_to_tell = min(4 / math.sqrt(rows), 1)
+    return max(min(10 / math.sqrt(rows), 0.6), needed_to_tell, 0.05)

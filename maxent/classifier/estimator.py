@@ -29,9 +29,10 @@ from maxent.classifier.objective import Objective
 from maxent.classifier.separation import to_limit, unbounded_direction
 from maxent.classifier.solvers import SOLVERS, check_solver, solve
 from maxent.designs import functions
-from maxent.designs.conditioning import Basis, find_basis, origins_of
+from maxent.designs.conditioning import Basis, find_basis
 from maxent.designs.encoders import Encoder
 from maxent.designs.observations import Observations, read_designs, read_observations
+from maxent.designs.outline import Outline, check_sizes
 from maxent.designs.ridge import Ridge
 from maxent.designs.targets import codes_among, read_classes, read_mass
 from maxent.errors import SeparationWarning
@@ -161,10 +162,12 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, parts: Parts[Observations], l2: float, mixes_columns: bool
     ) -> tuple[Parts[Observations], _Columns]:
         width = len(self.encoder_.names) + 1
-        origins, basis = np.zeros(width - 1), Basis.plain(width)
+        outline = Outline.of(designs := parts.map(lambda rows: rows.design))
+        check_sizes(designs, outline, self.encoder_, has_penalty=math.isfinite(self.C))
+        basis = Basis.plain(width)
         if self.solver in ("gis", "iis"):  # They need the features as they are, none below 0.
-            return parts, _Columns(origins, basis)
-        origins, quantities = origins_of(parts.map(lambda rows: rows.design), width)
+            return parts, _Columns(np.zeros(width - 1), basis)
+        origins, quantities = outline.origins, np.flatnonzero(outline.is_quantity)
         parts = parts.map(lambda rows: rows.less(origins))
         if mixes_columns and 1 < len(quantities) <= _MOST_MIXED_COLUMNS:
             rows, mass = parts.sum(lambda rows: (len(rows.y), rows.mass.sum()))

@@ -19,6 +19,7 @@ from maxent.continuous.magnitudes import Magnitude
 from maxent.continuous.panels import DEEPEST_LOG, Panels
 from maxent.errors import ConvergenceError
 from maxent.language.constraints import Expectation
+from maxent.language.expressions import Expression
 
 # The coarser of two rules may be off by this share. The finer one is returned.
 _LARGEST_ERROR = 1e-7
@@ -32,8 +33,16 @@ _LEVEL_SLOPE = 1e-9
 _PRECISION = 1e-11
 # A prior that is 0 where f·x is above exp(this) may have underflowed at a point that matters.
 _LARGE_LOG = 300.0
+# Below this log density, a NaN from a function that cannot be inspected is taken for an overflow.
+_FAINT = -200.0
+# A point this far along an arm is no round number, where a formula such as sin(x)/x may fail.
+_UNROUND_SHARE = math.sqrt(2) - 1
 # The log of an integral that is 0 at every node lies below this.
 _NOTHING = -1e299
+_KEEP_DIGITS = (
+    "Bound it, or write it without .apply and with functions that keep their digits, such as "
+    "np.expm1 and np.log1p."
+)
 
 
 def mean_of(density: Density, expectation: Expectation) -> float:
@@ -59,7 +68,7 @@ def mean_of(density: Density, expectation: Expectation) -> float:
         return system.evaluate(given, nodes).astype(bool) if given is not None else np.array(True)
 
     has_steady_tails = is_exact and not is_rough(expression)
-    mean = _Mean(density, repr(expectation), function, condition, has_steady_tails)
+    mean = _Mean(density, repr(expectation), expression, function, condition, has_steady_tails)
     support = replace(density.support.with_breaks(found), depth=DEEPEST_LOG)
     is_summed = system.whole and any(map(is_rough, expressions))
     log_condition = 0.0
@@ -87,8 +96,9 @@ def mean_of_row(density: Density, row: int) -> tuple[float, float]:
         return system.evaluate.polynomial_magnitude(polynomial, nodes)
 
     has_steady_tails = bool(system.is_inspected[row] & system.is_steady[row])
-    name = repr(system.rows[row].expectation)
-    mean = _Mean(density, name, function, lambda _: np.array(True), has_steady_tails)
+    expectation = system.rows[row].expectation
+    name, expression = repr(expectation), expectation.expression
+    mean = _Mean(density, name, expression, function, lambda _: np.array(True), has_steady_tails)
     return mean.over(replace(density.support, depth=DEEPEST_LOG), False, 0.0), mean.size
 
 
@@ -101,6 +111,7 @@ class _Mean:
 
     density: Density
     name: str
+    expression: Expression
     function: Callable[[Nodes], Magnitude]
     condition: Callable[[Nodes], Array]
     has_steady_tails: bool
@@ -116,7 +127,8 @@ class _Mean:
             log_density, (sign, log_size) = self.mass(nodes)[0], self.function(nodes)
             # Very near a cut or very far out, a NaN is only an overflow.
             is_plain = np.abs(nodes.logs - math.log(system.scale)) < 10
-            if (np.isnan(log_size) & is_plain & (log_density > -np.inf)).any():
+            least = -np.inf if can_enclose(self.expression) else _FAINT - math.log(system.scale)
+            if (np.isnan(log_size) & is_plain & (log_density > least)).any():
                 raise InputError(f"{self.name} is undefined: it is NaN on part of the support.")
             is_zero = (log_density == -np.inf) | (log_size == -np.inf)
             logs = np.where(is_zero, -np.inf, log_density + log_size)
@@ -145,6 +157,7 @@ class _Mean:
         if signs := self._signs_of_infinities(support.panels()):
             self.size = math.inf
             return math.inf * signs.pop() if len(signs) == 1 else math.nan
+        self._check_overflow(support)
         found = support.integrate(self.integrand, self.density.noise, is_summed)[1]
         if found.log_total < _NOTHING:
             return 0.0
@@ -160,7 +173,7 @@ class _Mean:
         if found.runs_off.any():
             raise ConvergenceError(
                 f"{self.name} still depends on the farthest points that can be evaluated, and "
-                "nothing proves that it is infinite. Write it without .apply, or bound it."
+                f"nothing proves that it is infinite. {_KEEP_DIGITS}"
             )
         is_listed = self.density.support.system.whole and self.density.support.system.is_rough
         if found.error > _LARGEST_ERROR + self.density.noise and not (is_summed or is_listed):
@@ -172,23 +185,47 @@ class _Mean:
 
     def _signs_of_infinities(self, panels: Panels) -> set[float]:
         """Of a function that is infinite where there is mass, or whose integral diverges."""
-        system, arms = self.density.support.system, np.unique(panels.arm)
-        lengths = panels.arm_lengths(system.scale)
-        offsets = panels.direction * (0.5 if system.whole else lengths / 2)
-        beside_cuts = Nodes(panels.anchors, panels.anchor[arms], offsets[arms])
-        logs, (signs,) = self.integrand(beside_cuts)
+        lengths = panels.arm_lengths(self.density.support.system.scale)
+        logs, signs = self._evidence(self._along_arms(panels))
         found = set(signs[logs == np.inf].tolist())
         ends = panels.take(panels.is_open)
         if not self.has_steady_tails or len(ends) == 0:
             return found
         outward = np.where(ends.high > 0, 1, -1)[:, None]
         positions = np.log(lengths[ends.arm])[:, None] + outward * _TAIL_STEPS
-        logs, (signs,) = self.integrand(ends.nodes_at(positions))
+        logs, signs = self._evidence(ends.nodes_at(positions))
         masses = logs.reshape(positions.shape) + positions
         for along, sign in zip(masses, signs.reshape(positions.shape), strict=True):
             if (last := _last_of_a_rise(along)) and abs(sign[last - 2 : last + 1].sum()) == 3:
                 found.add(float(sign[last]))
         return found
+
+    def _along_arms(self, panels: Panels) -> Nodes:
+        """One point on each."""
+        system, arms = self.density.support.system, np.unique(panels.arm)
+        distances = 0.5 if system.whole else _UNROUND_SHARE * panels.arm_lengths(system.scale)
+        return Nodes(panels.anchors, panels.anchor[arms], (panels.direction * distances)[arms])
+
+    def _check_overflow(self, support: Support) -> None:
+        """A stretch where f is infinite without a proof is left out, so it must hold no mass."""
+
+        def infinities(nodes: Nodes) -> tuple[Array, Array]:
+            return self.mass(nodes)[0], self.integrand(nodes)[0][None] == np.inf
+
+        panels = support.panels()
+        if not (self.integrand(self._along_arms(panels))[0] == np.inf).any():
+            return
+        if (share := support.rough_survey(infinities)[1].means[0]) > _PRECISION:
+            raise ConvergenceError(
+                f"{self.name} is infinite in floats on {share:.2g} of the mass, which may be only "
+                f"their rounding. {_KEEP_DIGITS}"
+            )
+
+    def _evidence(self, nodes: Nodes) -> tuple[Array, Array]:
+        """ln |f|·p and the sign of f. Where rounding may have made f, the log is NaN."""
+        logs, (signs,) = self.integrand(nodes)
+        is_blurred = self.density.support.system.evaluate.is_blurred(self.expression, nodes)
+        return np.where(is_blurred, np.nan, logs), signs
 
 
 def _last_of_a_rise(masses: Array) -> int | None:

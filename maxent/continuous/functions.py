@@ -40,6 +40,9 @@ _ROUGH = {
     np.cos,
     np.tan,
 }
+_TOUCHY_AT_ONE = {np.log, np.log2, np.log10, np.arctanh, np.arccos, np.arccosh}
+# A difference that is this share of its terms has about three digits left.
+_CANCELLED = 1e-13
 # Floats hold distances from exp(-this) to exp(this), with room for a factor.
 LARGEST_LOG = 690.0
 
@@ -142,6 +145,21 @@ class Evaluator:
                 *magnitudes.magnitude(expression, leaf), nodes.offset
             )
         return Magnitude(sign, log)
+
+    def is_blurred(self, expression: Expression, nodes: Nodes) -> Array:
+        """Where rounding may have taken every digit of some step, as of exp(x) - 1 near 0.
+
+        What is built on that step may then be huge or infinite although the function is not.
+        """
+        is_blurred = np.full(len(nodes.offset), not can_enclose(expression))
+        for part in walk(expression) if can_enclose(expression) else ():
+            ufunc = getattr(part, "ufunc", None)
+            if ufunc in (np.add, np.subtract) and polynomials.as_polynomial(part) is None:
+                total, first = (self.magnitude(each, nodes) for each in (part, part.operands[0]))
+                is_blurred |= total.log < first.log + math.log(_CANCELLED)
+            elif ufunc in _TOUCHY_AT_ONE:
+                is_blurred |= np.abs(self.magnitude(part.operands[0], nodes).log) < _CANCELLED
+        return is_blurred
 
     def _values(self, expression: Expression, nodes: Nodes) -> Array:
         ufunc = getattr(expression, "ufunc", None)

@@ -23,6 +23,8 @@ _SMOOTH = 1e-10
 # The difference multiplies rounding errors by up to 2^STEPS. This leaves room for a few of them.
 _ROUNDINGS = 4 * 2**STEPS
 _CELLS_AT_ONCE = 1 << 14
+# A few jumps or kinks leave far fewer rough parts than this in one cell.
+_CROWDED = 32
 # Floats get ever denser toward 0, so there a cell counts as a point at this share of the others.
 _NARROWEST = 1e-30
 
@@ -41,27 +43,36 @@ def even_grid(low: float, high: float, cells: int) -> Array:
 
 
 def scan(function: Callable[[Array], Array], grid: Array, most_cells: int) -> Roughness | None:
-    """Between the ends of a sorted grid. None if more than `most_cells` are rough at once."""
+    """Between the ends of a sorted grid. None if more than `most_cells` are rough at once.
+
+    A cell of the grid that is rough all over, as from the function's own rounding, is given up
+    first. Quadrature cannot miss that kind, and judges whether it matters.
+    """
     sizes = np.abs(function(grid).astype(np.float64))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     typical = float(np.median(sizes)) if len(sizes) else 0.0
     is_rough = _is_rough(function, grid[:-1], grid[1:], typical)
     low, high = grid[:-1][is_rough], grid[1:][is_rough]
-    jumps, edges = [np.zeros(0)], [np.zeros(0)]
+    jumps, edges = np.zeros(0), np.zeros(0)
     narrowest = _NARROWEST * np.median(np.diff(grid))
     while len(low):
-        if len(low) + sum(map(len, edges)) / 2 > most_cells:
-            return None
+        if len(low) + len(edges) / 2 > most_cells:
+            counts = np.bincount(np.searchsorted(grid, [*low, *edges, *jumps], "right"))
+            is_kept = counts <= _CROWDED
+            low, high = (end[is_kept[np.searchsorted(grid, low, "right")]] for end in (low, high))
+            jumps, edges = (x[is_kept[np.searchsorted(grid, x, "right")]] for x in (jumps, edges))
+            if len(low) + len(edges) / 2 > most_cells:
+                return None
         parts = np.linspace(low, high, STEPS + 1, axis=1)
         is_rough = _is_rough(function, parts[:, :-1].ravel(), parts[:, 1:].ravel(), typical)
         is_at_zero = (low <= 0) & (high >= 0) & (high - low < narrowest)
         is_jump = is_at_zero | (np.nextafter(low, np.inf) >= high)
         is_rough = is_rough.reshape(-1, STEPS) & ~is_jump[:, None]
         has_ended = ~is_rough.any(axis=1) & ~is_jump
-        jumps.append(np.where(is_at_zero, 0, high)[is_jump])
-        edges += [low[has_ended], high[has_ended]]
+        jumps = np.append(jumps, np.where(is_at_zero, 0, high)[is_jump])
+        edges = np.concatenate([edges, low[has_ended], high[has_ended]])
         low, high = parts[:, :-1][is_rough], parts[:, 1:][is_rough]
-    return Roughness(distinct(np.concatenate(jumps)), np.unique(np.concatenate(edges)))
+    return Roughness(distinct(jumps), np.unique(edges))
 
 
 def first_nonzero(function: Callable[[Array], Array], grid: Array, parts: int) -> float | None:

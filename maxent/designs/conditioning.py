@@ -1,4 +1,4 @@
-"""Restates a design in columns that lose no digits: centred, and not nearly repeating each other.
+"""Restates a design in columns that lose no digits, because none nearly repeats the others.
 
 The model is the same in either set of columns, so only the solvers see the new ones.
 """
@@ -19,7 +19,7 @@ from infotheory.partitions.parts import OnePart, Parts
 from maxent.designs.design import Design
 from maxent.solvers.linear import scaled_cholesky
 
-_SAMPLE_ROWS = 200
+# With this many rows for each column, a sample usually shows that the columns are well apart.
 _SAMPLE_ROWS_A_COLUMN = 50
 # A Hessian keeps half its digits if no column has less than this share of its square to itself.
 _WELL_APART = 1e-8
@@ -29,33 +29,6 @@ _COLLINEAR = 1e-11
 _LEANING = 100
 # It lets the Cholesky factor of a singular matrix exist. Each round then gains six digits.
 _SHIFT, _MOST_ROUNDS = 1e-13, 4
-
-
-def origins_of(designs: Parts[Design], width: int) -> tuple[Array, Array]:
-    """A value to take off each column, and the columns that are neither sparse nor 0 or 1.
-
-    The value is the column's median if that is far from 0, and otherwise 0.
-    """
-
-    def quantiles(design: Design) -> Array:
-        sample = design.take(slice(None, None, design.rows // _SAMPLE_ROWS + 1))
-        columns, found = sample.full_columns(), np.zeros((4, width - 1))
-        values, split = sample.dense, sample.dense.shape[1]
-        if len(columns) > split:
-            values = np.hstack([values, sample.sparse[:, columns[split:] - split].toarray()])
-        tail = sample.rows // 20
-        found[3, columns] = ((values != 0) & (values != 1)).any(axis=0)
-        found[:3, columns] = np.sort(values, axis=0)[[tail, sample.rows // 2, -1 - tail]]
-        return found
-
-    def merge(first: Array, second: Array) -> Array:
-        return np.array([np.minimum(first[0], second[0]), first[1], *np.maximum(first, second)[2:]])
-
-    found = designs.reduce(quantiles, merge)
-    if found is None:
-        raise InputError("X is empty. Pass at least one row.")
-    low, median, high, is_quantity = found
-    return np.where(np.abs(median) > high - low, median, 0), np.flatnonzero(is_quantity)
 
 
 @dataclass
@@ -92,6 +65,13 @@ class Basis:
             expanded[self.mixed] = 0
             expanded += self.combinations @ amounts
         return expanded
+
+    def restate(self, row: Array) -> Array:
+        """A row of the design, in the new columns."""
+        restated = row.copy()
+        restated[self.mixed] = row @ self.combinations
+        kept: Array = restated[self.kept]
+        return kept
 
     @cached_property
     def penalty(self) -> Any:
@@ -188,7 +168,7 @@ def _noise(designs: Parts[Design], origins: Array, gram: Array) -> Array:
 
     def evidence(design: Design) -> Array:
         """Of each dense column, how many of some values need float64, and have a fraction."""
-        values = design.dense[:: design.rows // _SAMPLE_ROWS + 1]
+        values = design.sample().dense
         values = values + origins[: values.shape[1]]
         with np.errstate(over="ignore"):
             found = values != values.astype(np.float32), values != np.rint(values)

@@ -14,6 +14,7 @@ from infotheory.columns.column import Array
 from infotheory.counting.threads import spans
 
 _CACHED_VALUES = 1 << 16
+_SAMPLE_ROWS = 200
 # No single product is larger than these allow, so that Ctrl-C is prompt.
 _MOST_DENSE_ROWS, _MOST_SPARSE_PRODUCTS = 1 << 10, 1 << 27
 
@@ -51,6 +52,16 @@ class Design:
     def take(self, rows: Any) -> Design:
         dense = self.dense[rows]
         return Design(dense, self.sparse[rows]) if self.sparse.shape[1] else Design.of(dense)
+
+    def sample(self) -> Design:
+        """Evenly spaced rows, enough for a rough look."""
+        return self.take(slice(None, None, self.rows // _SAMPLE_ROWS + 1))
+
+    def largest(self) -> Array:
+        """The greatest size of a value in each column but the intercept's."""
+        largest = np.zeros(self.sparse.shape[1])
+        np.maximum.at(largest, self.sparse.indices, np.abs(self.sparse.data))
+        return np.append(np.maximum(self.dense.max(axis=0), -self.dense.min(axis=0)), largest)
 
     def select(self, columns: Array) -> Design:
         """Some columns, in increasing order. The intercept's is always kept."""

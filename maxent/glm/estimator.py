@@ -21,8 +21,9 @@ from infotheory.columns.weights import is_whole
 from infotheory.counting.cores import blas_threads
 from infotheory.counting.threads import thread_count
 from infotheory.errors import InputError, check_choice, check_count, listing
-from maxent.designs.conditioning import Basis, origins_of
+from maxent.designs.conditioning import Basis
 from maxent.designs.observations import read_designs, read_observations, read_offset
+from maxent.designs.outline import Outline, check_sizes
 from maxent.designs.targets import read_target
 from maxent.errors import CollinearityWarning, SeparationWarning
 from maxent.families.links import LINKS, RESPONSES
@@ -91,7 +92,9 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         arguments = {"X": X, "y": y, "sample_weight": sample_weight, "offset": offset}
         parts = read_observations(arguments, design_of, partial(_read_response, self.family))
         parts = parts.map(lambda rows: rows.where(rows.mass > 0)).kept()
-        origins, _ = origins_of(parts.map(lambda rows: rows.design), width)
+        outline = Outline.of(designs := parts.map(lambda rows: rows.design))
+        check_sizes(designs, outline, self.encoder_, has_penalty=self.alpha > 0)
+        origins = outline.origins
         parts = parts.map(lambda rows: rows.less(origins))
         whole = Likelihood(parts, Basis.plain(width), self.family, self.link_, 0.0, threads)
         if self.alpha:
@@ -132,9 +135,10 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             covariance *= self.dispersion_
         # Back from the solver's columns to the caller's, with the intercept first.
         basis, to_intercept = own.basis, np.append(-origins, 1)
-        covariance, errors = basis.expand(basis.expand(covariance).T), np.full(len(fit.x), np.nan)
-        errors[basis.kept] = np.sqrt(np.abs(np.diag(covariance)[basis.kept]))
-        errors[-1] = np.sqrt(np.abs(to_intercept @ covariance @ to_intercept))
+        variances, at_zero = np.full(len(fit.x), np.nan), basis.restate(to_intercept)
+        variances[basis.kept] = np.diag(basis.expand(basis.expand(covariance).T))[basis.kept]
+        variances[-1] = at_zero @ covariance @ at_zero
+        errors = np.sqrt(np.abs(variances))
         shown, direction = np.append(fit.x[:-1], self.intercept_), fit.direction.copy()
         drift = float(to_intercept @ direction)
         is_rounding = abs(drift) <= 1e-7 * float(np.abs(to_intercept) @ np.abs(direction))

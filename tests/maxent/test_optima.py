@@ -239,6 +239,21 @@ def test_a_slow_solver_is_within_tol_or_warns(solver):
     assert [warning.category for warning in caught] == [ConvergenceWarning] * (not is_within)
 
 
+@pytest.mark.parametrize("model", [MaxEntClassifier(np.inf), GLM("binomial")], ids=repr)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_columns_at_the_ends_of_the_range_of_floats(model, form):
+    X, y = problem(0, "two classes")
+    expected = model.fit(X, y).coef_
+    for unit in (1e-130, 1e130):
+        assert model.fit(form(X * [1, unit, 1, 1]), y).coef_ * [1, unit, 1, 1] == near(
+            expected, 1e-7
+        )
+    for unit in (1e-170, 1e170):
+        with pytest.raises(me.InputError, match=r"'x1' reaches .* Rescale it"):
+            model.fit(form(X * [1, unit, 1, 1]), y)
+    assert MaxEntClassifier().fit(form(X * [1, 1e-170, 1, 1]), y).coef_[0, 1] == near(0)
+
+
 def test_class_weight_takes_any_label():
     X, y = problem(0, "two classes")
     days = pd.to_datetime(["2024-01-01", "2024-01-02"])

@@ -237,8 +237,15 @@ def test_a_hole_in_q_is_refused_and_a_hole_in_p_is_not():
     rng = np.random.default_rng(0)
     whole, holed = rng.uniform(0, 3, 9000), rng.random(9000) + 2 * rng.integers(2, size=9000)
     assert it.kl_divergence(holed, whole) == near(math.log(1.5), 0.04)
-    with pytest.raises(it.InputError, match=r"At least 3\d% of p"):
+    with pytest.raises(it.InputError, match=r"About 3\d% of p"):
         it.kl_divergence(whole, holed)
+
+
+def test_both_tails_count_toward_a_refusal():
+    p, q = np.random.default_rng(0).normal(size=(2, 5000))
+    assert it.kl_divergence(p + 2, q) == near(2, 0.2)
+    with pytest.raises(it.InputError, match="of p lies where q has no rows"):
+        it.kl_divergence(p, 0.3 * q)
 
 
 @given(SEEDS, st.integers(20, 2000), st.integers(20, 2000))

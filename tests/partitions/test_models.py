@@ -23,6 +23,7 @@ def visits():
     return pd.DataFrame(
         {
             "age": age,
+            "close": age + 1e-6 * size,
             "city": pd.array(rng.choice(["Oslo", "北京", "Lima", None], ROWS), "string"),
             "size": pd.Categorical.from_codes(size, ["small", "medium", "large"]),
             "flag": rng.random(ROWS) < 0.4,
@@ -51,6 +52,8 @@ GLMS = {
     "robust gamma": lambda t: me.GLM("gamma", robust=True).fit(t[COLUMNS], t["amount"]),
     "ridge": lambda t: me.GLM(alpha=0.1).fit(t[COLUMNS], t["amount"], t["w"]),
     "separated": lambda t: me.GLM("binomial").fit(t[["age", "rare"]], t["count"] > 0),
+    "close columns": lambda t: me.GLM().fit(t[["age", "close"]], t["amount"]),
+    "on the edge": lambda t: me.GLM("poisson", "identity").fit(t[["age", "rare"]], t["count"]),
     "collinear": lambda t: me.GLM().fit(t[["age"]].assign(twice=2 * t["age"]), t["amount"]),
 }
 
@@ -75,6 +78,7 @@ CLASSIFIERS = {
     "lbfgs": ({"solver": "lbfgs"}, ["city"], "kind"),
     "texts": ({}, "text", "kind"),
     "functions": ({"features": mentions}, "text", "kind"),
+    "close columns": ({"C": 1e14}, ["age", "close"], "kind"),
     "separated": ({"C": np.inf}, ["age", "rare"], "any"),
 }
 
