@@ -91,6 +91,12 @@ def _density(search: Search) -> Density:
             bound = _best(search, rows)
     if bound is not None and bound.density is not None and bound.is_attained:
         return bound.density
+    ends = _ends(search)[0]
+    for row in np.flatnonzero(np.any([end.is_blurred for end in ends], axis=0))[:1]:
+        raise ConvergenceError(
+            f"{system.rows[row].expectation!r} loses its digits toward an end of the support. "
+            "Write it with functions that keep them, such as np.expm1, np.log1p and np.logaddexp."
+        )
     if bound is None or not search.has_interior:
         raise ConvergenceError(
             f"{search.progress}, and nothing proves that there is no solution. {_WAY_OUT}"

@@ -29,12 +29,14 @@ class End:
     """One way to infinity or into a cut. The arrays are by row, and then for the log prior.
 
     `slope` is the rise for each unit of t, and `growth` the factor by which that grows: 1 for a
-    logarithm, more for anything faster, and 0 for a function that settles.
+    logarithm, more for anything faster, and 0 for a function that settles. A row
+    `is_blurred` if it seems to grow only where its formula has lost its digits, and then has 0.
     """
 
     is_infinite: bool
     slope: Array
     growth: Array
+    is_blurred: Array
 
     def fastest(self, rows: list[int]) -> int | None:
         """The one row that outgrows the others, a logarithm and the prior."""
@@ -76,8 +78,21 @@ def find_ends(system: System, panels: Panels, is_far: bool = False) -> list[End]
         is_moving = (growth > 0.9) & (np.abs(later) > 1e-9 * np.abs(third))
         growth = np.where(is_huge, np.inf, growth * is_moving)
         growth[:, np.flatnonzero(system.is_bounded_wave)] = 0
+        is_blurred = _are_blurred(system, nodes, growth > 0)
         slope = np.where(is_huge, third, later * (growth > 0))
-    return [End(*end) for end in zip(is_infinite.tolist(), slope, growth, strict=True)]
+        growth[is_blurred] = slope[is_blurred] = 0
+    return [End(*end) for end in zip(is_infinite.tolist(), slope, growth, is_blurred, strict=True)]
+
+
+def _are_blurred(system: System, nodes: Nodes, grows: Array) -> Array:
+    """[end, row], at the deepest of each end's nodes. It leaves what cannot be inspected alone."""
+    deepest = nodes.take(np.arange(len(_DEPTHS) - 1, len(nodes.offset), len(_DEPTHS)))
+    is_blurred = np.zeros_like(grows)
+    for number, row in enumerate(system.rows):
+        if row.polynomial is None and system.is_inspected[number] and grows[:, number].any():
+            is_blurred[:, number] = system.evaluate.is_blurred(row.expectation.expression, deepest)
+    found: Array = is_blurred & grows
+    return found
 
 
 def can_be_normalised(system: System, ends: list[End], rows: list[int]) -> bool:

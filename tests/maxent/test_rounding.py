@@ -63,3 +63,10 @@ def test_a_constraint_on_an_annuity():
     fitted = me.fit(me.E(rate.apply(lambda r: (1 - (1 + r) ** -30) / r)) == 15)
     found = integrate.quad(lambda r: -np.expm1(-30 * np.log1p(r)) / r * fitted.pdf(r), 0, 0.2)
     assert found[0] == pytest.approx(15, rel=1e-8)
+
+
+def test_a_constraint_that_loses_its_digits_is_not_said_to_have_no_maximum():
+    with pytest.raises(me.ConvergenceError, match=r"loses its digits.*np\.expm1"):
+        me.fit(me.E(U / (np.exp(U) - 1)) == 0.8)
+    fitted = me.fit(me.E(U / np.expm1(U)) == 0.8)
+    assert integrate.quad(lambda u: u / np.expm1(u) * fitted.pdf(u), 0, 1)[0] == pytest.approx(0.8)
