@@ -32,8 +32,11 @@ def canonical(matrix: Any, layout: Literal["csr", "csc"]) -> Any:
     result = array_type(contiguous, converted.shape)
     if result.has_canonical_format and result.data.all():
         return result
-    # A conversion from another layout may share arrays with the caller's too.
-    result = result.copy()
+    # A conversion from another layout may share arrays with the caller's too, so this copies.
+    if max(result.shape) <= result.nnz:  # There and back sorts it, in a third of the time.
+        result = result.asformat("csc" if layout == "csr" else "csr").asformat(layout)
+    else:
+        result = result.copy()
     result.sum_duplicates()
     result.eliminate_zeros()
     return result

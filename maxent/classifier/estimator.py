@@ -111,12 +111,12 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 objective, self.solver, self.max_iter, threads=threads, progress=self.progress
             )
             direction = unbounded_direction(objective, x) if math.isinf(self.C) else None
-            if direction is not None:
+            if direction is not None and result.has_converged:
                 x = to_limit(objective, x, direction)
         self.history_, self.n_iter_ = np.array(result.history), len(result.history)
         self._store(x, columns)
         if direction is not None:
-            self._warn_of_separation(direction, columns)
+            self._warn_of_separation(direction, columns, result.has_converged)
         if not result.has_converged:
             self._warn_of_stopping(result)
         return self
@@ -196,15 +196,18 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(self.intercept_) > 1:
             self.intercept_ -= self.intercept_.mean()
 
-    def _warn_of_separation(self, direction: Array, columns: _Columns | None) -> None:
+    def _warn_of_separation(
+        self, direction: Array, columns: _Columns | None, is_at_limit: bool
+    ) -> None:
         sizes = np.abs(direction)
         if columns is not None:
             sizes = np.abs(columns.to_weights(direction)[:-1]).max(axis=1)
         order = np.argsort(-sizes)[: np.count_nonzero(sizes > 1e-6 * sizes.max(initial=0))]
         names = listing(self.encoder_.names[column] for column in self.encoder_.order[order])
+        limit = "The predictions are at their limit. " if is_at_limit else ""
         message = (
             f"Some rows are predicted perfectly, so the weights of {names} have no finite best "
-            "value. The predictions are at their limit. A finite C gives finite weights."
+            f"value. {limit}A finite C gives finite weights."
         )
         warnings.warn(message, SeparationWarning, stacklevel=3)
 

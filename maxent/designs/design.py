@@ -68,7 +68,9 @@ class Design:
         split, columns = self.dense.shape[1], columns[columns < self.width - 1]
         if len(columns) == self.width - 1:
             return self
-        chosen = self._sparse_by_column[:, columns[columns >= split] - split]
+        # A copy by column is quicker to choose from, but not worth making for this.
+        matrix = vars(self).get("_sparse_by_column", self.sparse)
+        chosen = matrix[:, columns[columns >= split] - split]
         return Design(self.dense[:, columns[columns < split]], chosen.tocsr())
 
     @interrupts.interruptible

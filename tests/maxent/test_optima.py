@@ -226,6 +226,14 @@ def test_a_separation_warning_names_its_cause_alone(classes, encode):
     assert model.predict_proba(X)[:4, 0] == near(1, 1e-12)
 
 
+def test_a_separated_fit_that_is_cut_short_keeps_its_last_weights():
+    X, y = np.eye(2), [0, 1]
+    with pytest.warns((me.SeparationWarning, ConvergenceWarning)) as caught:
+        model = MaxEntClassifier(np.inf, solver="gis", max_iter=2).fit(X, y)
+    assert [warning.category for warning in caught] == [me.SeparationWarning, ConvergenceWarning]
+    assert -model.predict_log_proba(X).trace() == pytest.approx(model.history_[-1])
+
+
 @pytest.mark.parametrize("solver", ["gradient", "lbfgs", "gis", "dual"])
 def test_a_slow_solver_is_within_tol_or_warns(solver):
     X, y = problem(0, "two classes")

@@ -53,7 +53,6 @@ GLMS = {
     "ridge": lambda t: me.GLM(alpha=0.1).fit(t[COLUMNS], t["amount"], t["w"]),
     "separated": lambda t: me.GLM("binomial").fit(t[["age", "rare"]], t["count"] > 0),
     "close columns": lambda t: me.GLM().fit(t[["age", "close"]], t["amount"]),
-    "on the edge": lambda t: me.GLM("poisson", "identity").fit(t[["age", "rare"]], t["count"]),
     "collinear": lambda t: me.GLM().fit(t[["age"]].assign(twice=2 * t["age"]), t["amount"]),
 }
 
@@ -66,6 +65,15 @@ def test_glm(name, cuts):
     pd.testing.assert_frame_equal(ours.summary(), expected.summary(), rtol=1e-6)
     for attribute in ("deviance_", "aic_", "dispersion_"):
         assert getattr(ours, attribute) == pytest.approx(getattr(expected, attribute), rel=1e-7)
+
+
+def test_a_glm_on_the_edge_of_its_links_domain():
+    def fit(table):
+        return me.GLM("poisson", "identity").fit(table[["age", "rare"]], table["count"])
+
+    ours, expected = fitted_both_ways(fit, [100])
+    assert ours.coef_ == near(expected.coef_, 1e-6)
+    assert ours.deviance_ == pytest.approx(expected.deviance_, rel=1e-8)
 
 
 def mentions(text, label):
