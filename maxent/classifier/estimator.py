@@ -156,7 +156,8 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         losses = parts.map(
             lambda rows: loss_of(kind(rows.design, classes), rows.y, rows.mass * factors[rows.y])
         )
-        return Objective(losses, ridge, l1 * is_penalised, intercepts, self.tol), columns
+        l1_by_weight = l1 * is_penalised if l1 else np.broadcast_to(0.0, len(is_penalised))
+        return Objective(losses, ridge, l1_by_weight, intercepts, self.tol), columns
 
     def _conditioned(
         self, parts: Parts[Observations], l2: float, mixes_columns: bool

@@ -11,7 +11,7 @@ from infotheory.columns.column import Array
 from maxent.classifier.loss import PairedLoss
 from maxent.classifier.objective import Objective
 from maxent.solvers.first_order import least_subgradient
-from maxent.solvers.linear import inverse_of
+from maxent.solvers.linear import scaled_cholesky
 from maxent.solvers.newton import Iterate, Point, line_search
 
 # At each step, this many more weights may leave 0, or this share of those that have if it is more.
@@ -143,7 +143,10 @@ def _within_signs(hessian: Array, slopes: Array, start: Array, is_bound: Array) 
     """Toward the least of a quadratic. A weight that `is_bound` stays at 0 once it gets there."""
     if not len(start):
         return start
-    inverse = inverse_of(hessian, ridge=1e-14)(np.eye(len(start)))
+    upper, scale = scaled_cholesky(hessian, ridge=1e-14)
+    # Not by SciPy, whose own BLAS would wake a second set of threads to fight NumPy's.
+    root = np.linalg.inv(upper) * scale[:, None]
+    inverse = root @ root.T
     x, step = start.copy(), -inverse @ slopes
     # Holding a weight takes the outer product of one of these off the inverse.
     corrections, is_held = np.empty_like(inverse), np.zeros(len(x), dtype=bool)
