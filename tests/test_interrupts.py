@@ -48,3 +48,24 @@ def test_ctrl_c_does_not_wait_for_tasks_and_starts_no_more(blocked):
 def test_a_long_call_keeps_numpys_error_settings_and_raises_its_errors():
     with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
         interruptible(np.log)(LONG)
+
+
+def test_a_kernel_is_compiled_away_from_the_main_thread():
+    from numba.core import event
+
+    from infotheory.counting.compiler import kernel
+
+    threads = []
+
+    class Listener(event.Listener):
+        def on_start(self, _):
+            threads.append(threading.current_thread())
+
+        on_end = on_start
+
+    scope = {}
+    exec("def double(x):\n    return 2 * x", scope)  # With no file, it is never in the cache.
+    with event.install_listener("numba:compile", Listener()):
+        assert kernel(scope["double"])(2) == 4
+    assert threads
+    assert threading.main_thread() not in threads

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from infotheory.interrupts import import_whole, on_other_thread
@@ -22,9 +23,12 @@ def kernel(function: Function, **extra_options: Any) -> Function:
     """
     options = {"nogil": True, "error_model": "numpy", **extra_options}
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:
-        return cast(Function, numba.njit(**options)(function))
+        compiled = numba.njit(**options)(function)
+    if compiled is not function:  # LLVM swallows a Ctrl-C, and then fails for lack of its result.
+        compiled.compile = partial(on_other_thread, compiled.compile)
+    return cast(Function, compiled)
 
 
 def vectorised_kernel(function: Function) -> Function:
