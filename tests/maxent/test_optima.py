@@ -289,3 +289,21 @@ def test_minimize_says_why_it_stopped(decrements, options, reason, iterations):
     iterates = [Iterate(Point(nothing, size, nothing, 0), nothing, size) for size in decrements]
     result = minimize(iterates, lambda iterate: iterate.decrement < 0.01, 10, **options)
     assert (result.reason, len(result.history)) == (reason, iterations)
+
+
+def least_squares_on_a_grid(x, y):
+    """Of y = a·exp(b·x). Given b, the best a has a closed form."""
+    slopes = np.concatenate([side * np.geomspace(1e-7, 50, 20_000) for side in (-1, 1)])
+    shapes = special.softmax(slopes[:, None] * x, axis=1)
+    return (y @ y - np.maximum(shapes @ y, 0) ** 2 / np.square(shapes).sum(axis=1)).min()
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize("seed", range(30))
+def test_least_squares_with_a_log_link_ends_at_the_best_of_its_optima(seed, repeats):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=60)
+    y = np.exp(x * rng.uniform(-0.5, 0.5)) + rng.normal(0, 0.3, 60)
+    x[:2], y[:2] = rng.choice([-1, 1], 2) * 10 ** rng.uniform(0.5, 3, 2), rng.uniform(0.5, 6, 2)
+    model = GLM(link="log").fit(x.repeat(repeats)[:, None], y.repeat(repeats))
+    assert model.deviance_ / repeats == pytest.approx(least_squares_on_a_grid(x, y), rel=1e-4)
