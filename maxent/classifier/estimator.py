@@ -143,13 +143,16 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         parts = read_observations(arguments, design_of, codes_of, classes).kept()
         l1, l2 = self.l1_ratio / self.C, (1 - self.l1_ratio) / self.C
         check_solver(self.solver, l1, l2, isinstance(parts, OnePart), self.features is not None)
-        factors, size = self._class_factors(parts), len(self.encoder_.names)
+        count, totals = parts.sum(
+            lambda rows: (len(rows.y), np.bincount(rows.y, rows.mass, classes))
+        )
+        factors, size = self._class_factors(totals), len(self.encoder_.names)
         kind: Any = Model
         if self.features is not None:
             columns, intercepts = None, 0
             is_penalised, ridge = np.ones(size), Ridge(np.full(size, l2))
         else:
-            parts, columns = self._conditioned(parts, l2, mixes_columns)
+            parts, columns = self._conditioned(parts, l2 * count / totals.sum(), mixes_columns)
             kind, intercepts = partial(Linear, paired=classes == 2), 1 if classes == 2 else classes
             is_penalised = all_but_intercept(len(columns.basis.kept), classes, classes == 2)
             ridge = Ridge.in_basis(l2, columns.basis, intercepts)
@@ -157,11 +160,13 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             lambda rows: loss_of(kind(rows.design, classes), rows.y, rows.mass * factors[rows.y])
         )
         l1_by_weight = l1 * is_penalised if l1 else np.broadcast_to(0.0, len(is_penalised))
-        return Objective(losses, ridge, l1_by_weight, intercepts, self.tol), columns
+        mass = float(totals @ factors)
+        return Objective(losses, mass, ridge, l1_by_weight, intercepts, self.tol), columns
 
     def _conditioned(
-        self, parts: Parts[Observations], l2: float, mixes_columns: bool
+        self, parts: Parts[Observations], ridge: float, mixes_columns: bool
     ) -> tuple[Parts[Observations], _Columns]:
+        """`ridge` is the L2 penalty, for rows of weight 1."""
         width = len(self.encoder_.names) + 1
         outline = Outline.of(designs := parts.map(lambda rows: rows.design))
         check_sizes(designs, outline, self.encoder_, has_penalty=math.isfinite(self.C))
@@ -171,20 +176,19 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         origins, quantities = outline.origins, np.flatnonzero(outline.is_quantity)
         parts = parts.map(lambda rows: rows.less(origins))
         if mixes_columns and 1 < len(quantities) <= _MOST_MIXED_COLUMNS:
-            rows, mass = parts.sum(lambda rows: (len(rows.y), rows.mass.sum()))
             designs = parts.map(lambda rows: rows.design.select(quantities))
-            found = find_basis(designs, origins[quantities], l2 * rows / mass)
+            found = find_basis(designs, origins[quantities], ridge)
             basis = found.within(np.append(quantities, width - 1), width)
             parts = parts.map(lambda rows: replace(rows, design=basis.apply(rows.design)))
         return parts, _Columns(origins, basis)
 
-    def _class_factors(self, parts: Parts[Observations]) -> Array:
+    def _class_factors(self, totals: Array) -> Array:
+        """From the weight of each class's rows."""
         classes = len(self.classes_)
         if self.class_weight is None:
             return np.ones(classes)
         if self.class_weight != "balanced":
             return _stated_factors(self.class_weight, self.classes_)
-        totals = parts.sum(lambda rows: np.bincount(rows.y, rows.mass, classes))
         return np.asarray(totals.sum() / classes / np.maximum(totals, 1e-300))
 
     def _store(self, x: Array, columns: _Columns | None) -> None:

@@ -137,7 +137,8 @@ def _refit(loss: Loss, C: float, start: Array) -> Array:
     if not len(start):
         return start
     ridge = Ridge(loss.model.is_penalised / C)
-    objective = Objective(OnePart(loss), ridge, np.zeros(len(start)), intercepts=0, tol=_TOLERANCE)
+    mass, no_l1 = float(loss.mass.sum()), np.zeros(len(start))
+    objective = Objective(OnePart(loss), mass, ridge, no_l1, intercepts=0, tol=_TOLERANCE)
     return solve(objective, "newton", _MOST_STEPS, start=start)[0]
 
 

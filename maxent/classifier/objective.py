@@ -14,6 +14,7 @@ from infotheory.partitions.parts import OnePart, Parts
 from maxent.classifier.hessian import Hessian, Solved, is_formed
 from maxent.classifier.loss import FADING, Loss
 from maxent.designs.ridge import Ridge
+from maxent.solvers.first_order import slopes_at_zero
 from maxent.solvers.newton import Iterate, Point
 
 # The objective's rounding error, as a share of it, and for each row whose loss is near 0.
@@ -28,10 +29,11 @@ _MOST_CHECK_ROUNDS = 8
 class Objective:
     """The loss + `ridge` + Σ l1·|w|. A point's value has all three, and its gradient the first two.
 
-    The last `intercepts` weights have no penalty.
+    `mass` is that of all the rows. The last `intercepts` weights have no penalty.
     """
 
     parts: Parts[Loss]
+    mass: float
     ridge: Ridge
     l1: Array
     intercepts: int
@@ -45,10 +47,6 @@ class Objective:
         self.is_formed = is_formed(self.parts, self.size)
         self._hessian: Hessian | None = None
         self._solved: tuple[Hessian, Array, Solved] | None = None
-
-    @cached_property
-    def mass(self) -> float:
-        return float(self.parts.sum(lambda loss: loss.mass.sum()))
 
     def value(self, x: Array) -> float:
         return float(self.parts.sum(lambda loss: loss.value(x))) + self._penalty(x)
@@ -147,7 +145,7 @@ class Objective:
 
     def _leaving_signs(self, gradient: Array) -> Array:
         """The way that each weight would go from 0, if its slope outweighs l1."""
-        signs: Array = -np.sign(gradient) * (np.abs(gradient) > self.l1)
+        signs: Array = -np.sign(slopes_at_zero(gradient, self.l1))
         return signs
 
     def _steepest_fall(self, x: Array, step: Array) -> float:

@@ -77,8 +77,11 @@ def check_solver(solver: str, l1: float, l2: float, in_memory: bool, has_functio
         "needs a finite C": not l2 and solver == "dual",
         "takes no feature functions": has_functions and solver == "dual",
     }
-    for reason in (reason for reason, applies in refusals.items() if applies):
-        raise InputError(f'solver={solver!r} {reason}. Use solver="auto", which takes any problem.')
+    for reason, applies in refusals.items():
+        if applies:
+            raise InputError(
+                f'solver={solver!r} {reason}. Use solver="auto", which takes any problem.'
+            )
 
 
 def _iterates(objective: Objective, solver: str, start: Array, threads: int) -> Iterator[Iterate]:
@@ -149,7 +152,9 @@ def _scaling(objective: Objective, improved: bool) -> Iterator[Point]:
         return
     both = Loss(Linear(loss.model.design, 2, paired=False), loss.y, loss.mass)
     ridge = Ridge(2 * objective.ridge.diagonal.repeat(2))
-    doubled = Objective(OnePart(both), ridge, objective.l1.repeat(2), 2, objective.tol)
+    doubled = Objective(
+        OnePart(both), objective.mass, ridge, objective.l1.repeat(2), 2, objective.tol
+    )
     for point in iterative_scaling(doubled, both, improved):
         # The value is the one that falls at each step, and is at least that of the difference.
         x, gradient = np.diff(point.x)[::2], np.diff(point.gradient)[::2] / 2

@@ -24,9 +24,15 @@ def gradient_descent(at: Callable[[Array], Point], start: Array, scale: Array) -
         yield (point := found)
 
 
+def slopes_at_zero(gradient: Array, l1: Array) -> Array:
+    """What is left of each slope once l1·|x| has held it back."""
+    slopes: Array = np.sign(gradient) * np.maximum(np.abs(gradient) - l1, 0)
+    return slopes
+
+
 def least_subgradient(point: Point, l1: Array) -> Array:
     """Of an objective whose gradient leaves out Σ l1·|x|. It is 0 at the minimum."""
-    at_zero = np.sign(point.gradient) * np.maximum(np.abs(point.gradient) - l1, 0)
+    at_zero = slopes_at_zero(point.gradient, l1)
     slopes: Array = np.where(point.x == 0, at_zero, point.gradient + l1 * np.sign(point.x))
     return slopes
 
