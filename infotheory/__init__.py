@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 from infotheory.distributions.discrete import Counts, Pmf
 from infotheory.distributions.gaussian import Gaussian
 from infotheory.errors import InputError
-from infotheory.interrupts import import_whole
 from infotheory.measures.divergence import cross_entropy, jensen_shannon_divergence, kl_divergence
 from infotheory.measures.entropy import (
     conditional_entropy,
@@ -24,9 +23,10 @@ from infotheory.measures.information import (
     total_correlation,
 )
 from infotheory.measures.intervals import Interval, confidence_interval
+from infotheory.runtime.interrupts import import_whole
 from infotheory.selection.greedy import select_features
-from infotheory.selection.matrix import mi_matrix
 from infotheory.selection.ranking import rank_features
+from infotheory.tables.matrix import mi_matrix
 from infotheory.text.collocations import collocations
 from infotheory.text.ranking import rank_terms
 from infotheory.text.tokens import tokenize
@@ -79,3 +79,7 @@ def __getattr__(name: str) -> Any:
     if name == "InformationSelector":
         return import_whole("infotheory.selection.selector").InformationSelector
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -13,7 +13,6 @@ from infotheory.columns.containers import ColumnNames, is_frame
 from infotheory.columns.dtypes import is_dask
 from infotheory.columns.reading import ManyWhole, Rules
 from infotheory.columns.sample import Axes, Sample
-from infotheory.counting.threads import thread_count
 from infotheory.distributions.discrete import Discrete
 from infotheory.distributions.gaussian import Covariance, Gaussian, Moments
 from infotheory.distributions.partitioned import count_table
@@ -25,6 +24,7 @@ from infotheory.estimators.small_sample import ESTIMATORS, USE_ALPHABET
 from infotheory.partitions.coding import check_gaps, no_neighbors, read_together
 from infotheory.partitions.sample import Partitioned, has_dask
 from infotheory.partitions.tallies import tally
+from infotheory.runtime.threads import thread_count
 
 Distribution: TypeAlias = Discrete | Gaussian
 Source: TypeAlias = Table | Covariance | Points

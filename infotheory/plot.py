@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.drawing import as_typed, axes_for, axes_for_bars, set_ticks, shortened
 from infotheory.errors import InputError, check_count
+from infotheory.runtime.drawing import as_typed, axes_for, axes_for_bars, set_ticks, shortened
 
 __all__ = ["matrix", "ranking", "terms"]
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from infotheory.errors import InputError
-from infotheory.interrupts import import_whole
+from infotheory import InputError
+from infotheory.internal import import_whole
 from maxent.distributions.reweighting import Reweighting, reweight
 from maxent.errors import (
     CollinearityWarning,
@@ -67,3 +67,7 @@ def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_whole(f"maxent.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

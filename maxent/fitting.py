@@ -9,12 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from infotheory import interrupts
-from infotheory.columns.column import Numbers
-from infotheory.columns.dtypes import to_floats
-from infotheory.columns.reading import complete_rows
-from infotheory.columns.sample import Sample
-from infotheory.errors import InputError, check_choice, check_count
+from infotheory import InputError
+from infotheory.internal import (
+    Numbers,
+    Sample,
+    check_choice,
+    check_count,
+    complete_rows,
+    interrupts,
+    to_floats,
+)
 from maxent.continuous.fitting import fit_line
 from maxent.distributions.problem import FiniteProblem
 from maxent.distributions.result import FiniteDistribution, Summary

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.drawing import as_typed, axes_for, axes_for_bars, set_ticks, shortened
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import Array, as_typed, axes_for, axes_for_bars, set_ticks, shortened
 from maxent.distributions.result import Distribution, FiniteDistribution
 from maxent.language.constraints import Constraint
 

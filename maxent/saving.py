@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from infotheory.errors import InputError
+from infotheory import InputError
 from maxent.classifier.estimator import MaxEntClassifier
 from maxent.designs.encoders import Encoder
 from maxent.designs.functions import named_functions

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from infotheory.counting import threads
+from infotheory.runtime import threads
 
 settings.register_profile(
     "seeded",

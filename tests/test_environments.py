@@ -125,7 +125,7 @@ def test_every_kernel_gives_the_same_with_the_compiler_off():
     program = """
         import numpy as np, infotheory as it, maxent as me
         from scipy import sparse
-        from infotheory.counting import threads
+        from infotheory.runtime import threads
         threads.LARGE_WORK = 0
         rng = np.random.default_rng(0)
         normals, labels = rng.normal(size=(4, 150)), rng.integers(3, size=(300, 4))

@@ -14,7 +14,7 @@ from scipy import stats
 
 import infotheory as it
 import maxent as me
-from infotheory import drawing
+from infotheory.runtime import drawing
 from tests.support import near, raw_table
 
 # As mathematics, the first would lose its dollars and the second would not parse.

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from infotheory.columns.binning import share_out
-from infotheory.columns.column import Array, code_type
+from infotheory.columns.column import code_type
 from infotheory.columns.reading import FEW, most_labels
+from infotheory.runtime.arrays import Array
 
 
 class Batch(NamedTuple):

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory import interrupts
-from infotheory.columns.column import Array, Labels, Numbers
+from infotheory.columns.column import Labels, Numbers
 from infotheory.columns.dtypes import to_column
 from infotheory.columns.weights import Weights
 from infotheory.errors import InputError
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
 
 _FEW_CUTS = 32
 _CACHED_ROWS = 1 << 16

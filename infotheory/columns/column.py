@@ -8,11 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from infotheory.errors import InputError
-
-Array: TypeAlias = NDArray[Any]
+from infotheory.runtime.arrays import Array
 
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 

@@ -122,7 +122,7 @@ def check_unique(names: Sequence[Hashable], argument: str) -> None:
         position_of(repeated[repeated.duplicated()][0], names, argument)
 
 
-class Rows:
+class ColumnReader:
     """Collects the columns of one call, and checks that their rows pair up."""
 
     def __init__(self, data: Any = None) -> None:

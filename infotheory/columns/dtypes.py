@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array, Column, Labels, Numbers, any_or_none
+from infotheory.columns.column import Column, Labels, Numbers, any_or_none
 from infotheory.errors import InputError
+from infotheory.runtime.arrays import Array
 
 _EXACT_IN_FLOAT = 2**53
 _PANDAS_CONTAINERS = (pd.Series, pd.Index)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from infotheory import interrupts
-from infotheory.columns.column import Array, Column, Labels, Numbers, code_type, named_index
+from infotheory.columns.column import Column, Labels, Numbers, code_type, named_index
 from infotheory.columns.dtypes import factorize
 from infotheory.columns.weights import is_whole
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
 
 _SMALL_SPAN = 256
 _CACHED_ROWS = 1 << 16

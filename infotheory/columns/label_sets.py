@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from infotheory import interrupts
-from infotheory.columns.column import Array, Column, Labels
-from infotheory.columns.containers import Rows
+from infotheory.columns.column import Column, Labels
+from infotheory.columns.containers import ColumnReader
 from infotheory.columns.dtypes import is_polars, to_column
 from infotheory.columns.encoding import to_labels
 from infotheory.columns.reading import FEW, Rules, describe_spread
 from infotheory.errors import InputError
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
 
 COLLECTIONS = (list, tuple, Set, np.ndarray)
 
@@ -31,7 +32,7 @@ class LabelSets(NamedTuple):
     is_labelled: Array
 
 
-def read_label_sets(labels: Any, rows: Rows, is_part: bool = False) -> LabelSets:
+def read_label_sets(labels: Any, rows: ColumnReader, is_part: bool = False) -> LabelSets:
     """A partition may be too short to tell classes from a continuous column."""
     cells = _cells_if_nested(labels)
     if cells is None:

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from infotheory.columns.binning import is_bin_count
-from infotheory.columns.column import Array, Column, Labels, Numbers, any_or_none
+from infotheory.columns.column import Column, Labels, Numbers, any_or_none
 from infotheory.columns.encoding import to_labels
 from infotheory.columns.weights import Weights, is_whole
 from infotheory.errors import InputError, check_choice, listing
+from infotheory.runtime.arrays import Array
 
 ManyWhole: TypeAlias = Literal["labels", "quantity", "raise"]
 

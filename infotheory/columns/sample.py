@@ -11,11 +11,12 @@ import numpy as np
 
 from infotheory.columns.ambiguity import check_not_a_distribution
 from infotheory.columns.binning import cut
-from infotheory.columns.column import Array, Column, Labels, any_or_none
-from infotheory.columns.containers import Rows, check_unique, is_frame
+from infotheory.columns.column import Column, Labels, any_or_none
+from infotheory.columns.containers import ColumnReader, check_unique, is_frame
 from infotheory.columns.reading import Rules, complete_rows, describe_spread
 from infotheory.columns.weights import Weights
 from infotheory.errors import InputError
+from infotheory.runtime.arrays import Array
 
 Axes: TypeAlias = tuple[int, ...]
 
@@ -39,7 +40,7 @@ class Sample:
         cls, variables: Mapping[str, Any], data: Any, weights: Any, check_ambiguity: bool = True
     ) -> tuple[Sample, list[Axes]]:
         """The variables' columns, and which of them belong to each variable."""
-        rows = Rows(data)
+        rows = ColumnReader(data)
         columns: list[Column] = []
         groups = []
         for argument, variable in variables.items():

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from infotheory import interrupts
 from infotheory.errors import InputError
+from infotheory.runtime import interrupts
 
 
 @interrupts.interruptible

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from infotheory.columns.ambiguity import is_value_counts
-from infotheory.columns.column import Array, Labels, code_type
+from infotheory.columns.column import Labels, code_type
 from infotheory.columns.containers import check_unique
 from infotheory.columns.dtypes import is_polars, to_column, to_floats
 from infotheory.columns.encoding import to_labels
 from infotheory.columns.weights import check_amounts
 from infotheory.errors import InputError
+from infotheory.runtime.arrays import Array
 
 
 class Cells(NamedTuple):

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array
-from infotheory.columns.containers import Rows, is_frame, is_sparse
+from infotheory.columns.containers import ColumnReader, is_frame, is_sparse
 from infotheory.columns.dtypes import is_polars, refuse_dask
 from infotheory.columns.label_sets import COLLECTIONS
 from infotheory.columns.sparse import canonical
 from infotheory.columns.weights import Weights, is_whole
 from infotheory.errors import InputError
+from infotheory.runtime.arrays import Array
 
 _TEXTS_AT_ONCE = 1024
 
@@ -73,7 +73,7 @@ def as_text(cell: Any) -> str:
 
 
 def read_text_weights(texts: Any, count: int, weights: Any) -> Weights | None:
-    rows = Rows()
+    rows = ColumnReader()
     rows.pair_up(texts, count, "texts")
     return None if weights is None else Weights.read(rows.column(weights, "weights"))
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infotheory.columns.column import Array, Column, Numbers
+from infotheory.columns.column import Column, Numbers
 from infotheory.columns.dtypes import to_floats
 from infotheory.errors import InputError
+from infotheory.runtime.arrays import Array
 
 _BLOCK = 1 << 16
 

@@ -8,11 +8,12 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from infotheory.columns.column import Array, Labels, code_type
+from infotheory.columns.column import Labels, code_type
 from infotheory.counting.joint import fits_densely
 from infotheory.counting.pairs import Block, count_pairs, group_sizes
-from infotheory.counting.runs import ranges
-from infotheory.counting.threads import is_large, run, spans
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.runs import ranges
+from infotheory.runtime.threads import is_large, run, spans
 
 Result = TypeVar("Result")
 

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from infotheory import interrupts
-from infotheory.columns.column import Array, Labels, code_type
+from infotheory.columns.column import Labels, code_type
 from infotheory.counting.pairs import Block, count_pairs
-from infotheory.counting.threads import is_large, run, spans
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import is_large, run, spans
 
 _LARGEST_KEY = 1 << 62
 _ALWAYS_DENSE = 1024

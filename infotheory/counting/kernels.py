@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.compiler import inlined, kernel
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.compiler import inlined, kernel
 
 
 @kernel

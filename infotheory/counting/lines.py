@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
-from infotheory.counting.threads import run, spans
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import run, spans
 
 _POINTS_A_TASK = 1 << 13
 # What a binary search costs, in the steps that decide whether a job is worth threads.

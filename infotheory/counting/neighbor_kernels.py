@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.blocks import Blocks
-from infotheory.counting.compiler import inlined, kernel
+from infotheory.counting.neighbor_blocks import Blocks
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.compiler import inlined, kernel
 
 # Each halving leaves one half on the stack, and no group can be halved this often.
 _DEEPEST = 64

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from infotheory.columns.column import Array
 from infotheory.counting import lines
-from infotheory.counting.blocks import Blocks, arrange
-from infotheory.counting.threads import is_large, run, spans
+from infotheory.counting.neighbor_blocks import Blocks, arrange
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import is_large, run, spans
 
 # Coordinates are 64-bit and within ±2^51, which floats hold exactly, or 32-bit and within ±2^30.
 _GROUP_GAP = 2.0**53

@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from infotheory.columns.column import Array, code_type
-from infotheory.counting.threads import spans
+from infotheory.columns.column import code_type
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import spans
 
 # A bitset costs a pass over n/64 words a cell, and a direct count one pass over n rows a table.
 _BITSET_LEVELS = 11

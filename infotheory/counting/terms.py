@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
 from infotheory.columns.texts import TermRows
-from infotheory.counting.runs import ranges
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.runs import ranges
 
 
 class Pieces(NamedTuple):

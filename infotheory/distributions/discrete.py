@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array
 from infotheory.columns.encoding import to_labels
 from infotheory.columns.sample import Sample
 from infotheory.columns.tables import read_cells
 from infotheory.columns.weights import is_whole
-from infotheory.display import as_html
 from infotheory.distributions.partitioned import count_table
 from infotheory.distributions.table import Table, match_names
 from infotheory.errors import InputError, listing
 from infotheory.partitions.coding import Coding
 from infotheory.partitions.sample import Partitioned, has_dask
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.display import as_html
 
 # Loose enough for probabilities that were once float32.
 _SUM_TOLERANCE = 1e-6

@@ -12,17 +12,18 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array, Column, Numbers
+from infotheory.columns.column import Column, Numbers
 from infotheory.columns.containers import check_unique
 from infotheory.columns.dtypes import as_floats, to_floats
 from infotheory.columns.encoding import concatenate
 from infotheory.columns.reading import complete_rows
 from infotheory.columns.sample import Axes, Sample
 from infotheory.columns.weights import size_from, size_sums
-from infotheory.display import as_html
 from infotheory.errors import InputError, listing
 from infotheory.estimators import gaussian
 from infotheory.partitions.sample import Partitioned, has_dask
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.display import as_html
 
 # In a correlation matrix. It admits the rounding of one that was computed in float32.
 _TOLERANCE = 1e-6

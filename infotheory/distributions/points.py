@@ -8,8 +8,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from infotheory import interrupts
-from infotheory.columns.column import Array, Labels, Numbers
+from infotheory.columns.column import Labels, Numbers
 from infotheory.columns.sample import Axes, Sample
 from infotheory.counting.joint import joint_codes
 from infotheory.counting.neighbors import Space
@@ -17,6 +16,8 @@ from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
 from infotheory.estimators import neighbors, spacings
 from infotheory.estimators.ranks import dense_ranks, spread_scores
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
 
 # Columns with this many values cannot be in the same order by chance.
 _ORDER_IS_PROOF = 20

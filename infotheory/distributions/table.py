@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from infotheory import interrupts
-from infotheory.columns.column import Array, Labels
+from infotheory.columns.column import Labels
 from infotheory.columns.encoding import concatenate_labels
 from infotheory.columns.reading import complete_rows
 from infotheory.columns.sample import Axes
@@ -18,6 +17,8 @@ from infotheory.counting.joint import joint_codes, tabulate
 from infotheory.errors import InputError
 from infotheory.estimators import plugin
 from infotheory.estimators.two_way import TwoWay
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
 
 # Keeps a cell whose square underflows in step with its count.
 _TINY = np.finfo(np.float64).tiny

@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array
 from infotheory.counting.joint import combine, examples_of, renumber
-from infotheory.counting.runs import ranges
-from infotheory.counting.threads import run, spans
 from infotheory.estimators.hypergeometric import deviance_moments, jensen_gap
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.runs import ranges
+from infotheory.runtime.threads import run, spans
 
 _CELLS_A_TASK = 1 << 16
 _STEPS_A_CELL = 100

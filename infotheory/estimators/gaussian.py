@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.runtime.arrays import Array
 
 # A variable with less than this share of its variance left is a linear function of the others.
 DETERMINED = 1e-13

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.threads import spans
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import spans
 
 # From each of these means on, the series to the matching order is within 1e-11 of the sum.
 _SERIES_MEANS = np.array([100, 400, 3000])

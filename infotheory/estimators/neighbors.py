@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from infotheory.columns.column import Array
 from infotheory.counting.neighbors import Space
 from infotheory.errors import InputError
 from infotheory.estimators.ranks import scramble
+from infotheory.runtime.arrays import Array
 
 # A region without a row of q is a gap if it holds this part of the share that gaps may hold.
 _GAP_PART = 0.25

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.runtime.arrays import Array
 
 NORMALIZATIONS = (None, "min", "max", "arithmetic", "geometric", "joint", "y")
 

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
 from infotheory.counting.joint import combine
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
 
 # Integer scores count in these parts of a standard deviation, and none is as far as 8 from 0.
 # On a line, neighbours are a few ranks apart, and only fine steps keep their distances unequal.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.columns.column import Array
 from infotheory.counting.joint import combine, examples_of, renumber
-from infotheory.counting.threads import spans
 from infotheory.estimators.hypergeometric import fisher_pvalues
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import spans
 
 # A 2×2 table with a smaller expected count than this gets the exact test.
 EXACT_BELOW = 10

@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from infotheory.columns.column import Array
 from infotheory.estimators import plugin
+from infotheory.runtime.arrays import Array
 
 
 def miller_madow(counts: Array, alphabet: float) -> float:

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
 from infotheory.counting.lines import kth_spacings
 from infotheory.estimators.ranks import scramble, uniforms
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
 
 # A value this many times as frequent as those beside it is a point mass, and not rounding.
 _POINT_MASS = 20

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from infotheory.columns.column import Array
 from infotheory.counting.joint import examples_of
 from infotheory.estimators import plugin, significance
 from infotheory.estimators.chance import Margins, Shuffled
+from infotheory.runtime.arrays import Array
 
 _TINY = np.finfo(np.float64).tiny
 

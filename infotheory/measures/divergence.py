@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from infotheory.arguments import Distribution, Observations, Reading, Request, Source, unit
-from infotheory.columns.column import Array, Column, Labels
+from infotheory.columns.column import Column, Labels
 from infotheory.columns.encoding import concatenate, to_labels
 from infotheory.columns.reading import complete_rows
 from infotheory.columns.sample import Sample
@@ -26,6 +26,7 @@ from infotheory.estimators.small_sample import shrunk_shares
 from infotheory.measures.entropy import labelled_table
 from infotheory.partitions.coding import no_neighbors, read_together
 from infotheory.partitions.sample import Partitioned
+from infotheory.runtime.arrays import Array
 
 _BY_SHARES = ("auto", "plugin", "shrinkage")
 _ESTIMATORS = (*_BY_SHARES, "knn", "gaussian")

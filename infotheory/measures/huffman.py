@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from infotheory.arguments import Reading
-from infotheory.columns.column import Array
 from infotheory.columns.containers import is_frame
 from infotheory.columns.dtypes import to_column
 from infotheory.columns.encoding import to_labels
-from infotheory.display import as_html
 from infotheory.errors import InputError
 from infotheory.measures.entropy import counts_by_label
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.display import as_html
 
 
 class HuffmanCode:

@@ -9,16 +9,16 @@ from typing import Any, Unpack
 import numpy as np
 
 from infotheory.arguments import Reading, Request, spread_out, with_given
-from infotheory.columns.column import Array
 from infotheory.columns.sample import MOST_REPEATED_ROWS, Sample, all_axes
 from infotheory.counting.joint import fits_densely, renumber
-from infotheory.counting.threads import spans
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice, check_count
 from infotheory.estimators import plugin, significance
 from infotheory.estimators.two_way import TwoWay
 from infotheory.measures.strata import partitions_to_table, to_table
 from infotheory.partitions.sample import Partitioned
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import spans
 
 _VALUES_AT_ONCE = 1 << 20
 # Shuffles are compared by their entropies, to 13 digits. Past this n, that blurs G by over 0.002.

@@ -15,9 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from infotheory import interrupts
 from infotheory.arguments import ANY_DATA, Request, spread_out, unit, with_given
-from infotheory.columns.column import Array, Labels, Numbers
+from infotheory.columns.column import Labels, Numbers
 from infotheory.columns.sample import Axes, Sample, all_axes
 from infotheory.distributions.points import Points
 from infotheory.distributions.table import Table
@@ -35,6 +34,8 @@ from infotheory.measures.entropy import (
 )
 from infotheory.measures.information import mutual_information
 from infotheory.partitions.sample import Partitioned
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
 
 _MEASURES = (entropy, joint_entropy, conditional_entropy, differential_entropy, mutual_information)
 _PARTS, _SPLITS = 8, 8

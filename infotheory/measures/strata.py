@@ -12,9 +12,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from infotheory import interrupts
 from infotheory.columns.binning import cut, default_bins
-from infotheory.columns.column import Array, Column, Labels, Numbers, code_type
+from infotheory.columns.column import Column, Labels, Numbers, code_type
 from infotheory.columns.reading import Rules
 from infotheory.columns.sample import Axes, Sample
 from infotheory.counting.joint import joint_codes, renumber
@@ -24,6 +23,8 @@ from infotheory.errors import InputError
 from infotheory.estimators.ranks import dense_ranks, normal_scores
 from infotheory.partitions.coding import read_together
 from infotheory.partitions.sample import Partitioned
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
 
 _MOST_INDICATORS = 4
 _LARGEST_TIE = 0.2

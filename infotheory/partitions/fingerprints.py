@@ -14,10 +14,11 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array, Numbers
+from infotheory.columns.column import Numbers
 from infotheory.columns.containers import values_at
 from infotheory.columns.dtypes import to_column
 from infotheory.errors import InputError
+from infotheory.runtime.arrays import Array
 
 Result = TypeVar("Result")
 

@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
-from infotheory.columns.column import Array
 from infotheory.columns.dtypes import is_dask
 from infotheory.errors import InputError
 from infotheory.partitions.fingerprints import Fingerprints, Hasher
+from infotheory.runtime.arrays import Array
 
 if TYPE_CHECKING:  # It imports Dask.
     from infotheory.partitions.graphs import Graph

@@ -11,7 +11,7 @@ import pandas as pd
 
 from infotheory.columns.ambiguity import is_value_counts
 from infotheory.columns.column import Column
-from infotheory.columns.containers import ColumnNames, Rows, check_unique, could_be_names
+from infotheory.columns.containers import ColumnNames, ColumnReader, check_unique, could_be_names
 from infotheory.columns.dtypes import is_dask
 from infotheory.columns.sample import Axes, Sample
 from infotheory.columns.weights import Weights, is_whole, read_amounts
@@ -239,7 +239,7 @@ def _read(
     }
 
     def columns(partitions: tuple[Any, ...]) -> list[Column]:
-        rows, found = Rows(), {}
+        rows, found = ColumnReader(), {}
         for (argument, own), partition in zip(keys.items(), partitions, strict=True):
             read = rows.columns(partition, argument)
             found.update({(argument, key): c for key, c in zip(own, read, strict=True)})

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array, Column, Labels, Numbers, Spread
+from infotheory.columns.column import Column, Labels, Numbers, Spread
 from infotheory.columns.encoding import concatenate
 from infotheory.columns.sample import Sample
 from infotheory.columns.weights import Weights, is_whole, size_from, size_sums
 from infotheory.partitions.parts import item_by_item
 from infotheory.partitions.sample import Partitioned
+from infotheory.runtime.arrays import Array
 
 MOST_LABELS = 1 << 20
 # Whole numbers with more values than this are more than √n, up to 17 billion rows.

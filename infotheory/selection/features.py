@@ -11,13 +11,14 @@ import numpy as np
 from infotheory.arguments import Request
 from infotheory.columns.batches import Batch, read_batch
 from infotheory.columns.binning import default_bins
-from infotheory.columns.column import Array, Column, Labels, Numbers, any_or_none
+from infotheory.columns.column import Column, Labels, Numbers, any_or_none
 from infotheory.columns.sample import Sample
 from infotheory.columns.weights import Weights
 from infotheory.counting.candidates import SparseCodes
-from infotheory.counting.runs import ranges
-from infotheory.counting.threads import run, spans
 from infotheory.errors import InputError
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.runs import ranges
+from infotheory.runtime.threads import run, spans
 
 _BATCH_VALUES = 1 << 17
 _BATCH_ROWS = 1 << 11

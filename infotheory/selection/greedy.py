@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from infotheory.arguments import Reading, Request, unit
-from infotheory.columns.column import Array
 from infotheory.errors import InputError, check_choice, check_count
 from infotheory.estimators.plugin import LARGE_N
-from infotheory.progress import track
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.progress import track
 from infotheory.selection.methods import METHODS, TIE, Evidence, Mim
 from infotheory.selection.problem import Problem
 from infotheory.selection.ranking import read_problem

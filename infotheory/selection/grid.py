@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from infotheory.arguments import Source
-from infotheory.columns.column import Array
 from infotheory.distributions.table import Table
 from infotheory.estimators import plugin
 from infotheory.estimators.chance import Margins, Shuffled, expected_information_matrix
 from infotheory.measures.information import estimate_information
+from infotheory.runtime.arrays import Array
 from infotheory.selection.pairs import Counted
 
 

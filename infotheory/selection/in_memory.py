@@ -8,9 +8,9 @@ import numpy as np
 
 from infotheory.arguments import Request
 from infotheory.columns.binning import default_bins
-from infotheory.columns.column import Array, Column, Labels, code_type
+from infotheory.columns.column import Column, Labels, code_type
 from infotheory.columns.containers import (
-    Rows,
+    ColumnReader,
     check_unique,
     is_frame,
     is_sparse,
@@ -25,6 +25,7 @@ from infotheory.counting.candidates import Candidates
 from infotheory.counting.joint import combine, examples_of, renumber
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError
+from infotheory.runtime.arrays import Array
 from infotheory.selection import scores
 from infotheory.selection.features import read_features, read_sparse_features
 from infotheory.selection.problem import Problem, check_has_features, check_target, have_same_values
@@ -121,7 +122,7 @@ def _gather(
 ) -> tuple[list[Column], Column, Weights | None]:
     """The features of a dense table, the target and the weights, as they were passed."""
     check_target(target)
-    rows = Rows(df if is_frame(df) else None)
+    rows = ColumnReader(df if is_frame(df) else None)
     columns: list[Column] = []
     if is_sparse(df):
         rows.pair_up(df, df.shape[0], "df")

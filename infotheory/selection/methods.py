@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from infotheory.columns.column import Array
 from infotheory.estimators import plugin, significance
+from infotheory.runtime.arrays import Array
 from infotheory.selection.problem import Problem
 
 # What stands for a column, or for some features, is up to the problem.

@@ -7,13 +7,13 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from infotheory.columns.column import Array
 from infotheory.columns.weights import Weights
 from infotheory.counting.joint import fits_densely
 from infotheory.counting.pairs import Block, blocks_of, count_pairs, uses_bitsets
-from infotheory.counting.threads import is_large, run, spans
 from infotheory.distributions.table import Table
 from infotheory.estimators.chance import Margins
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import is_large, run, spans
 from infotheory.selection.features import Features
 
 # counts[x level, y level, pair] or, where those would be mostly empty, a table for each pair.

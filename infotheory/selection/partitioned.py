@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from infotheory.arguments import Request
-from infotheory.columns.column import Array
 from infotheory.columns.containers import check_unique
 from infotheory.columns.reading import Rules
 from infotheory.columns.sample import Axes, all_axes
@@ -18,6 +17,7 @@ from infotheory.errors import InputError
 from infotheory.partitions.coding import Coding, read_codings, usual_bins
 from infotheory.partitions.sample import Partitioned
 from infotheory.partitions.tallies import Tally, tally
+from infotheory.runtime.arrays import Array
 from infotheory.selection import scores
 from infotheory.selection.guesses import count_with_guesses
 from infotheory.selection.problem import (

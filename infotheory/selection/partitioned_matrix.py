@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from infotheory.arguments import Request
-from infotheory.columns.column import Array
 from infotheory.columns.encoding import to_labels
 from infotheory.columns.sample import Sample
 from infotheory.columns.weights import size_from
@@ -23,6 +22,7 @@ from infotheory.partitions.fingerprints import rows_changed
 from infotheory.partitions.parts import item_by_item
 from infotheory.partitions.sample import Partitioned
 from infotheory.partitions.tallies import Tally, tally
+from infotheory.runtime.arrays import Array
 from infotheory.selection.features import Features
 from infotheory.selection.grid import Grid, enter_pair
 from infotheory.selection.pairs import Counted, Pairs

@@ -9,9 +9,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array, Column
+from infotheory.columns.column import Column
 from infotheory.columns.encoding import concatenate, to_labels
 from infotheory.errors import InputError
+from infotheory.runtime.arrays import Array
 
 Variable = TypeVar("Variable")
 

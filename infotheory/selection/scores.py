@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.columns.column import Array
 from infotheory.distributions.table import Table
 from infotheory.estimators import plugin
 from infotheory.estimators.chance import Margins, chance_by_level
 from infotheory.estimators.two_way import TwoWay
+from infotheory.runtime.arrays import Array
 
 STATISTICS = "g", "mean_g", "chi2", "dof", "pvalue", "levels", "singletons", "last_level"
 

@@ -12,11 +12,11 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from infotheory.arguments import Reading, Request
-from infotheory.columns.column import Array
 from infotheory.columns.containers import by_position, check_same_columns, is_frame, is_sparse
 from infotheory.columns.dtypes import refuse_dask
 from infotheory.columns.sparse import canonical
 from infotheory.errors import InputError
+from infotheory.runtime.arrays import Array
 from infotheory.selection.greedy import check_options, select
 from infotheory.selection.in_memory import ProblemInMemory
 

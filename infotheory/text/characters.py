@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array, code_type
+from infotheory.columns.column import code_type
 from infotheory.columns.texts import Texts, as_text
+from infotheory.runtime.arrays import Array
 from infotheory.text.tokens import CJK, fold, pattern
 
 if TYPE_CHECKING:

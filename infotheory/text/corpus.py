@@ -18,10 +18,10 @@ import pandas as pd
 
 from infotheory.columns.dtypes import factorize
 from infotheory.columns.texts import TermRows, Texts
-from infotheory.counting.runs import ranges, starts_of
 from infotheory.counting.terms import Pieces, split_pieces
-from infotheory.counting.threads import is_large
 from infotheory.errors import InputError
+from infotheory.runtime.runs import ranges, starts_of
+from infotheory.runtime.threads import is_large
 from infotheory.text.tokens import tokenize, tokenize_lines
 
 _BYTES_AT_ONCE = 1 << 19

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
-from infotheory.columns.containers import Rows
+from infotheory.columns.containers import ColumnReader
 from infotheory.columns.label_sets import LabelSets, read_label_sets
 from infotheory.columns.texts import TermRows, Texts, is_matrix, read_matrix
 from infotheory.columns.weights import Weights
 from infotheory.counting.joint import renumber
-from infotheory.counting.runs import starts_of
 from infotheory.counting.terms import count_terms
-from infotheory.counting.threads import is_large, run, spans
 from infotheory.errors import InputError
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.runs import starts_of
+from infotheory.runtime.threads import is_large, run, spans
 from infotheory.text.corpus import tokenize_all
 from infotheory.text.ngrams import is_stop_word, ngrams
 
@@ -84,7 +84,7 @@ class TermOptions:
 def count_in_memory(
     texts: Any, labels: Any, weights: Any, options: TermOptions, n_jobs: int | None
 ) -> TermCounts:
-    rows, checked = options.rows(texts), Rows()
+    rows, checked = options.rows(texts), ColumnReader()
     checked.pair_up(texts, rows.documents, "texts")
     sets = read_label_sets(labels, checked)
     read = None if weights is None else Weights.read(checked.column(weights, "weights"))

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array
 from infotheory.columns.texts import TermRows
 from infotheory.counting.joint import examples_of, renumber
-from infotheory.counting.runs import starts_of
 from infotheory.errors import InputError, check_choice, check_count
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.runs import starts_of
 from infotheory.text.tokens import fold
 
 

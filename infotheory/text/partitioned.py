@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array, Labels, code_type
-from infotheory.columns.containers import Rows
+from infotheory.columns.column import Labels, code_type
+from infotheory.columns.containers import ColumnReader
 from infotheory.columns.dtypes import to_column
 from infotheory.columns.encoding import concatenate_labels
 from infotheory.columns.label_sets import check_classes, read_label_sets
@@ -19,6 +19,7 @@ from infotheory.distributions.table import Table
 from infotheory.partitions.fingerprints import Fingerprints
 from infotheory.partitions.parts import Parts, check_side_by_side, partitions_of
 from infotheory.partitions.sample import read_scale
+from infotheory.runtime.arrays import Array
 from infotheory.text.counts import Tally, TermCounts, TermOptions, count_documents, members_of
 
 
@@ -32,7 +33,7 @@ def weighted_partitions(arguments: dict[str, Any], weights: Any) -> Parts[tuple[
     partitions = partitions_of(arguments | {"weights": weights}, seen.for_last_pass())
 
     def read(parts: tuple[Any, ...]) -> tuple[Any, ...]:
-        rows = Rows()
+        rows = ColumnReader()
         rows.pair_up(parts[0], len(parts[0]), next(iter(arguments)))
         return *parts[:-1], scale.weights(rows.column(parts[-1], "weights"))
 
@@ -63,7 +64,7 @@ def count_in_partitions(
 def _count(
     options: TermOptions, texts: Any, labels: Any, weights: Weights | None
 ) -> _Counted | None:
-    rows, checked = options.rows(texts), Rows()
+    rows, checked = options.rows(texts), ColumnReader()
     checked.pair_up(texts, rows.documents, "texts")
     sets = read_label_sets(labels, checked, is_part=True)
     if not (sets.is_labelled if weights is None else sets.is_labelled & (weights.values > 0)).any():

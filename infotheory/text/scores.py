@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.threads import run, spans
 from infotheory.estimators import plugin, significance
 from infotheory.estimators.chance import Margins, Shuffled
 from infotheory.estimators.two_way import TwoWay
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import run, spans
 from infotheory.text.counts import Tally, TermCounts
 
 _TABLES_AT_ONCE = 1 << 18

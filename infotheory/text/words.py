@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory import interrupts
 from infotheory.arguments import unit
-from infotheory.columns.column import Array
 from infotheory.columns.texts import Texts, as_text, read_text_weights
-from infotheory.counting.threads import spans
 from infotheory.errors import InputError, check_count
 from infotheory.estimators import plugin
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import spans
 from infotheory.text.characters import read_characters
 from infotheory.text.tokens import fold
 

@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.threads import spans
+from infotheory.internal import Array, spans
 from maxent.classifier.loss import Loss, log_softmax
 from maxent.classifier.models import Linear
 from maxent.classifier.objective import Objective

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.compiler import vectorised_kernel
+from infotheory.internal import Array, vectorised_kernel
 
 # Classes are padded to a multiple of this, and go through the sparse loops as one vector.
 LANES = 8

@@ -16,13 +16,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from infotheory.arguments import unit
-from infotheory.columns.column import Array
-from infotheory.counting.cores import blas_threads
-from infotheory.counting.threads import thread_count
-from infotheory.errors import InputError, check_choice, check_count, listing
-from infotheory.estimators import plugin
-from infotheory.partitions.parts import OnePart, Parts
+from infotheory import InputError
+from infotheory.internal import (
+    Array,
+    OnePart,
+    Parts,
+    blas_threads,
+    check_choice,
+    check_count,
+    listing,
+    plugin,
+    thread_count,
+    unit,
+)
 from maxent.classifier.loss import log_softmax, loss_of
 from maxent.classifier.models import Linear, Model, all_but_intercept
 from maxent.classifier.objective import Objective

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.partitions.parts import OnePart, Parts
+from infotheory.internal import Array, OnePart, Parts
 from maxent.classifier.loss import Loss
 from maxent.classifier.models import Linear
 from maxent.designs.ridge import Ridge

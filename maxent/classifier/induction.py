@@ -10,12 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from infotheory.columns.column import Array
-from infotheory.columns.dtypes import refuse_dask
-from infotheory.display import as_html
-from infotheory.errors import InputError, check_count, listing
-from infotheory.partitions.parts import OnePart
-from infotheory.progress import track
+from infotheory import InputError
+from infotheory.internal import Array, OnePart, as_html, check_count, listing, refuse_dask, track
 from maxent.classifier.estimator import MaxEntClassifier
 from maxent.classifier.loss import Loss
 from maxent.classifier.models import Linear, Model

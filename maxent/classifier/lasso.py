@@ -7,7 +7,7 @@ from collections.abc import Generator
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.classifier.loss import PairedLoss
 from maxent.classifier.objective import Objective
 from maxent.solvers.first_order import least_subgradient

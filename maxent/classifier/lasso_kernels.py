@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.compiler import kernel, vectorised_kernel
+from infotheory.internal import Array, kernel, vectorised_kernel
 
 
 @kernel

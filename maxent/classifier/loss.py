@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.classifier.models import Linear, Model
 
 # A step that takes this share of a probability, to first order, is near taking it below 0.

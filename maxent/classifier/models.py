@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
+from infotheory.internal import Array, interrupts
 from maxent.designs.design import Design
 from maxent.solvers.linear import inverse_of
 

@@ -9,8 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.partitions.parts import OnePart, Parts
+from infotheory.internal import Array, OnePart, Parts
 from maxent.classifier.hessian import Hessian, Solved, is_formed
 from maxent.classifier.loss import FADING, Loss
 from maxent.designs.ridge import Ridge

@@ -11,9 +11,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import Array, interrupts
 from maxent.classifier.loss import Loss
 from maxent.classifier.objective import Objective
 from maxent.solvers.newton import Point

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.classifier.loss import Loss
 from maxent.classifier.objective import Objective
 from maxent.solvers.separation import Sides, find_separation

@@ -9,11 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.threads import is_large
-from infotheory.errors import InputError
-from infotheory.partitions.parts import OnePart
-from infotheory.progress import track
+from infotheory import InputError
+from infotheory.internal import Array, OnePart, is_large, track
 from maxent.classifier.dual import dual_descent
 from maxent.classifier.hessian import LARGEST_FACTOR
 from maxent.classifier.lasso import proximal_newton

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import Array
 from maxent.continuous import polynomials, roots, scanning
 from maxent.continuous.functions import LARGEST_LOG, is_event, is_rough
 from maxent.continuous.intervals import can_enclose, is_opaque

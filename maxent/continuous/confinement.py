@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import Array
 from maxent.continuous import roots
 from maxent.continuous.breaks import coarse_grid
 from maxent.continuous.density import Support

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.continuous.breaks import Breaks
 from maxent.continuous.feasibility import is_ruled_out
 from maxent.continuous.functions import LARGEST_LOG, Nodes

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import Array
 from maxent.continuous import breaks
 from maxent.continuous.density import Density, Support
 from maxent.continuous.functions import Nodes, is_rough

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.continuous.functions import Nodes
 from maxent.continuous.panels import ORDER, Panels
 from maxent.continuous.system import System

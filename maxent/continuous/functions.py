@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.continuous import magnitudes, polynomials
 from maxent.continuous.intervals import can_enclose
 from maxent.continuous.magnitudes import Magnitude

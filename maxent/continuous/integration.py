@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.continuous.functions import Nodes
 from maxent.continuous.panels import ORDER, Panels
 from maxent.continuous.scanning import even_grid

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.language.expressions import COMPARISONS, Expression, Membership, Operation, walk
 from maxent.language.variables import Variable
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.continuous import polynomials
 from maxent.language.expressions import COMPARISONS, Expression, Operation
 

@@ -14,8 +14,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.runs import ranges
+from infotheory.internal import Array, ranges
 from maxent.continuous.functions import LARGEST_LOG, Nodes
 
 ORDER = 16

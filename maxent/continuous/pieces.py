@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.continuous import polynomials
 from maxent.continuous.functions import Evaluator, Nodes
 from maxent.continuous.polynomials import Polynomial

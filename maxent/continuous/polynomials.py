@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.language.expressions import Constant, Expression, Operation
 from maxent.language.variables import Variable
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.continuous.density import Density, Support
 from maxent.continuous.panels import Panels
 from maxent.errors import ConvergenceError

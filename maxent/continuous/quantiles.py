@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.runs import ranges
-from infotheory.counting.threads import spans
+from infotheory.internal import Array, ranges, spans
 from maxent.continuous.density import Density
 from maxent.continuous.panels import ORDER
 

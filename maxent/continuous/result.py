@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import Array
 from maxent.continuous.density import Density
 from maxent.continuous.expectations import mean_of
 from maxent.continuous.functions import Nodes

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.continuous import polynomials
 from maxent.continuous.intervals import Bounds, enclose
 from maxent.language.expressions import Expression

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.threads import spans
+from infotheory.internal import Array, spans
 from maxent.continuous.roots import distinct
 
 # A cell is sampled in this many even steps. Their last difference is 0 for a smooth function.

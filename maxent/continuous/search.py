@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.continuous.confinement import Confinement
 from maxent.continuous.density import FIRST_REACH, Density
 from maxent.continuous.functions import Nodes

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import Array
 from maxent.continuous import breaks, functions, polynomials, roots
 from maxent.continuous.functions import Evaluator, Nodes
 from maxent.continuous.intervals import Bounds, can_enclose, enclose

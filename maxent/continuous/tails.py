@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.continuous.functions import LARGEST_LOG, Nodes
 from maxent.continuous.panels import Panels
 from maxent.continuous.system import System

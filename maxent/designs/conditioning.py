@@ -13,9 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg.lapack import dtrtri
 
-from infotheory.columns.column import Array
-from infotheory.errors import InputError
-from infotheory.partitions.parts import OnePart, Parts
+from infotheory import InputError
+from infotheory.internal import Array, OnePart, Parts
 from maxent.designs.design import Design
 from maxent.solvers.linear import scaled_cholesky
 

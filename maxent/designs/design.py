@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
-from infotheory.counting.threads import spans
+from infotheory.internal import Array, interrupts, spans
 
 _CACHED_VALUES = 1 << 16
 _SAMPLE_ROWS = 200

@@ -14,19 +14,33 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import validate_data
 
-from infotheory.columns.column import Array, Column, Labels, Numbers, has_finite_norm
-from infotheory.columns.containers import Rows, check_same_columns, check_unique, is_frame
-from infotheory.columns.dtypes import refuse_dask, to_floats
-from infotheory.columns.encoding import codes_in, to_labels
-from infotheory.columns.sparse import canonical
-from infotheory.columns.texts import Texts, is_matrix
-from infotheory.distributions.partitioned import MOST_CELLS
-from infotheory.errors import InputError
-from infotheory.partitions.fingerprints import Fingerprints
-from infotheory.partitions.parts import partitions_of
-from infotheory.partitions.sample import Partitioned
-from infotheory.partitions.tallies import MOST_LABELS, Tally, tally
-from infotheory.text.corpus import tokenize_all
+from infotheory import InputError
+from infotheory.internal import (
+    MOST_CELLS,
+    MOST_LABELS,
+    Array,
+    Column,
+    ColumnReader,
+    Fingerprints,
+    Labels,
+    Numbers,
+    Partitioned,
+    Tally,
+    Texts,
+    canonical,
+    check_same_columns,
+    check_unique,
+    codes_in,
+    has_finite_norm,
+    is_frame,
+    is_matrix,
+    partitions_of,
+    refuse_dask,
+    tally,
+    to_floats,
+    to_labels,
+    tokenize_all,
+)
 from maxent.designs.design import Design
 
 _DESCRIPTIONS = {"matrix": "a matrix", "frame": "a DataFrame", "dicts": "dicts", "texts": "texts"}
@@ -251,7 +265,7 @@ def _matrix(estimator: Any, X: Any, reset: bool) -> Design:
 
 
 def _columns(X: Any) -> list[Column]:
-    columns = Rows().columns(X, "X")
+    columns = ColumnReader().columns(X, "X")
     check_unique([column.name for column in columns], "X")
     return columns
 

@@ -9,12 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from infotheory.columns.containers import is_frame
-from infotheory.columns.dtypes import refuse_dask
-from infotheory.errors import InputError
-from infotheory.partitions.fingerprints import Fingerprints, Learned
-from infotheory.partitions.parts import partitions_of
-from infotheory.partitions.sample import has_dask
+from infotheory import InputError
+from infotheory.internal import (
+    Fingerprints,
+    Learned,
+    has_dask,
+    is_frame,
+    partitions_of,
+    refuse_dask,
+)
 from maxent.designs.encoders import Encoder, entries_of_dicts, unite_names
 
 

@@ -10,14 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array
-from infotheory.columns.containers import Rows, by_position
-from infotheory.columns.dtypes import to_floats
-from infotheory.columns.weights import Weights
-from infotheory.errors import InputError
-from infotheory.partitions.fingerprints import Fingerprints, Learned
-from infotheory.partitions.parts import OnePart, Parts, partitions_of
-from infotheory.partitions.sample import has_dask, read_scale
+from infotheory import InputError
+from infotheory.internal import (
+    Array,
+    ColumnReader,
+    Fingerprints,
+    Learned,
+    OnePart,
+    Parts,
+    Weights,
+    by_position,
+    has_dask,
+    partitions_of,
+    read_scale,
+    to_floats,
+)
 from maxent.designs.design import Design
 from maxent.designs.encoders import Encoder
 from maxent.designs.targets import read_mass
@@ -112,7 +119,7 @@ def _paired(names: list[str], partitions: tuple[Any, ...]) -> tuple[Any, ...]:
 def read_offset(offset: Any, rows: int) -> Array | None:
     if offset is None:
         return None
-    values = to_floats(Rows().column(by_position(offset), "offset"), "offset")
+    values = to_floats(ColumnReader().column(by_position(offset), "offset"), "offset")
     if len(values) != rows or not np.isfinite(values).all():
         raise InputError(f"offset must have a finite value for each of the {rows:,} rows of X.")
     return values

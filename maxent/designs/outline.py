@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.errors import InputError
-from infotheory.partitions.parts import Parts
+from infotheory import InputError
+from infotheory.internal import Array, Parts
 from maxent.designs.design import Design
 from maxent.designs.encoders import Encoder
 

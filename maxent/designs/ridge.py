@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.designs.conditioning import Basis
 
 

@@ -10,14 +10,26 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
-from infotheory.columns.column import Array, Column, Labels, Numbers
-from infotheory.columns.containers import Rows, by_position
-from infotheory.columns.encoding import codes_in, to_labels
-from infotheory.columns.weights import Weights, is_whole
-from infotheory.errors import InputError, listing
-from infotheory.partitions.fingerprints import Fingerprints, Learned, rows_changed
-from infotheory.partitions.sample import Partitioned, has_dask
-from infotheory.partitions.tallies import tally
+from infotheory import InputError
+from infotheory.internal import (
+    Array,
+    Column,
+    ColumnReader,
+    Fingerprints,
+    Labels,
+    Learned,
+    Numbers,
+    Partitioned,
+    Weights,
+    by_position,
+    codes_in,
+    has_dask,
+    is_whole,
+    listing,
+    rows_changed,
+    tally,
+    to_labels,
+)
 
 
 def read_target(y: Any) -> Column:
@@ -27,7 +39,7 @@ def read_target(y: Any) -> Column:
     is_nested = isinstance(y, list) and len(y) > 0 and isinstance(y[0], list)
     if is_nested or getattr(y, "ndim", 1) != 1 or np.iscomplexobj(getattr(y, "flat", [0])[0:1]):
         y = column_or_1d(y, warn=True)
-    column = Rows().column(y, "y")
+    column = ColumnReader().column(y, "y")
     _check_present(0 if column.gaps is None else int(column.gaps.sum()))
     if isinstance(column, Numbers):
         column.check_finite()
@@ -94,7 +106,7 @@ def read_mass(
         raise InputError(f"X has {rows:,} rows but y has {targets:,}.")
     if sample_weight is None:
         return np.broadcast_to(1.0, rows)
-    mass = weigh(Rows().column(by_position(sample_weight), "sample_weight")).values
+    mass = weigh(ColumnReader().column(by_position(sample_weight), "sample_weight")).values
     if len(mass) != rows:
         raise InputError(f"sample_weight has {len(mass):,} rows but X has {rows:,}.")
     return mass

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.interrupts import matmul
+from infotheory.internal import Array, matmul
 from maxent.distributions.features import EPSILON, ROUNDING, Features
 
 # Redundant targets may disagree by this many standard deviations, as typed decimals do.

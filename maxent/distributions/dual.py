@@ -7,8 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.interrupts import matmul
+from infotheory.internal import Array, matmul
 from maxent.distributions.features import EPSILON, Features
 from maxent.solvers.newton import Point
 

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
+from infotheory.internal import Array, interrupts
 from maxent.distributions.basis import Basis, find_basis
 from maxent.distributions.features import ROUNDING, Features
 

@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.threads import spans
-from infotheory.interrupts import matmul
+from infotheory.internal import Array, matmul, spans
 
 EPSILON = float(np.finfo(np.float64).eps)
 # Numbers this close, relative to their size, are taken to differ only by rounding.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.distributions.features import ROUNDING, Features
 from maxent.distributions.solve import TOLERANCE, Solution, soften
 

@@ -9,13 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array, Column, Labels
-from infotheory.columns.dtypes import to_column, to_floats
-from infotheory.columns.encoding import concatenate_labels, to_labels
-from infotheory.columns.weights import check_amounts
-from infotheory.counting.joint import combine, renumber
-from infotheory.distributions.discrete import Discrete
-from infotheory.errors import InputError, listing
+from infotheory import InputError
+from infotheory.internal import (
+    Array,
+    Column,
+    Discrete,
+    Labels,
+    check_amounts,
+    combine,
+    concatenate_labels,
+    listing,
+    renumber,
+    to_column,
+    to_floats,
+    to_labels,
+)
 
 _ROUNDED_SHARES = 0.01 + 1e-12
 

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
-from infotheory.columns.dtypes import to_column, to_floats
-from infotheory.columns.weights import check_amounts
-from infotheory.distributions.discrete import Counts, Discrete
-from infotheory.distributions.table import match_names
-from infotheory.errors import InputError
+from infotheory import Counts, InputError
+from infotheory.internal import (
+    Array,
+    Discrete,
+    check_amounts,
+    interrupts,
+    match_names,
+    to_column,
+    to_floats,
+)
 from maxent.distributions.states import Grid
 
 

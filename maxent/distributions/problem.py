@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from infotheory.columns.column import Array, has_finite_norm
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import Array, has_finite_norm
 from maxent.distributions.diagnosis import explain, show_range
 from maxent.distributions.faces import least_mean
 from maxent.distributions.features import Features

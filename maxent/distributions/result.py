@@ -8,13 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory import interrupts
-from infotheory.arguments import unit
-from infotheory.columns.column import Array
-from infotheory.display import as_html
-from infotheory.distributions.discrete import Pmf
-from infotheory.errors import InputError
-from infotheory.estimators import plugin
+from infotheory import InputError, Pmf
+from infotheory.internal import Array, as_html, interrupts, plugin, unit
 from maxent.distributions.problem import mean_of
 from maxent.distributions.states import Grid
 from maxent.language.constraints import Constraint, E, Expectation, P

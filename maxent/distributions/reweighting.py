@@ -11,14 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Array, Column, Numbers
-from infotheory.columns.containers import Rows as TableRows
-from infotheory.columns.containers import is_frame
-from infotheory.columns.dtypes import refuse_dask, to_floats
-from infotheory.columns.weights import Weights, kish_size
-from infotheory.counting.joint import combine, examples_of, renumber
-from infotheory.display import as_html
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import (
+    Array,
+    Column,
+    ColumnReader,
+    Numbers,
+    Weights,
+    as_html,
+    combine,
+    examples_of,
+    is_frame,
+    kish_size,
+    refuse_dask,
+    renumber,
+    to_floats,
+)
 from maxent.distributions.diagnosis import explain, show_range
 from maxent.distributions.features import Features
 from maxent.distributions.inequalities import ActiveSet
@@ -84,7 +92,7 @@ def reweight(
     refuse_dask(df, "df")
     if not is_frame(df):
         raise InputError(f"df must be a pandas or Polars DataFrame, not a {type(df).__name__}.")
-    table = TableRows(df)
+    table = ColumnReader(df)
     base = (
         np.broadcast_to(1.0, len(df))
         if weights is None

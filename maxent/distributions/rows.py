@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 
 
 class Rows(NamedTuple):

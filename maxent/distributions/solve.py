@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.distributions.basis import Basis, find_basis
 from maxent.distributions.dual import BoundedDual, Dual
 from maxent.distributions.faces import Face, face_of_one, face_of_several

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import Array
 from maxent.language.constraints import Expectation
 from maxent.language.expressions import Expression, Names
 from maxent.language.variables import Finite, check_states, names_for

@@ -8,11 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from infotheory.arguments import unit
-from infotheory.columns.column import Array
-from infotheory.columns.dtypes import as_floats, to_column
-from infotheory.columns.weights import Weights
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import Array, Weights, as_floats, to_column, unit
 from maxent.errors import ConvergenceError, InfeasibleError
 from maxent.solvers.minimize import minimize
 from maxent.solvers.newton import Point, newton

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 
 
 class Link(NamedTuple):

@@ -8,9 +8,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from infotheory.columns.column import Array
-from infotheory.columns.dtypes import as_floats
-from infotheory.errors import InputError
+from infotheory import InputError
+from infotheory.internal import Array, as_floats
 from maxent.families.base import Family, ScalarFamily, positive, unpack
 
 

@@ -8,9 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.errors import InputError
-from infotheory.partitions.parts import OnePart
+from infotheory import InputError
+from infotheory.internal import Array, OnePart
 from maxent.families.links import LINKS
 from maxent.glm.likelihood import Likelihood
 from maxent.glm.optimality import allowed_decrement, is_optimal

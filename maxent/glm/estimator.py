@@ -15,12 +15,17 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from infotheory.columns.column import Array
-from infotheory.columns.dtypes import to_floats
-from infotheory.columns.weights import is_whole
-from infotheory.counting.cores import blas_threads
-from infotheory.counting.threads import thread_count
-from infotheory.errors import InputError, check_choice, check_count, listing
+from infotheory import InputError
+from infotheory.internal import (
+    Array,
+    blas_threads,
+    check_choice,
+    check_count,
+    is_whole,
+    listing,
+    thread_count,
+    to_floats,
+)
 from maxent.designs.conditioning import Basis
 from maxent.designs.observations import read_designs, read_observations, read_offset
 from maxent.designs.outline import Outline, check_sizes

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.designs.conditioning import find_basis
 from maxent.families.links import LINKS
 from maxent.glm.descent import descend, null_start, start_mean

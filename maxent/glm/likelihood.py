@@ -10,10 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.cores import blas_threads
-from infotheory.counting.threads import run, spans
-from infotheory.partitions.parts import Merge, OnePart, Parts, add
+from infotheory.internal import Array, Merge, OnePart, Parts, add, blas_threads, run, spans
 from maxent.designs.conditioning import Basis
 from maxent.designs.observations import Observations
 from maxent.designs.ridge import Ridge

@@ -12,8 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from infotheory.columns.column import Array
-from infotheory.counting.threads import spans
+from infotheory.internal import Array, spans
 from maxent.designs.observations import Observations
 from maxent.glm.descent import ROUGH_TOL, descend, start_mean
 from maxent.glm.likelihood import Fitted, Likelihood

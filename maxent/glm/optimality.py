@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.designs.observations import Observations
 from maxent.glm.likelihood import TRACE_OF_RIDGE, Fitted, Likelihood
 from maxent.solvers.linear import inverse_of

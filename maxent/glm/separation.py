@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.designs.observations import Observations
 from maxent.glm.likelihood import Fitted, Likelihood, signs_of
 from maxent.solvers.newton import Iterate

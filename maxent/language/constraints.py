@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NoReturn
 
-from infotheory.errors import InputError
+from infotheory import InputError
 from maxent.language.expressions import Expression, Names, is_built_in, variables_of, walk
 from maxent.language.variables import Variable
 

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 import numpy as np
 import pandas as pd
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
-from infotheory.errors import InputError, listing
+from infotheory import InputError
+from infotheory.internal import Array, interrupts, listing
 
 if TYPE_CHECKING:
     from maxent.language.variables import Variable

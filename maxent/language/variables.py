@@ -12,12 +12,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory import interrupts
-from infotheory.columns.column import Array, Labels, Numbers, named_index
-from infotheory.columns.dtypes import to_column
-from infotheory.columns.encoding import to_labels
-from infotheory.counting.threads import spans
-from infotheory.errors import InputError, listing
+from infotheory import InputError
+from infotheory.internal import (
+    Array,
+    Labels,
+    Numbers,
+    interrupts,
+    listing,
+    named_index,
+    spans,
+    to_column,
+    to_labels,
+)
 from maxent.language.expressions import Expression, Names, Values, find_floats
 
 MOST_STATES = 50_000_000

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 from maxent.solvers.newton import Point, line_search
 
 # How many steps L-BFGS remembers, as in most of its implementations.

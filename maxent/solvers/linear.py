@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.linalg import cho_solve
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 
 
 def inverse_of(hessian: Array, ridge: float = 1e-12) -> Callable[[Array], Array]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from infotheory.columns.column import Array
+from infotheory.internal import Array
 
 # The usual constants of the Wolfe conditions.
 _SUFFICIENT_DECREASE, _SUFFICIENT_FLATTENING = 1e-4, 0.9

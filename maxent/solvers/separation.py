@@ -12,11 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
-from infotheory.counting.threads import spans
-from infotheory.errors import InputError
-from infotheory.partitions.parts import Parts
+from infotheory import InputError
+from infotheory.internal import Array, Parts, interrupts, spans
 
 # A row of length 1 that moves by less than this does not move.
 _ZERO = 1e-7

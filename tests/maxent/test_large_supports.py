@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import maxent as me
-from infotheory import interrupts
+from infotheory.runtime import interrupts
 from maxent.distributions import features
 
 

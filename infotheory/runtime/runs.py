@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.columns.column import Array
+from infotheory.runtime.arrays import Array
 
 
 def ranges(starts: Array, lengths: Array) -> Array:

@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import infotheory as it
 import maxent as me
-from infotheory.counting import cores
-from infotheory.counting.threads import LARGE_WORK, run, thread_count
+from infotheory.runtime import cores
+from infotheory.runtime.threads import LARGE_WORK, run, thread_count
 
 
 def blas_counts():

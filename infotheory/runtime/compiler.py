@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, cast
 
-from infotheory.interrupts import import_whole, on_other_thread
+from infotheory.runtime.interrupts import import_whole, on_other_thread
 
 numba = import_whole("numba")
 # Numba imports the other half of itself when it first runs a kernel.

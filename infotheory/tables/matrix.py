@@ -12,9 +12,8 @@ import pandas as pd
 
 from infotheory.arguments import Distribution, Reading, Request, unit
 from infotheory.columns.binning import default_bins
-from infotheory.columns.column import Array, Labels, Numbers
+from infotheory.columns.column import Labels, Numbers
 from infotheory.columns.sample import Sample
-from infotheory.counting.threads import run
 from infotheory.distributions.discrete import Pmf
 from infotheory.distributions.gaussian import Gaussian
 from infotheory.distributions.table import Table
@@ -23,6 +22,8 @@ from infotheory.estimators import plugin
 from infotheory.estimators.small_sample import ESTIMATORS
 from infotheory.measures.information import INFORMATION_ESTIMATORS, estimate_information
 from infotheory.partitions.sample import Partitioned, has_dask
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import run
 from infotheory.selection.features import read_features
 from infotheory.selection.grid import Grid, enter_pair
 from infotheory.selection.pairs import Pairs

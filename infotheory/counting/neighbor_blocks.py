@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory import interrupts
-from infotheory.columns.column import Array
 from infotheory.counting.lines import sorted_by_group
-from infotheory.counting.runs import starts_of
+from infotheory.runtime import interrupts
+from infotheory.runtime.arrays import Array
+from infotheory.runtime.runs import starts_of
 
 
 class Blocks(NamedTuple):

@@ -4,8 +4,8 @@ import threading
 import numpy as np
 import pytest
 
-from infotheory.counting.threads import LARGE_WORK, run
-from infotheory.interrupts import LONG_CALL, interruptible
+from infotheory.runtime.interrupts import LONG_CALL, interruptible
+from infotheory.runtime.threads import LARGE_WORK, run
 
 LONG = np.broadcast_to(0.0, LONG_CALL)
 pytestmark = pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
@@ -53,7 +53,7 @@ def test_a_long_call_keeps_numpys_error_settings_and_raises_its_errors():
 def test_a_kernel_is_compiled_away_from_the_main_thread():
     from numba.core import event
 
-    from infotheory.counting.compiler import kernel
+    from infotheory.runtime.compiler import kernel
 
     threads = []
 

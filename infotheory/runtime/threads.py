@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from infotheory.counting.cores import allowed_cores
 from infotheory.errors import InputError
+from infotheory.runtime.cores import allowed_cores
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -1,0 +1,1 @@
+"""What both packages need to run: threads, the compiler, progress and display."""
