@@ -19,13 +19,13 @@ from infotheory.internal import (
     interrupts,
     to_floats,
 )
-from maxent.continuous.fitting import fit_line
+from maxent.continuous.outcomes import fit_line
 from maxent.distributions.problem import FiniteProblem
 from maxent.distributions.result import FiniteDistribution, Summary
 from maxent.distributions.states import Grid
 from maxent.language.constraints import Constraint, E, Expectation
 from maxent.language.expressions import variables_of
-from maxent.language.variables import Integers, Interval, Real, Variable
+from maxent.language.variables import Integers, LineVariable, Real, Variable
 
 # More integers than this are summed by quadrature, unless they are part of a joint fit.
 _LISTED_INTEGERS = 1_000_000
@@ -62,7 +62,7 @@ def fit(
     stated = [_with_mean(constraint, stated) for constraint in stated]
     variables = _variables(stated, [] if over is None else _as_list(over))
     (first, *others), is_labelled = variables, prior is not None and not hasattr(prior, "logpmf")
-    if isinstance(first, Interval) and not others:
+    if isinstance(first, LineVariable) and not others:
         is_listed = isinstance(first, Integers) and first.high - first.low < _LISTED_INTEGERS
         if not is_listed and not (is_labelled and first.is_finite):
             return fit_line(stated, first, prior)

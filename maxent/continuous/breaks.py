@@ -16,7 +16,7 @@ from infotheory import InputError
 from infotheory.internal import Array
 from maxent.continuous import polynomials, roots, scanning
 from maxent.continuous.functions import LARGEST_LOG, is_event, is_rough
-from maxent.continuous.intervals import can_enclose, is_opaque
+from maxent.continuous.interval_arithmetic import can_enclose, is_opaque
 from maxent.errors import ConvergenceError
 from maxent.language.expressions import COMPARISONS, LOGIC, Expression, Membership, Operation, walk
 

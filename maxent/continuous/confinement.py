@@ -13,7 +13,7 @@ from maxent.continuous.breaks import coarse_grid
 from maxent.continuous.density import Support
 from maxent.continuous.feasibility import Separation, Verdict, is_ruled_out
 from maxent.continuous.functions import Nodes
-from maxent.continuous.intervals import can_enclose
+from maxent.continuous.interval_arithmetic import can_enclose
 from maxent.continuous.panels import DEEPEST_LOG, ORDER, Panels
 from maxent.continuous.system import System
 from maxent.distributions.features import Features

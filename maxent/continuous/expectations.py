@@ -14,7 +14,7 @@ from maxent.continuous import breaks
 from maxent.continuous.density import Density, Support
 from maxent.continuous.functions import Nodes, is_rough
 from maxent.continuous.integration import Survey, grid_over_mass
-from maxent.continuous.intervals import can_enclose
+from maxent.continuous.interval_arithmetic import can_enclose
 from maxent.continuous.magnitudes import Magnitude
 from maxent.continuous.panels import DEEPEST_LOG, Panels
 from maxent.errors import ConvergenceError

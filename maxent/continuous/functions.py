@@ -14,7 +14,7 @@ import numpy as np
 
 from infotheory.internal import Array
 from maxent.continuous import magnitudes, polynomials
-from maxent.continuous.intervals import can_enclose
+from maxent.continuous.interval_arithmetic import can_enclose
 from maxent.continuous.magnitudes import Magnitude
 from maxent.continuous.polynomials import Polynomial
 from maxent.language.expressions import (

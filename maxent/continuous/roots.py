@@ -8,7 +8,7 @@ import numpy as np
 
 from infotheory.internal import Array
 from maxent.continuous import polynomials
-from maxent.continuous.intervals import Bounds, enclose
+from maxent.continuous.interval_arithmetic import Bounds, enclose
 from maxent.language.expressions import Expression
 
 # Gives the level that each value is on: np.sign for roots, and np.floor for whole numbers.

@@ -15,7 +15,7 @@ from infotheory import InputError
 from infotheory.internal import Array
 from maxent.continuous import breaks, functions, polynomials, roots
 from maxent.continuous.functions import Evaluator, Nodes
-from maxent.continuous.intervals import Bounds, can_enclose, enclose
+from maxent.continuous.interval_arithmetic import Bounds, can_enclose, enclose
 from maxent.continuous.panels import LISTED
 from maxent.continuous.pieces import Flattened, is_in_pieces, pieces_of
 from maxent.continuous.polynomials import Polynomial
@@ -26,7 +26,7 @@ from maxent.distributions.rows import Rows
 from maxent.distributions.states import terms_of
 from maxent.language.constraints import Constraint, Expectation
 from maxent.language.expressions import Expression, walk
-from maxent.language.variables import Integers, Interval
+from maxent.language.variables import Integers, LineVariable
 
 # Before there is a fit, breaks that need a closer look are sought this many scales from the centre,
 # which holds all of an exponential tail, and in this many cells.
@@ -66,7 +66,7 @@ class System:
     def __init__(
         self,
         constraints: Sequence[Constraint],
-        variable: Interval,
+        variable: LineVariable,
         prior: Any,
         is_lenient: bool = False,
     ) -> None:
@@ -229,7 +229,7 @@ class System:
         return stated
 
 
-def _within_prior(variable: Interval, prior: Any) -> tuple[float, float]:
+def _within_prior(variable: LineVariable, prior: Any) -> tuple[float, float]:
     if prior is None:
         return variable.low, variable.high
     if not is_scipy_like(prior) or not hasattr(prior, "support"):

@@ -112,7 +112,7 @@ class Finite(Variable):
             )
 
 
-class Interval(Variable):
+class LineVariable(Variable):
     """A variable that takes the numbers between two ends, which may be infinite."""
 
     is_finite = False
@@ -129,7 +129,7 @@ class Interval(Variable):
             raise InputError(f"{kind}({self.low:g}, {self.high:g}) is empty. Put low below high.")
 
 
-class Real(Interval):
+class Real(LineVariable):
     """A real variable between `low` and `high`. Its distributions have a density.
 
     >>> np.log(Real(0, np.inf, name="t"))
@@ -141,7 +141,7 @@ class Real(Interval):
         self._check_not_empty(self.low < self.high)
 
 
-class Integers(Interval):
+class Integers(LineVariable):
     """A variable that takes the whole numbers from `low` to `high`, both included.
 
     >>> Integers(0, np.inf, name="count") >= 3

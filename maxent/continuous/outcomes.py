@@ -15,7 +15,7 @@ from maxent.continuous.confinement import Confinement, Infeasible
 from maxent.continuous.density import Density, Support
 from maxent.continuous.expectations import mean_of_row
 from maxent.continuous.integration import grid_over_mass
-from maxent.continuous.intervals import can_enclose
+from maxent.continuous.interval_arithmetic import can_enclose
 from maxent.continuous.panels import DEEPEST_LOG
 from maxent.continuous.prior_mass import edges_for_prior
 from maxent.continuous.result import IntegerDistribution, LineDistribution, RealDistribution
@@ -33,7 +33,7 @@ from maxent.distributions.diagnosis import explain, show_range
 from maxent.distributions.solve import TOLERANCE
 from maxent.errors import ConvergenceError, InfeasibleError, NoMaximumError
 from maxent.language.constraints import Constraint
-from maxent.language.variables import Interval
+from maxent.language.variables import LineVariable
 
 # A fit shows where to look for more breaks, and those can move its mass again.
 _MOST_REFITS = 4
@@ -47,7 +47,7 @@ class _Bound(NamedTuple):
     is_attained: bool
 
 
-def fit_line(constraints: list[Constraint], variable: Interval, prior: Any) -> LineDistribution:
+def fit_line(constraints: list[Constraint], variable: LineVariable, prior: Any) -> LineDistribution:
     system = System(constraints, variable, prior)
     try:
         return _fit(system, constraints)
@@ -186,7 +186,7 @@ def _value(search: Search, density: Density) -> float:
 
 
 def _explain(
-    constraints: Sequence[Constraint], variable: Interval, prior: Any, failure: Infeasible
+    constraints: Sequence[Constraint], variable: LineVariable, prior: Any, failure: Infeasible
 ) -> Exception:
     def is_feasible(chosen: list[int]) -> bool:
         """True also where a conflict is not proved."""

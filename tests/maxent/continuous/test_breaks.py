@@ -8,7 +8,7 @@ from scipy import special, stats
 
 import maxent as me
 from maxent import E, Integers, P, Real, fit
-from maxent.continuous.intervals import Bounds, enclose
+from maxent.continuous.interval_arithmetic import Bounds, enclose
 from maxent.continuous.roots import values_at
 
 X, T, K = Real(-40, 260), Real(0, math.inf, "t"), Integers(0, math.inf)
