@@ -3,29 +3,36 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 
 from infotheory import InputError
 from infotheory.internal import (
+    Array,
     Numbers,
     Sample,
-    check_choice,
+    aliases,
     check_count,
     complete_rows,
     interrupts,
     to_floats,
 )
 from maxent.continuous.outcomes import fit_line
+from maxent.continuous.result import IntegerDistribution, RealDistribution
 from maxent.distributions.problem import FiniteProblem
 from maxent.distributions.result import FiniteDistribution, Summary
 from maxent.distributions.states import Grid
 from maxent.language.constraints import Constraint, E, Expectation
-from maxent.language.expressions import variables_of
+from maxent.language.expressions import are_alike, variables_of
 from maxent.language.variables import Integers, LineVariable, Real, Variable
+
+Fitted: TypeAlias = FiniteDistribution | RealDistribution | IntegerDistribution
+Prior: TypeAlias = aliases.Stated | aliases.Law | aliases.Tabulated
+# A real variable, or its (low, high).
+RealSupport: TypeAlias = Real | Sequence[float] | Array
 
 # More integers than this are summed by quadrature, unless they are part of a joint fit.
 _LISTED_INTEGERS = 1_000_000
@@ -33,26 +40,50 @@ _LISTED_INTEGERS = 1_000_000
 
 def fit(
     *constraints: Constraint | Iterable[Constraint],
-    prior: Any = None,
-    over: Any = None,
-    solver: str = "auto",
-) -> Any:
-    """The distribution with the most entropy among those that meet the constraints (Jaynes, 1957).
+    prior: Prior | None = None,
+    over: Variable | Iterable[Variable] | None = None,
+) -> Fitted:
+    """The distribution with the most entropy among those that meet the constraints.
 
-    With `prior`, it is the one closest to that in KL divergence. It has the form
-    p ∝ prior·exp(λ·f), and what the constraints rule out gets exactly 0. `prior` is an `it.Pmf`, an
-    array, a SciPy distribution or an earlier fit. `over` adds variables that no constraint
-    mentions. The solver is always Newton's method on the dual.
+    It has the form p ∝ prior·exp(λ·f), where f holds the constrained functions. The multipliers λ
+    are found by Newton's method on the dual. What the constraints rule out gets exactly 0.
 
-    It raises `InfeasibleError` if no distribution fits, `NoMaximumError` if none of those that fit
-    has the most entropy, and `ConvergenceError` if it can neither solve nor prove either.
+    Parameters
+    ----------
+    *constraints : Constraint or iterable of Constraint
+        What is known, written with `E`, `P` and `Var`.
+    prior : Pmf, Counts, dict, array, SciPy distribution or an earlier fit, optional
+        The fit is then the distribution closest to this one in KL divergence. On `Real` and
+        unbounded `Integers`, it must be one of the last two kinds.
+    over : variable or iterable of variables, optional
+        Variables to add that no constraint mentions.
 
+    Returns
+    -------
+    FiniteDistribution, RealDistribution or IntegerDistribution
+        The second is for a `Real` variable, and the third for `Integers` that are unbounded or,
+        fitted alone, number more than a million.
+
+    Raises
+    ------
+    InfeasibleError
+        If no distribution meets the constraints.
+    NoMaximumError
+        If none of those that do has the most entropy.
+    ConvergenceError
+        If it can neither solve the problem nor prove one of those.
+
+    References
+    ----------
+    Jaynes (1957).
+
+    Examples
+    --------
     >>> from maxent import E, Finite
     >>> x = Finite(range(1, 7))
     >>> fit(E(x) == 4.5).pmf([1, 6]).round(4)
     array([0.0544, 0.3475])
     """
-    check_choice("solver", solver, ("auto", "newton"))
     stated = [item for group in constraints for item in _as_list(group)]
     for constraint in stated:
         if not isinstance(constraint, Constraint):
@@ -61,61 +92,114 @@ def fit(
             )
     stated = [_with_mean(constraint, stated) for constraint in stated]
     variables = _variables(stated, [] if over is None else _as_list(over))
-    (first, *others), is_labelled = variables, prior is not None and not hasattr(prior, "logpmf")
-    if isinstance(first, LineVariable) and not others:
-        is_listed = isinstance(first, Integers) and first.high - first.low < _LISTED_INTEGERS
-        if not is_listed and not (is_labelled and first.is_finite):
-            return fit_line(stated, first, prior)
+    first = variables[0]
+    if len(variables) == 1 and isinstance(first, LineVariable) and not _is_listed(first, prior):
+        return fit_line(stated, first, prior)
     grid = Grid([variable.as_finite() for variable in variables])
     logs, achieved, multipliers = FiniteProblem(stated, grid, prior).solve()
     return FiniteDistribution(grid, logs, Summary(stated, grid.names, achieved, multipliers))
 
 
-def from_moments(raw_moments: Iterable[float], support: Any = (-math.inf, math.inf)) -> Any:
-    """The maximum-entropy distribution with E[x], E[x²], ... equal to `raw_moments`.
+@overload
+def from_moments(raw_moments: Iterable[float], support: RealSupport = ...) -> RealDistribution: ...
+@overload
+def from_moments(raw_moments: Iterable[float], support: Variable) -> Fitted: ...
+def from_moments(
+    raw_moments: Iterable[float], support: RealSupport | Variable = (-math.inf, math.inf)
+) -> Fitted:
+    """The maximum-entropy distribution with some raw moments: p(x) ∝ exp(λ₁x + λ₂x² + ...).
 
-    `support` is a (low, high) pair for a real variable, or any variable.
+    Parameters
+    ----------
+    raw_moments : iterable of float
+        E[x], E[x²] and so on.
+    support : (low, high) or variable, optional
+        The ends of a real variable, or any variable. The default is the whole real line.
 
+    Returns
+    -------
+    RealDistribution, FiniteDistribution or IntegerDistribution
+        What `fit` gives for that variable. It raises the same errors.
+
+    Examples
+    --------
     >>> print(f"{from_moments([0, 1]).pdf(0):.6f}")
     0.398942
     """
-    x = _on(support)
-    return fit(
-        (E(x if k == 1 else x**k) == moment for k, moment in enumerate(raw_moments, 1)), over=x
-    )
+    x = _variable_on(support)
+    constraints = [E(x if k == 1 else x**k) == moment for k, moment in enumerate(raw_moments, 1)]
+    return fit(constraints, over=x)
 
 
-def from_samples(samples: Any, order: int = 4, support: Any = None, weights: Any = None) -> Any:
-    """The maximum-entropy distribution with a sample's first `order` moments.
+@overload
+def from_samples(
+    samples: aliases.Vector,
+    order: int = ...,
+    support: RealSupport | None = ...,
+    weights: aliases.Vector | None = ...,
+) -> RealDistribution: ...
+@overload
+def from_samples(
+    samples: aliases.Vector,
+    order: int = ...,
+    support: Variable = ...,
+    weights: aliases.Vector | None = ...,
+) -> Fitted: ...
+def from_samples(
+    samples: aliases.Vector,
+    order: int = 4,
+    support: RealSupport | Variable | None = None,
+    weights: aliases.Vector | None = None,
+) -> Fitted:
+    """The maximum-entropy distribution with a sample's first moments.
 
-    `support` is as in `from_moments`, and by default the sample's range. Missing values are
-    dropped. The constraints are on central moments, which keep their digits wherever the data lie.
+    The constraints are on central moments, which keep their digits wherever the data lie.
 
+    Parameters
+    ----------
+    samples : vector
+        One column of numbers. Missing values are dropped.
+    order : int, default 4
+        How many moments to match.
+    support : (low, high) or variable, optional
+        The ends of a real variable, or any variable. The default is the sample's range.
+    weights : vector, optional
+        How much each sample counts in the moments. Their scale does not matter.
+
+    Returns
+    -------
+    RealDistribution, FiniteDistribution or IntegerDistribution
+        What `fit` gives for that variable. It raises the same errors.
+
+    Examples
+    --------
     >>> round(from_samples([1, 2, 2, 3, 7], order=2).var(), 6)
     4.4
     """
     check_count("order", order)
     sample = Sample.gather({"samples": samples}, None, weights, check_ambiguity=False)[0]
-    column, *others = (sample := sample.take(complete_rows(sample.columns))).columns
-    if others or getattr(column, "time_type", None) is not None:
+    sample = sample.take(complete_rows(sample.columns))
+    column = sample.columns[0]
+    if len(sample.columns) > 1 or getattr(column, "time_type", None) is not None:
         raise InputError("samples must be one column of numbers.")
     if isinstance(column, Numbers):
         column.check_finite()
     values = to_floats(column, "samples")
-    if support is None and values.min() == values.max():
-        raise InputError("samples has one value only, so it has no range and no density.")
-    name = None if column.name == "samples" else column.name
-    x = _on((values.min(), values.max()) if support is None else support, name)
-    mass = None if sample.weights is None else sample.weights.values
-    mean = float(np.average(values, weights=mass))
-    central = {
-        k: np.average(interrupts.interruptible(np.power)(values - mean, k), weights=mass)
-        for k in range(2, order + 1)
-    }
-    return fit(E(x) == mean, (E((x - mean) ** k) == moment for k, moment in central.items()))
+    if support is None:
+        if values.min() == values.max():
+            raise InputError("samples has one value only, so it has no range and no density.")
+        support = (values.min(), values.max())
+    x = _variable_on(support, None if column.name == "samples" else column.name)
+    row_weights = None if sample.weights is None else sample.weights.values
+    mean = float(np.average(values, weights=row_weights))
+    constraints = [E(x) == mean]
+    for k in range(2, order + 1):
+        powers = interrupts.interruptible(np.power)(values - mean, k)
+        constraints.append(E((x - mean) ** k) == np.average(powers, weights=row_weights))
+    return fit(constraints)
 
 
-def _on(support: Any, name: Any = None) -> Variable:
+def _variable_on(support: RealSupport | Variable, name: Hashable = None) -> Variable:
     if isinstance(support, Variable):
         return support
     if np.shape(support) != (2,):
@@ -123,29 +207,41 @@ def _on(support: Any, name: Any = None) -> Variable:
     return Real(support[0], support[1], name)
 
 
-def _as_list(items: Any) -> list[Any]:
+def _is_listed(variable: LineVariable, prior: Prior | None) -> bool:
+    """Whether a variable that is fitted alone is treated as `Finite`."""
+    if not isinstance(variable, Integers) or not variable.is_finite:
+        return False
+    prior_needs_a_list = prior is not None and not hasattr(prior, "logpmf")
+    return prior_needs_a_list or variable.high - variable.low < _LISTED_INTEGERS
+
+
+def _as_list(items: object) -> list[Any]:
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 def _with_mean(constraint: Constraint, stated: list[Constraint]) -> Constraint:
-    """A variance is linear in the distribution only once the mean is fixed."""
-    own = constraint.expectation
-    if own.variance_of is None:
+    """Write Var[f] as E[(f - mean)²], since it is linear in p only once the mean is fixed."""
+    expression = constraint.expectation.variance_of
+    if expression is None:
         return constraint
     for other in stated:
-        theirs = other.expectation
-        is_fixed_mean = other.low == other.high and not other.sd and theirs.variance_of is None
-        if (
-            is_fixed_mean
-            and theirs.given is None
-            and theirs.expression.form() == own.variance_of.form()
-        ):
-            squared = Expectation((own.variance_of - other.low) ** 2, None, False, own.variance_of)
-            return replace(constraint, expectation=squared)
-    raise InputError(f"{own!r} needs its mean fixed. Add E({own.variance_of!r}) == ... as well.")
+        if _fixes_a_mean(other) and are_alike(other.expectation.expression, expression):
+            squared = (expression - other.low) ** 2
+            variance = Expectation(squared, given=None, of_event=False, variance_of=expression)
+            return replace(constraint, expectation=variance)
+    raise InputError(
+        f"{constraint.expectation!r} needs its mean fixed. Add E({expression!r}) == ... as well."
+    )
+
+
+def _fixes_a_mean(constraint: Constraint) -> bool:
+    expectation = constraint.expectation
+    is_exact = constraint.low == constraint.high and not constraint.sd
+    return is_exact and expectation.variance_of is None and expectation.given is None
 
 
 def _variables(constraints: list[Constraint], over: list[Any]) -> list[Variable]:
+    """All of them, in the order in which they were created."""
     for variable in over:
         if not isinstance(variable, Variable):
             raise InputError(f"over must hold variables, not {variable!r}.")

@@ -6,7 +6,7 @@ import math
 import numbers
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from infotheory import InputError
 from maxent.language.expressions import Expression, Names, is_built_in, variables_of, walk
@@ -15,7 +15,11 @@ from maxent.language.variables import Variable
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Expectation:
-    """E[expression | given]. With `of_event` it is a probability, or it may be a variance."""
+    """What `E`, `P` and `Var` give: E[expression | given], which a comparison makes a constraint.
+
+    With `of_event` it is a probability. With `variance_of` it is the variance of that expression,
+    and `fit` sets `expression` to the squared distance from the mean.
+    """
 
     expression: Expression
     given: Expression | None
@@ -25,20 +29,32 @@ class Expectation:
     __array_ufunc__ = None  # So that a NumPy number on the left defers to this class.
 
     def __post_init__(self) -> None:
-        argument = "event" if self.of_event else "expr"
-        parts = {argument: self.expression} | ({} if self.given is None else {"given": self.given})
-        for name, part in parts.items():
-            if not isinstance(part, Expression):
-                raise InputError(
-                    f"{name} must be built from a variable, such as x**2 or x > 3, not be a "
-                    f"{type(part).__name__}. For a function of your own, use x.apply(function)."
-                )
+        _check_expression("event" if self.of_event else "expr", self.expression)
+        if self.given is not None:
+            _check_expression("given", self.given)
+
+    @property
+    def expressions(self) -> list[Expression]:
+        """The expression, and then the condition if there is one."""
+        return [self.expression] if self.given is None else [self.expression, self.given]
 
     @property
     def variables(self) -> list[Variable]:
-        return variables_of([self.expression] + ([] if self.given is None else [self.given]))
+        """The variables in it, in order of appearance."""
+        return variables_of(self.expressions)
 
     def describe(self, names: Names) -> str:
+        """Write it as text.
+
+        Parameters
+        ----------
+        names : mapping of str to str
+            What to call the variables that have no name, by their keys.
+
+        Returns
+        -------
+        str
+        """
         if self.variance_of is not None:
             return f"Var[{self.variance_of.describe(names)}]"
         if self.given is None:
@@ -50,8 +66,9 @@ class Expectation:
     def __repr__(self) -> str:
         return self.describe({})
 
-    def __eq__(self, target: Any) -> Constraint:  # type: ignore[override]
-        return Constraint(self, self._number(target), float(target))
+    def __eq__(self, target: float) -> Constraint:  # type: ignore[override]
+        target = self._number(target)
+        return Constraint(self, target, target)
 
     def __le__(self, high: float) -> Constraint:
         return Constraint(self, -math.inf, self._number(high))
@@ -65,21 +82,58 @@ class Expectation:
     __gt__ = __lt__
 
     def between(self, low: float, high: float) -> Constraint:
-        """The constraint that this lies from `low` to `high`."""
-        ends = [end if end in (-math.inf, math.inf) else self._number(end) for end in (low, high)]
-        if not ends[0] <= ends[1] or not any(map(math.isfinite, ends)):
+        """Constrain it to a range.
+
+        Parameters
+        ----------
+        low, high : float
+            The ends, both included. One of them may be infinite.
+
+        Returns
+        -------
+        Constraint
+
+        Examples
+        --------
+        >>> from maxent import Real
+        >>> E(Real()).between(1, 2)
+        E[x] in [1, 2]
+        """
+        least, most = (
+            end if end in (-math.inf, math.inf) else self._number(end) for end in (low, high)
+        )
+        if least > most or (math.isinf(least) and math.isinf(most)):
             raise InputError(f"{self!r}.between needs low ≤ high, not {low!r} and {high!r}.")
-        return Constraint(self, *ends)
+        return Constraint(self, least, most)
 
     def near(self, value: float, sd: float) -> Constraint:
-        """A noisy target, which takes (achieved - value)² / (2·sd²) off the entropy."""
+        """Give it a noisy target, which takes (achieved - value)² / (2·sd²) off the entropy.
+
+        Parameters
+        ----------
+        value : float
+            What was measured.
+        sd : float
+            The standard deviation of its error. The smaller it is, the nearer the fit comes.
+
+        Returns
+        -------
+        Constraint
+
+        Examples
+        --------
+        >>> from maxent import Real
+        >>> E(Real()).near(3, sd=0.1)
+        E[x] near 3
+        """
         if self.given is not None:
             raise InputError("near does not take given=, which would not be convex. Use between.")
         if not self._number(sd) > 0:
             raise InputError(f"sd must be above 0, not {sd!r}. For an exact target, use ==.")
-        return Constraint(self, self._number(value), float(value), float(sd))
+        value = self._number(value)
+        return Constraint(self, value, value, float(sd))
 
-    def _number(self, target: Any) -> float:
+    def _number(self, target: object) -> float:
         if not isinstance(target, numbers.Real | Decimal) or not math.isfinite(target):
             raise InputError(
                 f"The target of {self!r} must be a finite number, not {target!r}. To compare two "
@@ -100,22 +154,26 @@ class Constraint:
     @property
     def can_be_marked(self) -> bool:
         """Whether it is on a plain mean or probability, and holds none of the user's functions."""
-        own = self.expectation
-        is_plain = own.of_event or isinstance(own.expression, Variable)
-        return is_plain and own.given is None and all(map(is_built_in, walk(own.expression)))
+        expression = self.expectation.expression
+        if self.expectation.given is not None:
+            return False
+        is_plain = self.expectation.of_event or isinstance(expression, Variable)
+        return is_plain and all(map(is_built_in, walk(expression)))
 
     def nearest(self, value: float) -> float:
         """The allowed value that is nearest to this one."""
         return min(max(value, self.low), self.high)
 
     def describe(self, names: Names, digits: int = 15) -> str:
-        own = self.expectation.describe(names)
+        quantity = self.expectation.describe(names)
         low, high = f"{self.low:.{digits}g}", f"{self.high:.{digits}g}"
         if self.low == self.high:
-            return f"{own} near {low}" if self.sd else f"{own} == {low}"
-        if math.isinf(self.high - self.low):
-            return f"{own} <= {high}" if math.isinf(self.low) else f"{own} >= {low}"
-        return f"{own} in [{low}, {high}]"
+            return f"{quantity} near {low}" if self.sd else f"{quantity} == {low}"
+        if math.isinf(self.low):
+            return f"{quantity} <= {high}"
+        if math.isinf(self.high):
+            return f"{quantity} >= {low}"
+        return f"{quantity} in [{low}, {high}]"
 
     def __repr__(self) -> str:
         return self.describe({})
@@ -127,11 +185,32 @@ class Constraint:
         )
 
 
+def _check_expression(argument: str, value: object) -> None:
+    if not isinstance(value, Expression):
+        raise InputError(
+            f"{argument} must be built from a variable, such as x**2 or x > 3, not be a "
+            f"{type(value).__name__}. For a function of your own, use x.apply(function)."
+        )
+
+
 def E(expr: Expression, given: Expression | None = None) -> Expectation:
     """The expectation of an expression, to be bound with `==`, `<=`, `>=`, `.between` or `.near`.
 
     With `given`, the constraint is E[(expr - target)·1_given] = 0.
 
+    Parameters
+    ----------
+    expr : Expression
+        A variable, or a function of some, such as `x**2` or `np.log(x)`.
+    given : Expression, optional
+        An event to condition on, such as `x > 1`.
+
+    Returns
+    -------
+    Expectation
+
+    Examples
+    --------
     >>> from maxent import Finite
     >>> x = Finite(range(1, 7))
     >>> E(x**2, given=x > 1) == 20
@@ -145,6 +224,19 @@ def P(event: Expression, *, given: Expression | None = None) -> Expectation:
 
     For two events together, write P(a & b). For a conditional probability, write P(a, given=b).
 
+    Parameters
+    ----------
+    event : Expression
+        One that is true or false, such as `x > 3` or `x.isin([1, 2])`.
+    given : Expression, optional
+        An event to condition on.
+
+    Returns
+    -------
+    Expectation
+
+    Examples
+    --------
     >>> from maxent import Finite
     >>> P(Finite(["a", "b", "c"]).isin(["a", "b"])) == 0.5
     P(x in ['a', 'b']) == 0.5
@@ -155,6 +247,19 @@ def P(event: Expression, *, given: Expression | None = None) -> Expectation:
 def Var(expr: Expression) -> Expectation:
     """The variance of an expression, whose mean must be fixed by another constraint.
 
+    With `E(expr) == m` beside it, it stands for E[(expr - m)²].
+
+    Parameters
+    ----------
+    expr : Expression
+        A variable, or a function of some.
+
+    Returns
+    -------
+    Expectation
+
+    Examples
+    --------
     >>> from maxent import Real
     >>> Var(Real()) <= 4
     Var[x] <= 4

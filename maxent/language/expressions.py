@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from infotheory import InputError
 from infotheory.internal import Array, interrupts, listing
@@ -39,55 +40,129 @@ _ARITHMETIC = {
     np.power: "**",
     np.negative: "-",
 }
-_SYMBOLS: dict[Any, str] = {**COMPARISONS, **LOGIC, **_ARITHMETIC}
+_SYMBOLS: dict[np.ufunc, str] = {**COMPARISONS, **LOGIC, **_ARITHMETIC}
 _KEEP_INTEGERS = {*_ARITHMETIC, np.absolute, np.minimum, np.maximum} - {np.true_divide, np.power}
-_EXACT_IN_FLOAT = 2**53
+# Floats hold every whole number up to this.
+EXACT_IN_FLOAT = 2**53
+# Floats that differ by no more than this share of their size compare as equal.
+_ROUNDING = 4 * np.finfo(np.float64).eps
+_MOST_MEMBERS_SHOWN = 6
 
 
-def _operator(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
-    def method(self: Expression, *others: Any) -> Expression:
-        return Operation(ufunc, (*others, self) if reflected else (self, *others))
+def _operator(ufunc: np.ufunc) -> Callable[..., Any]:
+    def method(self: Expression, *others: object) -> Expression:
+        return Operation(ufunc, (self, *others))
+
+    return method
+
+
+def _reflected(ufunc: np.ufunc) -> Callable[..., Any]:
+    def method(self: Expression, other: object) -> Expression:
+        return Operation(ufunc, (other, self))
 
     return method
 
 
 class Expression:
-    """A function of some variables. One that is true or false is an event."""
+    """A function of some variables. One that is true or false is an event.
+
+    Operators, comparisons and NumPy ufuncs of expressions give new expressions.
+    """
 
     operands: tuple[Expression, ...] = ()
+    ufunc: np.ufunc | None = None
 
     def evaluate(self, values: Values) -> Array:
+        """Compute it.
+
+        Parameters
+        ----------
+        values : mapping of str to array
+            The values of its variables, by their keys. They broadcast against each other.
+
+        Returns
+        -------
+        ndarray
+        """
         raise NotImplementedError
 
     def describe(self, names: Names) -> str:
+        """Write it as text.
+
+        Parameters
+        ----------
+        names : mapping of str to str
+            What to call the variables that have no name, by their keys.
+
+        Returns
+        -------
+        str
+        """
         raise NotImplementedError
 
-    def bracketed(self, names: Names) -> str:
+    def _bracketed(self, names: Names) -> str:
         """The description, fit to stand beside an operator."""
         return self.describe(names)
 
     @property
     def variables(self) -> list[Variable]:
+        """The variables in it, in order of appearance."""
         return variables_of(self.operands)
 
-    def form(self) -> Any:
+    def _form(self) -> object:
         """Something that is equal for two expressions that were built alike."""
         raise NotImplementedError
 
-    def check_comparable(self, value: Any) -> None:
+    def _check_comparable(self, value: object) -> None:
         """Raise if testing this for equality with `value` can only be a mistake."""
 
-    def isin(self, values: Iterable[Any]) -> Expression:
-        """The event that this is one of `values`."""
+    def isin(self, values: Iterable[object]) -> Expression:
+        """The event that this is one of some values.
+
+        Parameters
+        ----------
+        values : iterable
+            Numbers or labels. Floats match to rounding.
+
+        Returns
+        -------
+        Expression
+
+        Examples
+        --------
+        >>> from maxent import Finite
+        >>> Finite(range(1, 7), name="die").isin([2, 3, 5])
+        die in [2, 3, 5]
+        """
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise InputError(f"isin takes a list of values, not {values!r}.")
         members = list(values)
         for member in members:
-            self.check_comparable(member)
+            self._check_comparable(member)
         return Membership(self, members)
 
-    def apply(self, function: Callable[[Array], Any]) -> Expression:
-        """`function` of this. It is called on a flat array of values, and returns one for each."""
+    def apply(self, function: Callable[[Array], ArrayLike]) -> Expression:
+        """A function of your own, applied to this.
+
+        On `Real` and unbounded `Integers`, operators and NumPy ufuncs are better where they serve.
+        Their jumps and tails can be inspected, while this function can only be sampled.
+
+        Parameters
+        ----------
+        function : callable
+            It gets a flat, read-only array of values, and returns one result for each.
+
+        Returns
+        -------
+        Expression
+
+        Examples
+        --------
+        >>> from maxent import Finite, fit
+        >>> word = Finite(["a", "the", "which"])
+        >>> round(fit(over=word).expect(word.apply(np.vectorize(len))), 6)
+        3.0
+        """
         if not callable(function):
             raise InputError(f"apply takes a function, not a {type(function).__name__}.")
         return Call(function, self)
@@ -110,20 +185,22 @@ class Expression:
     __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)
     __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
     __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
-    __add__, __radd__ = _operator(np.add), _operator(np.add, True)
-    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
-    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, True)
-    __truediv__, __rtruediv__ = _operator(np.true_divide), _operator(np.true_divide, True)
-    __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _operator(np.floor_divide, True)
-    __mod__, __rmod__ = _operator(np.remainder), _operator(np.remainder, True)
-    __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)
-    __and__, __rand__ = _operator(np.bitwise_and), _operator(np.bitwise_and, True)
-    __or__, __ror__ = _operator(np.bitwise_or), _operator(np.bitwise_or, True)
+    __add__, __radd__ = _operator(np.add), _reflected(np.add)
+    __sub__, __rsub__ = _operator(np.subtract), _reflected(np.subtract)
+    __mul__, __rmul__ = _operator(np.multiply), _reflected(np.multiply)
+    __truediv__, __rtruediv__ = _operator(np.true_divide), _reflected(np.true_divide)
+    __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _reflected(np.floor_divide)
+    __mod__, __rmod__ = _operator(np.remainder), _reflected(np.remainder)
+    __pow__, __rpow__ = _operator(np.power), _reflected(np.power)
+    __and__, __rand__ = _operator(np.bitwise_and), _reflected(np.bitwise_and)
+    __or__, __ror__ = _operator(np.bitwise_or), _reflected(np.bitwise_or)
     __xor__, __invert__ = _operator(np.bitwise_xor), _operator(np.invert)
     __neg__, __abs__ = _operator(np.negative), _operator(np.absolute)
 
 
 class Constant(Expression):
+    """A single number or label."""
+
     def __init__(self, value: Any) -> None:
         if not isinstance(value, tuple) and np.ndim(value) != 0:
             raise InputError(
@@ -135,9 +212,10 @@ class Constant(Expression):
     def evaluate(self, values: Values) -> Array:
         if isinstance(self.value, int | float | np.generic):
             return np.asarray(self.value)
+        # np.asarray would unpack a label that is a tuple.
         return np.fromiter([self.value], dtype=object).reshape(())
 
-    def form(self) -> Any:
+    def _form(self) -> object:
         return ("constant", self.value)
 
     def describe(self, names: Names) -> str:
@@ -147,19 +225,24 @@ class Constant(Expression):
 class Operation(Expression):
     """A NumPy ufunc of expressions."""
 
-    def __init__(self, ufunc: np.ufunc, operands: Iterable[Any]) -> None:
+    ufunc: np.ufunc
+
+    def __init__(self, ufunc: np.ufunc, operands: Iterable[object]) -> None:
         self.ufunc = ufunc
-        self.operands = tuple(o if isinstance(o, Expression) else Constant(o) for o in operands)
+        self.operands = tuple(
+            operand if isinstance(operand, Expression) else Constant(operand)
+            for operand in operands
+        )
         if ufunc in (np.equal, np.not_equal):
             for one, other in (self.operands, self.operands[::-1]):
                 if isinstance(other, Constant):
-                    one.check_comparable(other.value)
+                    one._check_comparable(other.value)
 
     def evaluate(self, values: Values) -> Array:
         return self.apply_to([operand.evaluate(values) for operand in self.operands])
 
-    def form(self) -> Any:
-        return (self.ufunc, *(operand.form() for operand in self.operands))
+    def _form(self) -> object:
+        return (self.ufunc, *(operand._form() for operand in self.operands))
 
     def apply_to(self, arrays: list[Array]) -> Array:
         """The result, from the operands' values."""
@@ -179,23 +262,23 @@ class Operation(Expression):
             raise TypeError("they are text, not numbers")
         # In floats, integers cannot overflow and True + True is 2.
         floats = (array.astype(np.float64, copy=False) for array in arrays)
-        result = interrupts.interruptible(self.ufunc)(*floats)
+        in_floats = interrupts.interruptible(self.ufunc)(*floats)
         keeps_integers = self.ufunc in _KEEP_INTEGERS and all(a.dtype.kind in "biu" for a in arrays)
-        if keeps_integers and np.abs(result).max(initial=0) < _EXACT_IN_FLOAT:
+        if keeps_integers and np.abs(in_floats).max(initial=0) < EXACT_IN_FLOAT:
             return self.ufunc(*(array.astype(np.int64, copy=False) for array in arrays))
-        return result
+        return in_floats
 
     def describe(self, names: Names) -> str:
         symbol = _SYMBOLS.get(self.ufunc)
         if symbol is None:
             arguments = ", ".join(operand.describe(names) for operand in self.operands)
             return f"{self.ufunc.__name__}({arguments})"
-        parts = [operand.bracketed(names) for operand in self.operands]
+        parts = [operand._bracketed(names) for operand in self.operands]
         if len(parts) == 1:
             return symbol + parts[0]
         return (symbol if symbol == "**" else f" {symbol} ").join(parts)
 
-    def bracketed(self, names: Names) -> str:
+    def _bracketed(self, names: Names) -> str:
         is_tight = self.ufunc not in _SYMBOLS or self.ufunc is np.invert
         return self.describe(names) if is_tight else f"({self.describe(names)})"
 
@@ -203,14 +286,15 @@ class Operation(Expression):
 class Call(Expression):
     """A function of the values of an expression."""
 
-    def __init__(self, function: Callable[[Array], Any], operand: Expression) -> None:
-        self.function, self.operands = function, (operand,)
+    def __init__(self, function: Callable[[Array], ArrayLike], operand: Expression) -> None:
+        self.function = function
+        self.operands = (operand,)
 
     def evaluate(self, values: Values) -> Array:
         return self.apply_to([self.operands[0].evaluate(values)])
 
-    def form(self) -> Any:
-        return (self.function, self.operands[0].form())
+    def _form(self) -> object:
+        return (self.function, self.operands[0]._form())
 
     def apply_to(self, arrays: list[Array]) -> Array:
         (array,) = arrays
@@ -220,19 +304,19 @@ class Call(Expression):
         flat.flags.writeable = False
         try:
             with np.errstate(all="ignore"):
-                result = self.function(flat)
+                returned = self.function(flat)
         except (TypeError, ValueError, AttributeError) as error:
             raise InputError(
                 f"{self!r} failed ({error}). The function gets an array of values; wrap one that "
                 "takes a single value in np.vectorize."
             ) from error
-        result = np.asarray(result)
-        if result.shape != flat.shape:
+        values = np.asarray(returned)
+        if values.shape != flat.shape:
             raise InputError(
                 f"{self!r} must give one value for each of the {len(flat):,} it gets, not an array "
-                f"of shape {result.shape}. Wrap a function of a single value in np.vectorize."
+                f"of shape {values.shape}. Wrap a function of a single value in np.vectorize."
             )
-        return result.reshape(array.shape)
+        return values.reshape(array.shape)
 
     def describe(self, names: Names) -> str:
         name = getattr(self.function, "__name__", "f").replace("<lambda>", "f")
@@ -240,24 +324,44 @@ class Call(Expression):
 
 
 class Membership(Call):
+    """The event that an expression is one of `members`."""
+
     def __init__(self, operand: Expression, members: list[Any]) -> None:
         super().__init__(partial(_is_among, members=members), operand)
         self.members = members
 
-    def form(self) -> Any:
-        return ("in", self.members, self.operands[0].form())
+    def _form(self) -> object:
+        return ("in", self.members, self.operands[0]._form())
 
     def describe(self, names: Names) -> str:
-        return f"{self.operands[0].bracketed(names)} in [{listing(self.members, 6)}]"
+        members = listing(self.members, _MOST_MEMBERS_SHOWN)
+        return f"{self.operands[0]._bracketed(names)} in [{members}]"
 
-    def bracketed(self, names: Names) -> str:
+    def _bracketed(self, names: Names) -> str:
         return f"({self.describe(names)})"
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
+    """Every step of an expression, each before those that it is built from."""
     yield expression
     for operand in expression.operands:
         yield from walk(operand)
+
+
+def are_alike(first: Expression, second: Expression) -> bool:
+    """Whether they were built in the same way. `==` would give an event."""
+    return first._form() == second._form()
+
+
+def is_event(expression: Expression) -> bool:
+    """Whether its last step can only give true or false."""
+    ufunc = expression.ufunc
+    return isinstance(expression, Membership) or ufunc in COMPARISONS or ufunc in LOGIC
+
+
+def evaluate_at(expression: Expression, x: Array) -> Array:
+    """For an expression of one variable."""
+    return expression.evaluate({variable.key: x for variable in expression.variables})
 
 
 def is_built_in(part: Expression) -> bool:
@@ -276,19 +380,20 @@ def _compare(ufunc: np.ufunc, left: Array, right: Array) -> Array:
     """Floats that differ only by rounding are equal, so 0.3 is found in np.arange(0, 1, 0.1)."""
     kinds = left.dtype.kind + right.dtype.kind
     if "f" in kinds and set(kinds) <= set("biuf"):
-        rounding = 4 * np.finfo(np.float64).eps * np.minimum(np.abs(left), np.abs(right))
+        rounding = _ROUNDING * np.minimum(np.abs(left), np.abs(right))
         left = np.where(np.abs(left - right.astype(np.float64)) <= rounding, right, left)
     elif "O" in kinds:
         left, right = left.astype(object), right.astype(object)
-    result: Array = ufunc(left, right)
-    return result
+    holds: Array = ufunc(left, right)
+    return holds
 
 
 def find_floats(asked: Array, among: Array) -> Array:
     """The position of the value that each of `asked` equals to rounding, or -1."""
     order = interrupts.argsort(among)
     ordered = among[order]
-    nearest = order[interrupts.searchsorted(ordered[1:] / 2 + ordered[:-1] / 2, asked)]
+    midpoints = ordered[1:] / 2 + ordered[:-1] / 2
+    nearest = order[interrupts.searchsorted(midpoints, asked)]
     with np.errstate(invalid="ignore"):
         return np.where(_compare(np.equal, asked, among[nearest]), nearest, -1)
 
@@ -296,5 +401,5 @@ def find_floats(asked: Array, among: Array) -> Array:
 def _is_among(array: Array, members: list[Any]) -> Array:
     if array.dtype.kind == "f" and members and all(isinstance(m, numbers.Real) for m in members):
         return find_floats(array, np.array(members, dtype=np.float64)) >= 0
-    found: Array = pd.Index(array, tupleize_cols=False).isin(members)
-    return found
+    is_member: Array = pd.Index(array, tupleize_cols=False).isin(members)
+    return is_member

@@ -7,7 +7,6 @@ import math
 import numbers
 import uuid
 from collections.abc import Hashable, Iterable, Mapping, Set
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +25,7 @@ from infotheory.internal import (
 )
 from maxent.language.expressions import Expression, Names, Values, find_floats
 
+# A finite fit holds several floats for each state, so this bounds its memory.
 MOST_STATES = 50_000_000
 
 # Spelling numbers holds the GIL, so it is done in steps that Ctrl-C can end.
@@ -34,7 +34,10 @@ _SERIALS = itertools.count()
 
 
 class Variable(Expression):
-    """A random variable. Its `key` identifies it, also after pickling."""
+    """A random variable. Its `key` identifies it, also after pickling.
+
+    `serial` counts up as variables are created, and sets their order in a joint fit.
+    """
 
     def __init__(self, name: Hashable) -> None:
         self.name = name
@@ -48,11 +51,16 @@ class Variable(Expression):
     def evaluate(self, values: Values) -> Array:
         return values[self.key]
 
-    def form(self) -> Any:
+    def _form(self) -> object:
         return self.key
 
     def as_finite(self) -> Finite:
-        """The same variable with its values listed."""
+        """The same variable with its values listed. It raises if they are endless.
+
+        Returns
+        -------
+        Finite
+        """
         raise InputError(
             f"{self!r} is not finite, and in a joint fit every variable must be. Draw samples of "
             "the variables, and use reweight on those."
@@ -65,12 +73,21 @@ class Variable(Expression):
 class Finite(Variable):
     """A variable that takes one of some distinct numbers or labels.
 
+    Parameters
+    ----------
+    values : iterable
+        Its values, each once and none missing: numbers, text, dates or other hashable labels.
+    name : hashable, optional
+        What messages, summaries and plots call it.
+
+    Examples
+    --------
     >>> die = Finite(range(1, 7), name="die")
     >>> (die % 2 == 0) & (die > 2)
     ((die % 2) == 0) & (die > 2)
     """
 
-    def __init__(self, values: Iterable[Any], name: Hashable = None) -> None:
+    def __init__(self, values: Iterable[Hashable], name: Hashable = None) -> None:
         super().__init__(name)
         self.values = _read_support(values)
         self.values.flags.writeable = False
@@ -82,31 +99,55 @@ class Finite(Variable):
         return self
 
     def index(self) -> pd.Index:
+        """Its values, under its name.
+
+        Returns
+        -------
+        pandas.Index
+        """
         return named_index(self.values, self.name)
 
-    def locate(self, values: Any) -> Array:
-        """The position of each value in the support, or -1."""
-        if isinstance(values, tuple) and self.values.dtype.kind == "O":
+    def locate(self, values: Hashable | Iterable[Hashable]) -> Array:
+        """Find some values in the support.
+
+        Parameters
+        ----------
+        values : value or array of values
+            Floats match to rounding. Among labels, a tuple is one value.
+
+        Returns
+        -------
+        ndarray of int
+            The position of each, or -1 if the variable does not take it.
+        """
+        has_labels = self.values.dtype.kind == "O"
+        if has_labels and isinstance(values, tuple):
             return self.locate([values]).reshape(())
-        is_list = isinstance(values, list) and self.values.dtype.kind == "O"
-        asked = np.fromiter(values, dtype=object) if is_list else np.asarray(values)
+        if has_labels and isinstance(values, list):
+            asked = np.fromiter(values, dtype=object)
+        else:
+            asked = np.asarray(values)
         if self.values.dtype.kind == "f" and asked.dtype.kind in "iuf":
             return find_floats(asked, self.values)
         if self.values.dtype.kind == "i" and asked.dtype.kind in "if":
             order = interrupts.argsort(self.values)
             nearest = order[interrupts.searchsorted(self.values[order[:-1]], asked)]
             return np.where(self.values[nearest] == asked, nearest, -1)
-        index = pd.Index(asked.ravel(), tupleize_cols=False)
-        own = self.index()
-        if (own.dtype == bool) != (index.dtype == bool):
-            own, index = (i.astype(int) if i.dtype == bool else i for i in (own, index))
-        positions: Array = own.get_indexer(index)
+        labels = pd.Index(asked.ravel(), tupleize_cols=False)
+        support = self.index()
+        # pandas does not match True with 1.
+        if support.dtype == bool and labels.dtype != bool:
+            support = support.astype(int)
+        elif labels.dtype == bool and support.dtype != bool:
+            labels = labels.astype(int)
+        positions: Array = support.get_indexer(labels)
         return positions.reshape(asked.shape)
 
-    def check_comparable(self, value: Any) -> None:
+    def _check_comparable(self, value: object) -> None:
         # Any number may be asked about, but an unknown label is a misspelling.
-        numeric = self.values.dtype.kind != "O" and isinstance(value, numbers.Real)
-        if not numeric and (not isinstance(value, Hashable) or value not in self.index()):
+        if self.values.dtype.kind != "O" and isinstance(value, numbers.Real):
+            return
+        if not isinstance(value, Hashable) or value not in self.index():
             raise InputError(
                 f"{value!r} is not a value of {self!r}, which takes {listing(self.index())}."
             )
@@ -117,7 +158,9 @@ class LineVariable(Variable):
 
     is_finite = False
 
-    def __init__(self, low: float = -math.inf, high: float = math.inf, name: Hashable = None):
+    def __init__(
+        self, low: float = -math.inf, high: float = math.inf, name: Hashable = None
+    ) -> None:
         super().__init__(name)
         if not all(isinstance(end, numbers.Real) for end in (low, high)):
             raise InputError(f"low and high must be numbers, not {low!r} and {high!r}.")
@@ -132,11 +175,22 @@ class LineVariable(Variable):
 class Real(LineVariable):
     """A real variable between `low` and `high`. Its distributions have a density.
 
+    Parameters
+    ----------
+    low, high : float, optional
+        The ends of its support. Either may be infinite, and by default both are.
+    name : hashable, optional
+        What messages, summaries and plots call it.
+
+    Examples
+    --------
     >>> np.log(Real(0, np.inf, name="t"))
     log(t)
     """
 
-    def __init__(self, low: float = -math.inf, high: float = math.inf, name: Hashable = None):
+    def __init__(
+        self, low: float = -math.inf, high: float = math.inf, name: Hashable = None
+    ) -> None:
         super().__init__(low, high, name)
         self._check_not_empty(self.low < self.high)
 
@@ -144,14 +198,25 @@ class Real(LineVariable):
 class Integers(LineVariable):
     """A variable that takes the whole numbers from `low` to `high`, both included.
 
+    Parameters
+    ----------
+    low, high : float, optional
+        The ends of its support. Either may be infinite, and by default both are.
+    name : hashable, optional
+        What messages, summaries and plots call it.
+
+    Examples
+    --------
     >>> Integers(0, np.inf, name="count") >= 3
     count >= 3
     """
 
-    def __init__(self, low: float = -math.inf, high: float = math.inf, name: Hashable = None):
+    def __init__(
+        self, low: float = -math.inf, high: float = math.inf, name: Hashable = None
+    ) -> None:
         super().__init__(low, high, name)
         self.low, self.high = float(np.ceil(self.low)), float(np.floor(self.high))
-        self._check_not_empty(self.high - self.low >= 0)
+        self._check_not_empty(self.high - self.low >= 0)  # Two equal infinities give NaN.
         self.is_finite = math.isfinite(self.high - self.low)
 
     def as_finite(self) -> Finite:
@@ -176,12 +241,14 @@ def check_states(states: int) -> None:
         )
 
 
-def _read_support(values: Any) -> Array:
+def _read_support(values: Iterable[Hashable]) -> Array:
     if isinstance(values, range):
         check_states(len(values))
         values = np.arange(values.start, values.stop, values.step)
+    elif isinstance(values, set | frozenset):  # Their order changes from one run to the next.
+        values = sorted(values, key=repr)
     elif isinstance(values, Set | Mapping):
-        values = sorted(values, key=repr) if isinstance(values, set | frozenset) else list(values)
+        values = list(values)
     is_flat = getattr(values, "ndim", 1) == 1 or isinstance(values, pd.Index)
     if isinstance(values, str) or not isinstance(values, Iterable) or not is_flat:
         raise InputError(f"values must be a flat list of the values to take, not {values!r}.")
@@ -209,7 +276,9 @@ def _widened(values: Array) -> Array:
     if values.dtype == np.float32:
         parts = spans(len(values), _SPELLED_AT_ONCE)
         return np.concatenate([values[part].astype(str).astype(np.float64) for part in parts])
-    return values.astype(np.int64) if values.max() < 2**63 and values.dtype.kind != "f" else +values
+    if values.dtype.kind != "f" and values.max() < 2**63:
+        return values.astype(np.int64)
+    return values.copy()
 
 
 def _as_array(labels: Labels) -> Array:
