@@ -15,10 +15,20 @@ import numpy as np
 from infotheory import InputError
 from infotheory.internal import Array
 from maxent.continuous import polynomials, roots, scanning
-from maxent.continuous.functions import LARGEST_LOG, is_event, is_rough
 from maxent.continuous.interval_arithmetic import can_enclose, is_opaque
+from maxent.continuous.nodes import HUGE, LARGEST_LOG
+from maxent.continuous.roughness import is_rough
 from maxent.errors import ConvergenceError
-from maxent.language.expressions import COMPARISONS, LOGIC, Expression, Membership, Operation, walk
+from maxent.language.expressions import (
+    COMPARISONS,
+    LOGIC,
+    Expression,
+    Membership,
+    Operation,
+    evaluate_at,
+    is_event,
+    walk,
+)
 
 # A cut costs about 60 panels and an edge costs one, so past this many a function gets edges.
 _MOST_CUTS = 64
@@ -30,6 +40,8 @@ MOST_BREAKS = 50_000
 _CLOSER = 512
 # Quadrature sees a feature that is as wide as this share of its distance from the nearest cut.
 _VISIBLE_WIDTH = 0.1
+# No arm reaches between 0 and a break this near it, so the break is put at 0.
+_NEARLY_ZERO = math.exp(1 - LARGEST_LOG)
 
 _TWO_SIDED = {*COMPARISONS, np.maximum, np.minimum, np.fmax, np.fmin}
 _COMBINING = {*LOGIC, np.add, np.subtract, np.multiply, np.negative}
@@ -37,6 +49,12 @@ _SMOOTH = {*_COMBINING, np.square, np.exp, np.sin, np.cos, np.tanh}
 _ENDS_AT_ONE = {np.arcsin, np.arccos, np.arctanh, np.arccosh}
 _PIECEWISE_LINEAR = {*_TWO_SIDED, np.absolute, np.fabs, np.sign}
 
+# Powers of 10, close together at everyday scales and far apart beyond: for the first cells of
+# interval arithmetic, and for the probes. A bounded support also gets evenly spaced probes.
+_PROBE_DECADES = np.concatenate(
+    [np.arange(-100, -12, 4), np.arange(-12, 15, 0.05), np.arange(15, 101, 4)]
+)
+_EVEN_PROBES = 513
 _DECADES = np.concatenate([np.arange(-290, -15, 25), np.arange(-12, 13), np.arange(15, 291, 25)])
 
 
@@ -49,7 +67,7 @@ class Breaks:
     unresolved: list[Expression] = field(default_factory=list)
 
     def add(self, points: Array, low: float, high: float, as_cuts: bool = False) -> None:
-        points = np.where(np.abs(points) < math.exp(1 - LARGEST_LOG), 0, points)
+        points = np.where(np.abs(points) < _NEARLY_ZERO, 0, points)
         points = points[(low <= points) & (points <= high)]
         if as_cuts or len(points) <= _MOST_CUTS:
             self.cuts = sorted({*self.cuts, *points.tolist()})
@@ -57,63 +75,71 @@ class Breaks:
             self.edges = sorted({*self.edges, *points.tolist()})
 
 
-def inspect(expressions: Iterable[Expression], low: float, high: float, whole: bool) -> Breaks:
+def find_breaks(expressions: Iterable[Expression], low: float, high: float, whole: bool) -> Breaks:
     """Where the expressions jump, bend or blow up. What is rough on the integers is left out."""
-    found = Breaks()
+    breaks = Breaks()
     for part in _parts(expressions):
         if whole and is_rough(part):
             continue
-        if not can_enclose(part):
-            found.unresolved.append(part)
-        elif (points := _breaks_of(part, low, high, _MOST_CELLS_OVER_ALL)) is not None:
-            found.add(points, low, high, as_cuts=whole)
+        points = _breaks_of(part, low, high, _MOST_CELLS_OVER_ALL) if can_enclose(part) else None
+        if points is None:
+            breaks.unresolved.append(part)
         else:
-            found.unresolved.append(part)
-    return found
+            breaks.add(points, low, high, as_cuts=whole)
+    return breaks
 
 
 def add_narrow_features(
-    found: Breaks, expressions: Iterable[Expression], low: float, high: float, cuts: Sequence[float]
+    breaks: Breaks,
+    expressions: Iterable[Expression],
+    low: float,
+    high: float,
+    cuts: Sequence[float],
 ) -> None:
     """Cut at the smooth bumps and steps that are too narrow to be seen from the other cuts."""
     for part in _parts(expressions):
-        if can_enclose(part) and not any(part is other for other in found.unresolved):
-            points = _narrow_features(part, low, high, [*cuts, *found.cuts], _MOST_CELLS_OVER_ALL)
+        if can_enclose(part) and not any(part is other for other in breaks.unresolved):
+            points = _narrow_features(part, low, high, [*cuts, *breaks.cuts], _MOST_CELLS_OVER_ALL)
             if points is None:
-                found.unresolved.append(part)
+                breaks.unresolved.append(part)
             else:
-                found.add(points, low, high, as_cuts=True)
+                breaks.add(points, low, high, as_cuts=True)
 
 
 def look_closer(parts: Sequence[Expression], grid: Array, probes: Array) -> Breaks:
     """The breaks of unresolved parts on a sorted grid. Opaque ones are sampled at `probes` too."""
-    found, low, high = Breaks(), float(grid[0]), float(grid[-1])
+    breaks = Breaks()
+    low, high = float(grid[0]), float(grid[-1])
     for part in parts:
         if can_enclose(part):
-            points = _breaks_of(part, low, high, MOST_BREAKS)
-            narrow = _narrow_features(part, low, high, found.cuts, MOST_BREAKS)
-            points = None if points is None or narrow is None else np.append(points, narrow)
-        elif seen := _scan(part, np.unique([*grid, *found.cuts, *found.edges]), probes):
-            points, found.edges = seen.jumps, [*found.edges, *seen.edges.tolist()]
+            sharp = _breaks_of(part, low, high, MOST_BREAKS)
+            narrow = _narrow_features(part, low, high, breaks.cuts, MOST_BREAKS)
+            if sharp is None or narrow is None:
+                raise _too_many(part)
+            points = np.append(sharp, narrow)
         else:
-            points = None
-        if points is None:
-            raise ConvergenceError(
-                f"{part!r} jumps or bends at more than {MOST_BREAKS:,} points where the mass lies. "
-                "Use a smoother function, or a narrower support."
-            )
-        found.add(points, -math.inf, math.inf)
-    return found
+            scanned = _scan(part, np.unique([*grid, *breaks.cuts, *breaks.edges]), probes)
+            if scanned is None:
+                raise _too_many(part)
+            points = scanned.jumps
+            breaks.edges = [*breaks.edges, *scanned.edges.tolist()]
+        breaks.add(points, -math.inf, math.inf)
+    return breaks
+
+
+def _too_many(part: Expression) -> ConvergenceError:
+    return ConvergenceError(
+        f"{part!r} jumps or bends at more than {MOST_BREAKS:,} points where the mass lies. "
+        "Use a smoother function, or a narrower support."
+    )
 
 
 def probes_between(low: float, high: float, around: list[float]) -> Array:
     """Points at every scale from the ends, from 0 and from some others."""
-    steps = 10 ** np.concatenate(
-        [np.arange(-100, -12, 4), np.arange(-12, 15, 0.05), np.arange(15, 101, 4)]
-    )
+    steps = 10**_PROBE_DECADES
     origins = np.array([origin for origin in (low, high, 0.0, *around) if np.isfinite(origin)])
     points = origins[:, None] + np.concatenate([-steps, steps])
-    even = np.linspace(low, high, 513) if np.isfinite(high - low) else np.zeros(0)
+    even = np.linspace(low, high, _EVEN_PROBES) if np.isfinite(high - low) else np.zeros(0)
     points = np.unique(np.concatenate([points.ravel(), even]))
     inside: Array = points[(low < points) & (points < high)]
     return inside
@@ -126,7 +152,7 @@ def _parts(expressions: Iterable[Expression]) -> list[Expression]:
         for expression in expressions
         for part in reversed(list(walk(expression)))
         if part.operands
-        and getattr(part, "ufunc", None) not in _COMBINING
+        and part.ufunc not in _COMBINING
         and polynomials.as_polynomial(part) is None
     }
     return list(parts.values())
@@ -135,7 +161,7 @@ def _parts(expressions: Iterable[Expression]) -> list[Expression]:
 def coarse_grid(low: float, high: float) -> Array:
     """Cells from end to end, for interval arithmetic to split."""
     steps = 10.0**_DECADES
-    return np.unique(np.clip([low, *-steps, *steps, high], max(low, -1e300), min(high, 1e300)))
+    return np.unique(np.clip([low, *-steps, *steps, high], max(low, -HUGE), min(high, HUGE)))
 
 
 def _triggers(part: Expression) -> list[tuple[Expression, roots.Level]]:
@@ -166,11 +192,13 @@ def _triggers(part: Expression) -> list[tuple[Expression, roots.Level]]:
 
 
 def _breaks_of(part: Expression, low: float, high: float, most_cells: int) -> Array | None:
+    """The breaks that this step itself makes, or None if they take more than `most_cells`."""
     points = [np.zeros(0)]
     for trigger, level in _triggers(part):
-        if (found := roots.crossings(trigger, level, coarse_grid(low, high), most_cells)) is None:
+        crossings = roots.crossings(trigger, level, coarse_grid(low, high), most_cells)
+        if crossings is None:
             return None
-        points.append(found)
+        points.append(crossings)
     return np.concatenate(points)
 
 
@@ -178,11 +206,13 @@ def _narrow_features(
     part: Expression, low: float, high: float, cuts: Sequence[float], most_cells: int
 ) -> Array | None:
     """A smooth function of u changes fastest, or peaks, where u is 0 or turns."""
-    if isinstance(part, Membership) or getattr(part, "ufunc", None) in _PIECEWISE_LINEAR:
+    if isinstance(part, Membership) or part.ufunc in _PIECEWISE_LINEAR:
         return np.zeros(0)
-    candidates, grid = [np.zeros(0)], coarse_grid(low, high)
-    is_quotient = getattr(part, "ufunc", None) is np.true_divide
-    for operand in part.operands[is_quotient:]:
+    candidates = [np.zeros(0)]
+    grid = coarse_grid(low, high)
+    # A quotient is linear in its numerator, so only its denominator can make it narrow.
+    operands = part.operands[1:] if part.ufunc is np.true_divide else part.operands
+    for operand in operands:
         if operand.variables and not is_event(operand):
             zeros = roots.crossings(operand, np.sign, grid, most_cells)
             turns = roots.turning_points(operand, grid, most_cells)
@@ -204,17 +234,17 @@ def _narrow_features(
     return narrow
 
 
-def _scan(part: Expression, grid: Array, probes: Array) -> scanning.Roughness | None:
+def _scan(part: Expression, grid: Array, probes: Array) -> scanning.Scanned | None:
     def function(x: Array) -> Array:
-        values = part.evaluate({variable.key: x for variable in part.variables})
-        return np.broadcast_to(values, x.shape)
+        return np.broadcast_to(evaluate_at(part, x), x.shape)
 
     values = function(grid)
     if values.dtype.kind not in "biuf":  # Labels show their breaks once they are compared.
-        return scanning.Roughness(np.zeros(0), np.zeros(0))
+        return scanning.Scanned(np.zeros(0), np.zeros(0))
     if (is_opaque(part) or is_event(part)) and not values.any():
         everywhere = np.union1d(grid, probes)
-        if (seen := scanning.first_nonzero(function, everywhere, _CLOSER)) is None:
+        seen = scanning.first_nonzero(function, everywhere, _CLOSER)
+        if seen is None:
             raise InputError(
                 f"{part!r} is 0 at each of the {len(everywhere) * _CLOSER:,} points tried, and "
                 "cannot be inspected for a narrow stretch where it is not. Write it with "

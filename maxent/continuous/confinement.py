@@ -11,9 +11,9 @@ from infotheory.internal import Array
 from maxent.continuous import roots
 from maxent.continuous.breaks import coarse_grid
 from maxent.continuous.density import Support
-from maxent.continuous.feasibility import Separation, Verdict, is_ruled_out
-from maxent.continuous.functions import Nodes
+from maxent.continuous.feasibility import DirectionSearch, Verdict, is_ruled_out
 from maxent.continuous.interval_arithmetic import can_enclose
+from maxent.continuous.nodes import Nodes
 from maxent.continuous.panels import DEEPEST_LOG, ORDER, Panels
 from maxent.continuous.system import System
 from maxent.distributions.features import Features
@@ -22,7 +22,15 @@ from maxent.distributions.solve import solve
 from maxent.language.expressions import Constant, Expression
 
 # A cut is rounded to a float, so this close to it a function may still be on its other side.
+# It is a share of the cut's size, which counts only up to so many scales.
 _BLURRED_CUT = 1e-12
+_MOST_BLURRED_SCALES = 1e3
+# A row's typical size is read within so many scales of the centre. Nodes crowd at the cuts, so
+# those nearer to one than this share of the farthest are left out.
+_TYPICAL_SCALES = 2
+_CROWDED_SHARE = 0.01
+# Cuts between integers lie at the halves, which floats hold up to this.
+_LARGEST_HALF = 2**52
 # The points that a failed proof needed become cuts, up to this many.
 _MOST_NEW_CUTS = 8
 # How many cells interval arithmetic may hold open while it checks a direction.
@@ -38,20 +46,24 @@ class Infeasible(Exception):
 
 
 class Confinement:
-    """`infinite` has the signs of the multipliers that have ruled out part of the support.
+    """What is left of the support. `sides`, `noise`, `scale` and `infinite` are by row.
+
+    `infinite` has the signs of the multipliers that have ruled out part of the support.
 
     Once it `is_settled`, `has_interior` says that the rows can hold on what is left. With
     `has_holes`, what is ruled out is not whole arms, and may include the tails.
     """
 
     def __init__(self, system: System) -> None:
-        self.system, self.support = system, Support.of(system)
+        self.system = system
+        self.support = Support.of(system)
         self.sides = np.array([row.side for row in system.rows])
         self.noise = np.array([row.noise for row in system.rows])
         self.infinite = np.zeros(len(system.rows))
         self.is_settled = False
         self.has_interior = True
         self.has_holes = False
+        # The rows that have ruled something out, and whether all of that is proved.
         self._is_used = np.zeros(len(system.rows), dtype=bool)
         self._is_proved = True
         self.scale = self._typical_sizes()
@@ -60,7 +72,9 @@ class Confinement:
         self._check_conditions()
 
     def _typical_sizes(self) -> Array:
-        system, panels = self.system, self.support.first_panels()
+        """Each row's scale. It raises if a row is undefined where mass is expected."""
+        system = self.system
+        panels = self.support.first_panels()
         nodes = panels.take(panels.is_active).rule()[0]
         values = system.values(nodes)
         for row, of_row in zip(system.rows, values, strict=True):
@@ -70,8 +84,9 @@ class Confinement:
                     f"{row.expectation.expression!r} is {of_row[at]} at {system.variable!r} = "
                     f"{nodes.x[at]:.6g}. Leave that part out of the support."
                 )
-        near = np.abs(nodes.x - system.centre) <= 2 * system.scale
-        is_typical = near & (np.abs(nodes.offset) > 0.01 * np.abs(nodes.offset[near]).max())
+        is_near = np.abs(nodes.x - system.centre) <= _TYPICAL_SCALES * system.scale
+        distances = np.abs(nodes.offset)
+        is_typical = is_near & (distances > _CROWDED_SHARE * distances[is_near].max())
         scale = np.nan_to_num(np.abs(values[:, is_typical]).mean(axis=1), posinf=0) + system.offsets
         return np.where(scale == 0, 1, scale)
 
@@ -100,16 +115,19 @@ class Confinement:
         offsets = panels.direction * (0.5 if system.whole else lengths / 2)
         columns = list(system.values(Nodes(panels.anchors, panels.anchor, offsets), rows))
         features = Features(columns, np.zeros(len(rows)), system.offsets[rows], len(lengths))
-        found = ActiveSet(
-            features, self.sides[rows], self.noise[rows], lambda f, _: solve(f)
-        ).solve()
-        if found is None or found.states is not None:
+        problem = ActiveSet(
+            features, self.sides[rows], self.noise[rows], lambda held, _: solve(held)
+        )
+        solution = problem.solve()
+        if solution is None:
             self._is_used[rows] = True
-        if found is None:
             raise self._infeasible()
-        self.infinite[rows] = np.sign(found.multipliers) * np.isinf(found.multipliers)
-        self._drop_arms(panels, np.isinf(found.everywhere(len(lengths))))
-        self.is_settled = found.states is None and len(rows) == np.count_nonzero(self.noise == 0)
+        if solution.states is not None:  # Only some of the arms can have mass.
+            self._is_used[rows] = True
+        multipliers = solution.multipliers
+        self.infinite[rows] = np.where(np.isinf(multipliers), np.sign(multipliers), 0)
+        self._drop_arms(panels, np.isinf(solution.everywhere(len(lengths))))
+        self.is_settled = solution.states is None and len(rows) == np.count_nonzero(self.noise == 0)
 
     def _drop_arms(self, panels: Panels, is_dead: Array) -> None:
         cuts = np.concatenate([[-np.inf], panels.anchors, [np.inf]])
@@ -125,38 +143,49 @@ class Confinement:
         conditional = [k for k, row in enumerate(system.rows) if row.expectation.given is not None]
         if not conditional and not self._is_used.any():
             return
-        if len(panels := self.support.panels()) == 0:
+        panels = self.support.panels()
+        if len(panels) == 0:
             raise self._infeasible()
         nodes = panels.rule()[0]
-        is_alive = self.support.is_alive(nodes, system.values(nodes))
-        if not (is_alive := is_alive & self._is_clear_of_cuts(nodes)).any():
+        is_alive = self.support.is_alive(nodes, system.values(nodes)) & self._is_clear_of_cuts(
+            nodes
+        )
+        if not is_alive.any():
             raise self._infeasible()
         for row in conditional:
-            if not is_alive[system.terms(system.rows[row].expectation, nodes)[1]].any():
+            _, given = system.terms(system.rows[row].expectation, nodes)
+            if not is_alive[given].any():
                 self._is_used[row] = True
                 self._is_proved &= bool(system.is_inspected[row])
                 raise self._infeasible()
 
     def _is_clear_of_cuts(self, nodes: Nodes) -> Array:
-        blur = _BLURRED_CUT * np.minimum(np.abs(nodes.anchors), 1e3 * self.system.scale)
-        result: Array = np.abs(nodes.offset) > blur[nodes.anchor] * (not self.system.whole)
-        return result
+        if self.system.whole:
+            blur = np.zeros(len(nodes.anchors))
+        else:
+            largest = _MOST_BLURRED_SCALES * self.system.scale
+            blur = _BLURRED_CUT * np.minimum(np.abs(nodes.anchors), largest)
+        is_clear: Array = np.abs(nodes.offset) > blur[nodes.anchor]
+        return is_clear
 
     def settle(self) -> bool:
         """Rule out all that the hard rows do, or raise `Infeasible`. True if anything was."""
-        system, rows, has_shrunk = self.system, np.flatnonzero(self.noise == 0), False
+        system = self.system
+        rows = np.flatnonzero(self.noise == 0)
+        has_shrunk = False
         while not self.is_settled and len(rows):
             panels = replace(self.support, depth=DEEPEST_LOG).panels()
             nodes, log_weights = panels.rule()
             values = system.values(nodes)
             is_alive = self.support.is_alive(nodes, values) & (log_weights.ravel() > -np.inf)
-            verdict = Separation(system, rows, panels, values, is_alive, self.scale).find()
+            verdict = DirectionSearch(system, rows, panels, values, is_alive, self.scale).find()
             is_out = np.zeros(len(is_alive), dtype=bool)
             if verdict.direction is not None:
                 is_known = np.isfinite(values[verdict.direction != 0]).all(axis=0)
                 is_out = is_ruled_out(verdict.direction, values, self.scale) & is_alive & is_known
             if not is_out.any():
-                self.support.points += verdict.points[:_MOST_NEW_CUTS] * (verdict.direction is None)
+                if verdict.direction is None:
+                    self.support.points += verdict.points[:_MOST_NEW_CUTS]
                 self.has_interior = verdict.is_decided
                 break
             self._rule_out(verdict, panels, is_out, self._is_clear_of_cuts(nodes))
@@ -166,7 +195,8 @@ class Confinement:
         return has_shrunk
 
     def _rule_out(self, verdict: Verdict, panels: Panels, is_out: Array, is_clear: Array) -> None:
-        system, direction = self.system, verdict.direction
+        system = self.system
+        direction = verdict.direction
         assert direction is not None
         is_used = direction != 0
         is_inspected = bool(system.is_inspected[is_used].all())
@@ -174,7 +204,8 @@ class Confinement:
         self._is_proved &= is_inspected or self._holds_by_intervals(direction)
         self.infinite = np.where(self.infinite != 0, self.infinite, np.sign(direction))
         if system.whole:  # An integer at which d·g touches 0 may be far from those listed.
-            self.support.points += [x for x in verdict.points if abs(x) < 2**52][:_MOST_NEW_CUTS]
+            touched = [x for x in verdict.points if abs(x) < _LARGEST_HALF]
+            self.support.points += touched[:_MOST_NEW_CUTS]
         if is_inspected and not system.whole and (is_out & is_clear).any():
             # Between cuts d·g is analytic, so it is 0 on all of an arm or almost none.
             is_dead = np.zeros(len(panels.anchor), dtype=bool)
@@ -195,5 +226,7 @@ class Confinement:
         if not can_enclose(total):
             return False
         grid = coarse_grid(system.low, system.high)
-        found = roots.crossings(total, np.sign, grid, _MOST_CELLS)
-        return found is not None and not len(found) and not (roots.values_at(total, grid) > 0).any()
+        crossings = roots.crossings(total, np.sign, grid, _MOST_CELLS)
+        if crossings is None or len(crossings):
+            return False
+        return not (roots.values_at(total, grid) > 0).any()

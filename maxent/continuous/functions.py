@@ -7,8 +7,6 @@ polynomial part is expanded about the anchor before it is rounded.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,79 +14,25 @@ from infotheory.internal import Array
 from maxent.continuous import magnitudes, polynomials
 from maxent.continuous.interval_arithmetic import can_enclose
 from maxent.continuous.magnitudes import Magnitude
+from maxent.continuous.nodes import Nodes
 from maxent.continuous.polynomials import Polynomial
+from maxent.continuous.roughness import ROUGH_UFUNCS, is_rough
 from maxent.language.expressions import (
     COMPARISONS,
-    LOGIC,
     Call,
     Constant,
     Expression,
-    Membership,
     Operation,
+    evaluate_at,
     walk,
 )
 
-_ROUGH = {
-    np.remainder,
-    np.floor_divide,
-    np.floor,
-    np.ceil,
-    np.rint,
-    np.trunc,
-    np.fmod,
-    np.sin,
-    np.cos,
-    np.tan,
-}
+# These are 0 or infinite at 1, so near it they keep only the digits of their operand less 1.
 _TOUCHY_AT_ONE = {np.log, np.log2, np.log10, np.arctanh, np.arccos, np.arccosh}
 # A difference that is this share of its terms has about three digits left.
 _CANCELLED = 1e-13
-# Floats hold distances from exp(-this) to exp(this), with room for a factor.
-LARGEST_LOG = 690.0
-
-
-class Nodes(NamedTuple):
-    """The points anchors[anchor] + offset.
-
-    Where some lie beyond the range of floats, their offsets stop there and `log_distance` goes on.
-    """
-
-    anchors: Array
-    anchor: Array
-    offset: Array
-    log_distance: Array | None = None
-
-    @property
-    def x(self) -> Array:
-        x: Array = self.anchors[self.anchor] + self.offset
-        return x
-
-    @property
-    def logs(self) -> Array:
-        """The log of each one's distance from its anchor."""
-        return np.log(np.abs(self.offset)) if self.log_distance is None else self.log_distance
-
-    @property
-    def is_beyond_floats(self) -> Array:
-        if self.log_distance is None:
-            return np.zeros(len(self.offset), dtype=bool)
-        result: Array = np.abs(self.log_distance) > LARGEST_LOG
-        return result
-
-    def take(self, chosen: Array) -> Nodes:
-        logs = None if self.log_distance is None else self.log_distance[chosen]
-        return Nodes(self.anchors, self.anchor[chosen], self.offset[chosen], logs)
-
-    def followed_by(self, other: Nodes) -> Nodes:
-        anchor, offset = np.append(self.anchor, other.anchor), np.append(self.offset, other.offset)
-        logs = None if self.log_distance is None else np.append(self.log_distance, other.logs)
-        return Nodes(self.anchors, anchor, offset, logs)
-
-    @classmethod
-    def at(cls, x: Array, anchors: Array) -> Nodes:
-        """Plain numbers, each from the nearest of some sorted anchors."""
-        nearest = np.searchsorted(anchors[1:] / 2 + anchors[:-1] / 2, x)
-        return cls(anchors, nearest, x - anchors[nearest])
+# Integers are clipped to this, which int64 holds with room to spare.
+_LARGEST_INTEGER = 2**62
 
 
 class Evaluator:
@@ -107,14 +51,14 @@ class Evaluator:
         return self._expansions[key].take(nodes.anchor, axis=1)
 
     def polynomial(self, polynomial: Polynomial, nodes: Nodes) -> Array:
+        """By Horner's rule in the offsets."""
         *lower, values = self._coefficients(polynomial, nodes)
         for coefficients in lower[::-1]:
             values = values * nodes.offset + coefficients
         if nodes.log_distance is not None:
             beyond = nodes.is_beyond_floats
             values[beyond] = self.polynomial_magnitude(polynomial, nodes.take(beyond)).values
-        result: Array = values
-        return result
+        return np.asarray(values)
 
     def polynomial_magnitude(self, polynomial: Polynomial, nodes: Nodes) -> Magnitude:
         coefficients = self._coefficients(polynomial, nodes)
@@ -122,15 +66,20 @@ class Evaluator:
 
     def __call__(self, expression: Expression, nodes: Nodes) -> Array:
         with np.errstate(all="ignore"):
-            plain = nodes._replace(log_distance=None)
-            values = np.broadcast_to(self._values(expression, plain), nodes.offset.shape)
+            values = self._values(expression, nodes.within_floats())
+            values = np.broadcast_to(values, nodes.offset.shape)
             if nodes.log_distance is None or values.dtype.kind not in "bf":
                 return values
-            if not can_enclose(expression) or (self.whole and is_rough(expression)):
+            if not self.reaches_beyond_floats(expression):
                 return values
-            values, beyond = values.copy(), nodes.is_beyond_floats
+            beyond = nodes.is_beyond_floats
+            values = values.copy()
             values[beyond] = self.magnitude(expression, nodes.take(beyond)).values
             return values
+
+    def reaches_beyond_floats(self, expression: Expression) -> bool:
+        """Whether `magnitude` can follow it there."""
+        return can_enclose(expression) and not (self.whole and is_rough(expression))
 
     def magnitude(self, expression: Expression, nodes: Nodes) -> Magnitude:
         """The values as signs and logs, which is slower and does not overflow."""
@@ -138,7 +87,7 @@ class Evaluator:
         def leaf(part: Expression) -> Magnitude:
             if (polynomial := polynomials.as_polynomial(part)) is not None:
                 return self.polynomial_magnitude(polynomial, nodes)
-            return Magnitude.of(self._values(part, nodes._replace(log_distance=None)))
+            return Magnitude.of(self._values(part, nodes.within_floats()))
 
         with np.errstate(all="ignore"):
             sign, log, _ = np.broadcast_arrays(
@@ -151,87 +100,48 @@ class Evaluator:
 
         What is built on that step may then be huge or infinite although the function is not.
         """
-        is_blurred = np.full(len(nodes.offset), not can_enclose(expression))
-        for part in walk(expression) if can_enclose(expression) else ():
-            ufunc = getattr(part, "ufunc", None)
-            if ufunc in (np.add, np.subtract) and polynomials.as_polynomial(part) is None:
-                total, first = (self.magnitude(each, nodes) for each in (part, part.operands[0]))
-                is_blurred |= total.log < first.log + math.log(_CANCELLED)
-            elif ufunc in _TOUCHY_AT_ONE:
+        if not can_enclose(expression):
+            return np.ones(len(nodes.offset), dtype=bool)
+        is_blurred = np.zeros(len(nodes.offset), dtype=bool)
+        for part in walk(expression):
+            if part.ufunc in (np.add, np.subtract) and polynomials.as_polynomial(part) is None:
+                total = self.magnitude(part, nodes)
+                first_term = self.magnitude(part.operands[0], nodes)
+                is_blurred |= total.log < first_term.log + math.log(_CANCELLED)
+            elif part.ufunc in _TOUCHY_AT_ONE:
                 is_blurred |= np.abs(self.magnitude(part.operands[0], nodes).log) < _CANCELLED
         return is_blurred
 
     def _values(self, expression: Expression, nodes: Nodes) -> Array:
-        ufunc = getattr(expression, "ufunc", None)
-        if self.whole and (isinstance(expression, Call) or ufunc in _ROUGH or ufunc in COMPARISONS):
-            x = nodes.x
-            if ufunc not in COMPARISONS or is_rough(expression):
-                x = np.clip(np.rint(x), -(2**62), 2**62).astype(np.int64)
-            return expression.evaluate({variable.key: x for variable in expression.variables})
+        ufunc = expression.ufunc
+        if self.whole and _needs_integers(expression):
+            x = np.clip(np.rint(nodes.x), -_LARGEST_INTEGER, _LARGEST_INTEGER)
+            return evaluate_at(expression, x.astype(np.int64))
+        if self.whole and ufunc in COMPARISONS:
+            return evaluate_at(expression, nodes.x)
         if (polynomial := polynomials.as_polynomial(expression)) is not None:
             return self.polynomial(polynomial, nodes)
         if not isinstance(expression, Operation | Call):
             return expression.evaluate({})
         first, last = expression.operands[0], expression.operands[-1]
         if ufunc in COMPARISONS and not (_is_label(first) or _is_label(last)):
+            # The difference keeps its digits where the two sides would round to one float.
             compared: Array = ufunc(self._values(first - last, nodes), 0)
             return compared
         parts = [self._values(operand, nodes) for operand in expression.operands]
         if ufunc is np.log1p:
-            return np.where(
-                parts[0] < -0.5, np.log(self._values(first + 1, nodes)), np.log1p(parts[0])
-            )
+            # Near -1, the digits are in 1 + u and no longer in u.
+            (u,) = parts
+            return np.where(u < -0.5, np.log(self._values(first + 1, nodes)), np.log1p(u))
         return expression.apply_to(parts)
+
+
+def _needs_integers(step: Expression) -> bool:
+    """Whether, for an integer variable, it must not be evaluated between the integers."""
+    if step.ufunc in COMPARISONS:
+        return is_rough(step)
+    return isinstance(step, Call) or step.ufunc in ROUGH_UFUNCS
 
 
 def _is_label(expression: Expression) -> bool:
     return isinstance(expression, Constant) and isinstance(expression.value, str)
-
-
-def is_rough(expression: Expression) -> bool:
-    """Whether it may change from one integer to the next in ways that no cut marks."""
-    return any(
-        type(part) is Call or getattr(part, "ufunc", None) in _ROUGH for part in walk(expression)
-    )
-
-
-def is_event(expression: Expression) -> bool:
-    ufunc = getattr(expression, "ufunc", None)
-    return isinstance(expression, Membership) or ufunc in COMPARISONS or ufunc in LOGIC
-
-
-def period_of(expression: Expression) -> int | None:
-    """On the integers, a period of all its rough parts, if they are remainders such as k % 3.
-
-    None if they are not, or if a break depends on one of them and on the variable besides.
-    """
-    if not is_rough(expression):
-        return 1
-    if (period := _period(expression)) is not None:
-        return period
-    if getattr(expression, "ufunc", None) not in (*LOGIC, np.add, np.subtract, np.multiply):
-        return None
-    return _common(map(period_of, expression.operands))
-
-
-def _period(expression: Expression) -> int | None:
-    """The period of an expression in which the variable appears only through remainders."""
-    if not expression.variables:
-        return 1
-    if not expression.operands or not can_enclose(expression):
-        return None
-    if getattr(expression, "ufunc", None) is np.remainder:
-        dividend, divisor = map(polynomials.as_polynomial, expression.operands)
-        is_whole = all(c.denominator == 1 for c in (*(dividend or ()), *(divisor or ())))
-        if dividend and divisor and len(divisor) == 1 and is_whole:
-            return abs(int(divisor[0]))
-    return _common(map(_period, expression.operands))
-
-
-def _common(periods: Iterable[int | None]) -> int | None:
-    common = 1
-    for period in periods:
-        if period is None:
-            return None
-        common = math.lcm(common, period)
-    return common

@@ -12,7 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from infotheory.internal import Array
-from maxent.language.expressions import COMPARISONS, Expression, Membership, Operation, walk
+from maxent.language.expressions import (
+    COMPARISONS,
+    EXACT_IN_FLOAT,
+    Expression,
+    Membership,
+    Operation,
+    walk,
+)
 from maxent.language.variables import Variable
 
 
@@ -100,6 +107,7 @@ def _product(first: Bounds, second: Bounds) -> Bounds:
 
 
 def _size(bounds: Bounds) -> Bounds:
+    """Bounds on the absolute value."""
     low, high = bounds
     return Bounds(np.maximum(np.maximum(low, -high), 0), np.maximum(-low, high))
 
@@ -107,10 +115,11 @@ def _size(bounds: Bounds) -> Bounds:
 def _raised(base: Bounds, exponent: float) -> Bounds:
     if exponent % 2 == 0:
         base = _size(base)
-    elif exponent % 1:
+    elif exponent % 1 != 0:
         base = _clipped(base, 0, math.inf)
     # An end at 0 is approached from inside the cell, which gives a pole its sign.
-    low, high = base.low + 0.0, np.where((base.high == 0) & (base.low < 0), -0.0, base.high)
+    low = base.low + 0.0  # Adding 0 turns -0 into 0.
+    high = np.where((base.high == 0) & (base.low < 0), -0.0, base.high)
     has_pole = (exponent < 0) & (low < 0) & (high > 0)
     return _where(has_pole, _ANYTHING, _between(low**exponent, high**exponent))
 
@@ -121,10 +130,12 @@ def _clipped(bounds: Bounds, least: float, most: float) -> Bounds:
 
 
 def _wave(angle: Bounds, function: np.ufunc, crest: float) -> Bounds:
+    """Bounds on sin or cos, which is 1 at the angle `crest`."""
+
     def passes(phase: float) -> Array:
         first, last = ((end - phase) / math.tau for end in angle)
-        result: Array = np.ceil(first) <= last
-        return result
+        has_whole_turn: Array = np.ceil(first) <= last
+        return has_whole_turn
 
     ends = _between(function(angle.low), function(angle.high))
     return Bounds(
@@ -150,10 +161,12 @@ def _multiply(first: Enclosure, second: Enclosure) -> Enclosure:
 
 
 def _chain(value: Bounds, derivative: Bounds, operand: Enclosure) -> Enclosure:
-    """A jump in the operand, or a pole, leaves the slope unbounded."""
-    may_jump = np.isinf(operand.slope.low) & np.isinf(operand.slope.high)
-    may_jump = (may_jump & (value.low < value.high)) | (np.isinf(value.low) & np.isinf(value.high))
-    return Enclosure(value, _where(may_jump, _ANYTHING, _product(derivative, operand.slope)))
+    """The chain rule. A jump in the operand, or a pole, leaves the slope unbounded."""
+    may_jump = np.isinf(operand.slope.low) & np.isinf(operand.slope.high) & (value.low < value.high)
+    has_pole = np.isinf(value.low) & np.isinf(value.high)
+    return Enclosure(
+        value, _where(may_jump | has_pole, _ANYTHING, _product(derivative, operand.slope))
+    )
 
 
 def _fixed_power(base: Enclosure, exponent: float) -> Enclosure:
@@ -193,6 +206,7 @@ def _absolute(operand: Enclosure) -> Enclosure:
 
 
 def _steps(value: Bounds) -> Enclosure:
+    """For a function that is constant between its jumps."""
     return Enclosure(value, _where(value.low < value.high, _ANYTHING, _exactly(0)))
 
 
@@ -205,10 +219,13 @@ def _compare(ufunc: np.ufunc, first: Enclosure, second: Enclosure) -> Enclosure:
 def _remainder(first: Enclosure, second: Enclosure, rounding: np.ufunc) -> Enclosure:
     quotient = _RULES[rounding](_divide(first, second))
     exact = _subtract(first, _multiply(second, quotient))
-    anywhere = Bounds(np.minimum(second.value.low, 0), np.maximum(second.value.high, 0))
-    if rounding is np.trunc:
+    if rounding is np.trunc:  # fmod has the sign of the dividend, and % that of the divisor.
         anywhere = Bounds(-_size(second.value).high, _size(second.value).high)
-    is_one_period = (quotient.value.low == quotient.value.high) & (np.abs(first.value.low) < 2**53)
+    else:
+        anywhere = Bounds(np.minimum(second.value.low, 0), np.maximum(second.value.high, 0))
+    is_one_period = (quotient.value.low == quotient.value.high) & (
+        np.abs(first.value.low) < EXACT_IN_FLOAT
+    )
     return Enclosure(_where(is_one_period, exact.value, anywhere), exact.slope)
 
 

@@ -18,6 +18,8 @@ from maxent.language.expressions import COMPARISONS, Expression, Operation
 
 # Below exp(-this), f(u) equals u to rounding. Above exp(this), 1 + u equals u.
 _NEGLIGIBLE_LOG = 40.0
+# An exponent comes back from its log a rounding error off, so one this near a whole number is it.
+_NEARLY_WHOLE = 1e-14
 _LIKE_ITS_OPERAND = {
     *(np.sin, np.tan, np.sinh, np.tanh, np.expm1, np.log1p),
     *(np.arcsin, np.arctan, np.arcsinh, np.arctanh),
@@ -59,22 +61,25 @@ def magnitude(expression: Expression, leaf: Callable[[Expression], Magnitude]) -
         difference = magnitude(operands[0] - operands[1], leaf)
         return Magnitude.of(ufunc(difference.sign, 0))
     parts = [magnitude(operand, leaf) for operand in operands]
-    if (found := _of_arithmetic(ufunc, parts[0], parts[-1])) is not None:
-        return found
-    first, is_logical = parts[0], ufunc.__name__.startswith(("bitwise", "invert"))
+    first = parts[0]
+    if (in_logs := _of_arithmetic(ufunc, first, parts[-1])) is not None:
+        return in_logs
+    # Any other function is taken of plain floats, and then mended where those fail it.
+    is_logical = ufunc.__name__.startswith(("bitwise", "invert"))
     plain = Magnitude.of(ufunc(*(part.sign != 0 if is_logical else part.values for part in parts)))
     if ufunc is np.log1p:
-        near_one = np.abs(first.values) < 0.5
-        plain = _where(near_one, plain, Magnitude.of(magnitude(operands[0] + 1, leaf).log))
+        is_small = np.abs(first.values) < 0.5
+        plain = _where(is_small, plain, Magnitude.of(magnitude(operands[0] + 1, leaf).log))
     if ufunc in (np.cosh, np.sinh, np.expm1):
-        size = first.values if ufunc is np.expm1 else np.abs(first.values) - math.log(2)
-        plain = _where(size > _NEGLIGIBLE_LOG, Magnitude(plain.sign, size), plain)
+        log = first.values if ufunc is np.expm1 else np.abs(first.values) - math.log(2)
+        plain = _where(log > _NEGLIGIBLE_LOG, Magnitude(plain.sign, log), plain)
     if ufunc in _LIKE_ITS_OPERAND:
         plain = _where(first.log < -_NEGLIGIBLE_LOG, first, plain)
     return plain
 
 
 def _of_arithmetic(ufunc: np.ufunc, first: Magnitude, last: Magnitude) -> Magnitude | None:
+    """For the functions that can be taken without leaving the logs, and else None."""
     if ufunc in (np.add, np.subtract):
         return _plus(first, last, 1 if ufunc is np.add else -1)
     if ufunc is np.negative:
@@ -87,9 +92,8 @@ def _of_arithmetic(ufunc: np.ufunc, first: Magnitude, last: Magnitude) -> Magnit
     if ufunc is np.true_divide:
         return Magnitude(np.where(last.sign < 0, -first.sign, first.sign), first.log - last.log)
     if ufunc is np.power or ufunc in _EXPONENTS:
-        exponent = _EXPONENTS.get(ufunc) or last.values
-        # A whole exponent comes back from its log a rounding error off.
-        is_whole = np.abs(exponent - np.rint(exponent)) < 1e-14 * np.abs(exponent)
+        exponent = last.values if ufunc is np.power else _EXPONENTS[ufunc]
+        is_whole = np.abs(exponent - np.rint(exponent)) < _NEARLY_WHOLE * np.abs(exponent)
         exponent = np.where(is_whole, np.rint(exponent), exponent)
         sign = np.sign(first.sign**exponent)
         return Magnitude(sign, np.where(np.isnan(sign), np.nan, exponent * first.log))
@@ -98,7 +102,8 @@ def _of_arithmetic(ufunc: np.ufunc, first: Magnitude, last: Magnitude) -> Magnit
     if ufunc in _LOG_OF_BASE:
         return Magnitude.of(np.where(first.sign < 0, np.nan, first.log) / _LOG_OF_BASE[ufunc])
     if ufunc in (np.maximum, np.minimum):
-        is_first = (_plus(first, last, -1).sign > 0) == (ufunc is np.maximum)
+        is_larger = _plus(first, last, -1).sign > 0
+        is_first = is_larger if ufunc is np.maximum else ~is_larger
         return _where(is_first | np.isnan(first.log), first, last)
     return None
 
@@ -108,11 +113,13 @@ def _where(condition: Array, chosen: Magnitude, otherwise: Magnitude) -> Magnitu
 
 
 def _plus(first: Magnitude, last: Magnitude, factor: int) -> Magnitude:
+    """first + factor·last, for a factor of 1 or -1."""
     both = np.array(np.broadcast_arrays(first.sign, factor * last.sign, first.log, last.log))
-    return _total(both[:2], both[2:])
+    return _total(signs=both[:2], logs=both[2:])
 
 
 def _total(signs: Array, logs: Array) -> Magnitude:
+    """The sum along the first axis."""
     top = logs.max(axis=0)
     total = Magnitude.of((signs * np.where(logs == top, 1, np.exp(logs - top))).sum(axis=0))
     return Magnitude(total.sign, total.log + top)

@@ -10,26 +10,33 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from infotheory.internal import Array, ranges
-from maxent.continuous.functions import LARGEST_LOG, Nodes
+from maxent.continuous.nodes import LARGEST_LOG, Nodes
 
+# The nodes in a panel.
 ORDER = 16
+# So many integers are listed from each cut, unless a rough function needs more.
 LISTED = 1024
 # Deep arms go on past the floats, in t alone. This far, a power law that is within 1e-5 of
 # diverging has converged, and t times an exponent still has nine digits.
 _DEEP_EDGES = LARGEST_LOG * 4.0 ** np.arange(8)
 DEEPEST_LOG = float(_DEEP_EDGES[-1])
 
+# The Gauss-Legendre rule, moved from [-1, 1] to [0, 1].
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(ORDER)
 _POINTS, _WEIGHTS = (_POINTS + 1) / 2, _WEIGHTS / 2
-_STEPS = np.array(
-    [0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512]
-)
-_EDGES = np.concatenate([-_STEPS[::-1][:-6], [-3, -2, -1, 0], _STEPS])
+# Where the first panels end, in t from the log of the scale. They widen with the distance from it.
+_WIDE_STEPS = np.array([4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512])
+_EDGES = np.concatenate([-_WIDE_STEPS[::-1], [-3, -2, -1, 0, 0.5, 1, 1.5, 2, 2.5, 3], _WIDE_STEPS])
+# The mass may well be at the far end of a long arm, so panels also end at these t from there.
+_FAR_EDGES = np.array([-3.0, -2.0, -1.0])
+# An edge this near in t to an end of its arm would only leave a sliver.
+_SLIVER = 0.1
 # The last three listed integers carry the correction for the integral that follows them.
 _CORRECTION = 1 + np.array([1, -3, 2]) / 24
 
@@ -39,7 +46,8 @@ class Panels:
     """Panel k covers `low` to `high` along its arm: in t or, where `is_listed`, in distance.
 
     Arm a starts at anchors[anchor[a]] and runs in `direction[a]`. Panels are in the order of x.
-    Where nothing else ends an arm, t stops at ±`depth`.
+    Where nothing else ends an arm, t stops at ±`depth`. The first `listed` integers of each arm are
+    listed. `arm` and the fields after it are by panel.
     """
 
     anchors: Array
@@ -59,24 +67,42 @@ class Panels:
     @property
     def is_open(self) -> Array:
         """Which are the last of an arm that goes on, to infinity or into its cut."""
-        result: Array = ~self.is_listed & (np.maximum(self.high, -self.low) >= self.depth)
-        return result
+        is_open: Array = ~self.is_listed & (np.maximum(self.high, -self.low) >= self.depth)
+        return is_open
+
+    @property
+    def origins(self) -> Array:
+        """The x that each panel's arm starts from."""
+        origins: Array = self.anchors[self.anchor[self.arm]]
+        return origins
 
     def take(self, chosen: Array) -> Panels:
-        return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)[5:]})
+        return replace(
+            self,
+            arm=self.arm[chosen],
+            low=self.low[chosen],
+            high=self.high[chosen],
+            is_listed=self.is_listed[chosen],
+            is_active=self.is_active[chosen],
+        )
 
     def split(self, chosen: Array, parts: int | Array = 2) -> Panels:
-        repeats = np.where(chosen & ~self.is_listed, parts, 1)
-        parent = np.repeat(np.arange(len(self)), repeats)
-        part = ranges(np.zeros_like(repeats), repeats)
-        split, repeats = self.take(parent), repeats[parent]
-        part = np.where(self.direction[split.arm] > 0, part, repeats - 1 - part)
-        low, width = split.low, (split.high - split.low) / repeats
+        """With some cut into equal parts. Listed panels are never split."""
+        counts = np.where(chosen & ~self.is_listed, parts, 1)
+        parent = np.repeat(np.arange(len(self)), counts)
+        split = self.take(parent)
+        siblings = counts[parent]
+        part = ranges(np.zeros_like(counts), counts)
+        part = np.where(self.direction[split.arm] > 0, part, siblings - 1 - part)
+        width = (split.high - split.low) / siblings
         return replace(
             split,
-            low=low + part * width,
-            high=np.where(part == repeats - 1, split.high, low + (part + 1) * width),
+            low=split.low + part * width,
+            high=np.where(part == siblings - 1, split.high, split.low + (part + 1) * width),
         )
+
+    def split_all(self, parts: int = 2) -> Panels:
+        return self.split(np.ones(len(self), dtype=bool), parts)
 
     def split_at(self, points: Array) -> Panels:
         """With an edge at each of some points."""
@@ -84,16 +110,17 @@ class Panels:
         holder = np.maximum(np.searchsorted(starts, points) - 1, 0)
         is_inside = (starts[holder] < points) & (points < ends[holder]) & ~self.is_listed[holder]
         holder, points = holder[is_inside], points[is_inside]
-        inner = np.log(np.abs(points - self.anchors[self.anchor[self.arm[holder]]]))
+        t = np.log(np.abs(points - self.origins[holder]))
+        # Each point starts one more panel, which ends where the next in the same parent starts.
         parent = np.append(np.arange(len(self)), holder)
-        lows = np.append(self.low, np.clip(inner, self.low[holder], self.high[holder]))
+        lows = np.append(self.low, np.clip(t, self.low[holder], self.high[holder]))
         order = np.lexsort((lows, parent))
         parent, lows = parent[order], lows[order]
         is_outermost = np.diff(parent, append=-1) != 0
         highs = np.where(is_outermost, self.high[parent], np.roll(lows, -1))
         split = replace(self.take(parent), low=lows, high=highs)
-        order = np.lexsort((lows * self.direction[split.arm], parent))
-        return split.take(order[(lows < highs)[order]])
+        by_x = np.lexsort((lows * self.direction[split.arm], parent))
+        return split.take(by_x[(lows < highs)[by_x]])
 
     def nodes_at(self, positions: Array) -> Nodes:
         """From positions[panel, node] along the arms."""
@@ -116,18 +143,20 @@ class Panels:
         with np.errstate(divide="ignore"):  # Two edges can be too close for a float between them.
             log_weights = positions + np.log(width * _WEIGHTS)
         if self.is_listed.any():
-            steps = self.low[:, None] + np.where(backward, np.arange(ORDER)[::-1], np.arange(ORDER))
-            is_real = steps < self.high[:, None]
-            listed_logs = np.where(is_real, 0, -np.inf)
-            continues = (
-                np.isin(self.arm, self.arm[~self.is_listed])[:, None] & self.is_listed[:, None]
-            )
-            for step, weight in enumerate(_CORRECTION, self.listed - 3):
-                listed_logs[continues & (steps == step)] = math.log(weight)
-            steps = np.minimum(steps, self.high[:, None] - 1) + 0.5
-            positions = np.where(self.is_listed[:, None], steps, positions)
+            listed_positions, listed_logs = self._listed_rule(backward)
+            positions = np.where(self.is_listed[:, None], listed_positions, positions)
             log_weights = np.where(self.is_listed[:, None], listed_logs, log_weights)
         return self.nodes_at(positions), log_weights
+
+    def _listed_rule(self, backward: Array) -> tuple[Array, Array]:
+        """Positions and log weights, as if all panels were listed. A short one gets padding."""
+        steps = self.low[:, None] + np.where(backward, np.arange(ORDER)[::-1], np.arange(ORDER))
+        log_weights = np.where(steps < self.high[:, None], 0, -np.inf)
+        has_integral = (np.isin(self.arm, self.arm[~self.is_listed]) & self.is_listed)[:, None]
+        for step, weight in enumerate(_CORRECTION, self.listed - len(_CORRECTION)):
+            log_weights[has_integral & (steps == step)] = math.log(weight)
+        # Cuts lie halfway between integers.
+        return np.minimum(steps, self.high[:, None] - 1) + 0.5, log_weights
 
     def distances(self) -> tuple[Array, Array]:
         """How far each panel's ends are from its anchor."""
@@ -138,6 +167,7 @@ class Panels:
         return near, far
 
     def arm_lengths(self, longest: float) -> Array:
+        """By arm, and no more than `longest`."""
         lengths = np.zeros(len(self.anchor))
         np.maximum.at(lengths, self.arm, np.minimum(self.distances()[1], longest))
         return lengths
@@ -145,7 +175,7 @@ class Panels:
     def spans(self) -> tuple[Array, Array]:
         """Each panel's least and greatest x."""
         offsets = self.direction[self.arm] * np.array(self.distances())
-        ends = self.anchors[self.anchor[self.arm]] + offsets
+        ends = self.origins + offsets
         return ends.min(axis=0), ends.max(axis=0)
 
 
@@ -162,20 +192,18 @@ def cover(cuts: Array, scale: float, listed: int, depth: float) -> Panels:
     """Panels over all of the support, none of them active. `listed` is 0 for a real variable."""
     anchors = cuts[np.isfinite(cuts)]
     arms: list[tuple[int, int]] = []
-    parts = []
-    for start, end in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
-        half = (end - start) / 2
-        lengths = (
-            (math.ceil(half), math.floor(half)) if listed and half < math.inf else (half, half)
-        )
-        for origin, direction, length in zip((start, end), (1, -1), lengths, strict=True):
+    by_arm = []
+    for start, end in pairwise(cuts.tolist()):
+        forward = backward = (end - start) / 2
+        if listed and math.isfinite(forward):  # Each integer goes whole to one of the two arms.
+            forward, backward = math.ceil(forward), math.floor(backward)
+        for origin, direction, length in ((start, 1, forward), (end, -1, backward)):
             if math.isfinite(origin) and length > 0:
                 edges, is_listed = _along_arm(length, scale, listed, depth > LARGEST_LOG)
-                parts.append(
-                    (np.full(len(edges), len(arms)), *edges[::direction].T, is_listed[::direction])
-                )
+                low, high = edges[::direction].T  # In the order of x.
+                by_arm.append((np.full(len(low), len(arms)), low, high, is_listed[::direction]))
                 arms.append((int(np.searchsorted(anchors, origin)), direction))
-    arm, low, high, is_listed = map(np.concatenate, zip(*parts, strict=True))
+    arm, low, high, is_listed = map(np.concatenate, zip(*by_arm, strict=True))
     anchor, direction = np.transpose(arms)
     is_active = np.zeros(len(arm), dtype=bool)
     return Panels(anchors, anchor, direction, listed, depth, arm, low, high, is_listed, is_active)
@@ -184,15 +212,20 @@ def cover(cuts: Array, scale: float, listed: int, depth: float) -> Panels:
 def _along_arm(length: float, scale: float, listed: int, is_deep: bool) -> tuple[Array, Array]:
     """[panel, low and high], and which panels are listed."""
     starts = np.arange(0, min(length, listed), ORDER)
-    atoms = np.column_stack([starts, np.minimum(starts + ORDER, float(length))])
-    first, last = math.log(listed) if listed else -LARGEST_LOG, min(math.log(length), LARGEST_LOG)
+    of_integers = np.column_stack([starts, np.minimum(starts + ORDER, float(length))])
+    if length <= listed:
+        return of_integers, np.ones(len(of_integers), dtype=bool)
+
+    first = math.log(listed) if listed else -LARGEST_LOG
+    last = min(math.log(length), LARGEST_LOG)
     inner = min(math.log(scale), last) + _EDGES
-    if math.isfinite(length):  # The mass may well be at the far end of a long arm.
-        inner = np.union1d(inner[inner < last - 3], last + _EDGES[(_EDGES < 0) & (_EDGES >= -3)])
-    edges = np.concatenate([[first], inner[(first + 0.1 < inner) & (inner < last - 0.1)], [last]])
+    if math.isfinite(length):
+        inner = np.union1d(inner[inner < last + _FAR_EDGES[0]], last + _FAR_EDGES)
+    inner = inner[(first + _SLIVER < inner) & (inner < last - _SLIVER)]
+    edges = np.concatenate([[first], inner, [last]])
     if is_deep and not listed:
-        edges = np.append(-_DEEP_EDGES[:0:-1], edges)
+        edges = np.append(-_DEEP_EDGES[1:][::-1], edges)
     if is_deep and length == math.inf:
         edges = np.append(edges, _DEEP_EDGES[1:])
-    smooth = np.column_stack([edges[:-1], edges[1:]])[: (len(edges) - 1) * (length > listed)]
-    return np.concatenate([atoms, smooth]), np.arange(len(atoms) + len(smooth)) < len(atoms)
+    panels = np.concatenate([of_integers, np.column_stack([edges[:-1], edges[1:]])])
+    return panels, np.arange(len(panels)) < len(of_integers)

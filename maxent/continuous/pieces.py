@@ -15,9 +15,13 @@ import numpy as np
 
 from infotheory.internal import Array
 from maxent.continuous import polynomials
-from maxent.continuous.functions import Evaluator, Nodes
+from maxent.continuous.functions import Evaluator
+from maxent.continuous.nodes import Nodes
 from maxent.continuous.polynomials import Polynomial
 from maxent.language.expressions import COMPARISONS, Constant, Expression, Operation
+
+# A break is rounded, so the outer pieces are read this many floats past the first and the last.
+_FLOATS_PAST = 4
 
 
 class Flattened(NamedTuple):
@@ -33,11 +37,8 @@ class Flattened(NamedTuple):
     size: float
 
     def values(self, f: Array, evaluate: Evaluator, nodes: Nodes) -> Array:
-        anchors = nodes.anchors[nodes.anchor]
-        is_inside = (anchors - self.low + nodes.offset > 0) & (
-            anchors - self.high + nodes.offset < 0
-        )
-        return np.where(is_inside, 0, f - evaluate.polynomial(self.polynomial, nodes)) + self.level
+        outside = f - evaluate.polynomial(self.polynomial, nodes)
+        return np.where(nodes.are_between(self.low, self.high), 0, outside) + self.level
 
 
 def is_in_pieces(expression: Expression) -> bool:
@@ -52,11 +53,13 @@ def pieces_of(expression: Expression, breaks: list[float]) -> list[Polynomial] |
     if not knots:
         return None
     middles = [(a + b) / 2 for a, b in pairwise(knots)]
-    beside = [Fraction(math.ulp(end)) * 4 for end in (breaks[0], breaks[-1])]
+    before = knots[0] - _FLOATS_PAST * Fraction(math.ulp(breaks[0]))
+    after = knots[-1] + _FLOATS_PAST * Fraction(math.ulp(breaks[-1]))
     pieces = []
-    for x in [knots[0] - beside[0], *middles, knots[-1] + beside[1]]:
+    for x in [before, *middles, after]:
         branch = _branch_at(expression, x)
-        if branch is None or (piece := polynomials.as_polynomial(branch)) is None:
+        piece = None if branch is None else polynomials.as_polynomial(branch)
+        if piece is None:
             return None
         pieces.append(piece)
     return pieces
@@ -66,18 +69,24 @@ def _branch_at(expression: Expression, x: Fraction) -> Expression | None:
     """The expression, with each choice among polynomials made as it is at x."""
     if not isinstance(expression, Operation):
         return expression
-    operands = [part for o in expression.operands if (part := _branch_at(o, x)) is not None]
-    if len(operands) < len(expression.operands):
-        return None
-    ufunc, first, last = expression.ufunc, operands[0], operands[-1]
+    operands = []
+    for operand in expression.operands:
+        branch = _branch_at(operand, x)
+        if branch is None:
+            return None
+        operands.append(branch)
+    ufunc = expression.ufunc
+    first, last = operands[0], operands[-1]
     if ufunc not in (*COMPARISONS, np.maximum, np.minimum, np.absolute):
         return Operation(ufunc, operands)
     deciding = polynomials.as_polynomial(first if ufunc is np.absolute else first - last)
     if deciding is None:
         return None
-    value = sum(coefficient * x**power for power, coefficient in enumerate(deciding))
+    value = polynomials.value_at(deciding, x)
     if ufunc in COMPARISONS:
-        return Constant(int(ufunc((value > 0) - (value < 0), 0)))
+        sign = 0 if value == 0 else (1 if value > 0 else -1)
+        return Constant(int(ufunc(sign, 0)))
     if ufunc is np.absolute:
         return first if value > 0 else -first
-    return first if (value > 0) == (ufunc is np.maximum) else last
+    larger, smaller = (first, last) if value > 0 else (last, first)
+    return larger if ufunc is np.maximum else smaller

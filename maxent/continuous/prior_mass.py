@@ -17,18 +17,20 @@ _UNEXPLAINED = 1e-7
 _PARTS = 4
 # Enough quarterings to get from a panel down to a float.
 _MOST_ROUNDS = 30
+# With more panels than this off at once, the search is given up.
 _MOST_OPEN_PANELS = 2000
 
 
 def edges_for_prior(support: Support) -> list[float]:
     """Where panels must end for quadrature to see all of the prior's mass."""
-    system, edges = support.system, [np.zeros(0)]
+    system = support.system
     if system.prior is None or system.whole or not hasattr(system.prior, "cdf"):
         return []
     panels = support.panels()
     total = float(np.diff(system.prior.cdf(np.array([system.low, system.high])))[0])
     if abs(_masses(support, panels).sum() - total) <= _UNSEEN:
         return []
+    edges = [np.zeros(0)]
     for _ in range(_MOST_ROUNDS):
         starts, ends = panels.spans()
         with np.errstate(all="ignore"):
@@ -41,19 +43,20 @@ def edges_for_prior(support: Support) -> list[float]:
             return list(np.unique(np.concatenate(edges)).tolist())
         if np.count_nonzero(is_off) > _MOST_OPEN_PANELS:
             break
-        panels = panels.take(is_off)
-        panels = panels.split(np.ones(len(panels), dtype=bool), _PARTS)
+        panels = panels.take(is_off).split_all(_PARTS)
         edges.append(panels.spans()[0])
-    found = np.exp(Density(support, np.zeros(len(system.rows))).masses()[1].log_total)
-    if not abs(found - total) <= _UNEXPLAINED:
+    _, surveyed = Density(support, multipliers=np.zeros(len(system.rows))).masses()
+    integral = np.exp(surveyed.log_total)
+    if not abs(integral - total) <= _UNEXPLAINED:
         raise ConvergenceError(
-            f"The prior's density integrates to {found:.9g} where its cdf gives {total:.9g}, so "
-            "some of its mass cannot be found. Use a smoother prior."
+            f"The prior's density integrates to {integral:.9g} where its cdf gives {total:.9g}, "
+            "so some of its mass cannot be found. Use a smoother prior."
         )
     return []
 
 
 def _masses(support: Support, panels: Panels) -> Array:
+    """The prior's mass in each panel, by quadrature."""
     nodes, log_weights = panels.rule()
     logs = support.system.log_prior(nodes).reshape(log_weights.shape)
     masses: Array = np.exp(logs + log_weights).sum(axis=1)

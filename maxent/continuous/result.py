@@ -6,16 +6,21 @@ import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from infotheory import InputError
 from infotheory.internal import Array
 from maxent.continuous.density import Density
 from maxent.continuous.expectations import mean_of
-from maxent.continuous.functions import Nodes
+from maxent.continuous.nodes import Nodes
 from maxent.continuous.quantiles import Cells
 from maxent.distributions.result import Distribution, Summary
 from maxent.language.constraints import Constraint, Expectation
 from maxent.language.variables import Variable
+
+# Shares are lowered by this much of themselves, so that rounding cannot carry ppf(cdf(k)) to k + 1.
+_SHARE_ROUNDING = 1e-13
 
 
 class LineDistribution(Distribution):
@@ -24,7 +29,9 @@ class LineDistribution(Distribution):
     __slots__ = ("_cells", "_constraints", "_density", "_multipliers", "_system")
 
     def __init__(self, density: Density, constraints: list[Constraint], multipliers: Array) -> None:
-        self._density, self._constraints, self._multipliers = density, constraints, multipliers
+        self._density = density
+        self._constraints = constraints
+        self._multipliers = multipliers
         self._system = density.support.system
         self._cells: Cells | None = None
 
@@ -33,56 +40,65 @@ class LineDistribution(Distribution):
         return (self._system.variable,)
 
     @property
-    def multipliers(self) -> Any:
+    def multipliers(self) -> pd.Series:
+        # They need none of the integrals that `summary` takes.
         return self._summarise([math.nan] * len(self._constraints))["multiplier"]
 
     @property
     def marked_constraints(self) -> tuple[Constraint, ...]:
         return tuple(c for c in self._constraints if c.can_be_marked)
 
-    def summary(self) -> Any:
+    def summary(self) -> pd.DataFrame:
         return self._summarise([self._mean_of(c.expectation) for c in self._constraints])
 
-    def _summarise(self, achieved: list[float]) -> Any:
+    def _summarise(self, achieved: list[float]) -> pd.DataFrame:
         return Summary(self._constraints, {}, achieved, self._multipliers).frame()
 
     def support(self) -> tuple[float, float]:
+        """The ends of the variable's range, or of the part of it that a prior covers.
+
+        Returns
+        -------
+        low, high : float
+            The constraints may rule out some of what lies between them.
+        """
         return self._system.low, self._system.high
 
     def marginal(self, variable: Variable) -> Distribution:
-        self._check_own([variable])
+        self._check_fitted([variable])
         return self
 
     def __repr__(self) -> str:
-        kind, (low, high) = type(self._system.variable).__name__, self.support()
+        kind = type(self._system.variable).__name__
+        low, high = self.support()
         where = f"{self._system.variable!r} on {kind}({low:g}, {high:g})"
         return f"<Distribution of {where}: entropy {self.entropy():.6g}>"
 
-    def _check_own(self, variables: list[Variable]) -> None:
+    def _check_fitted(self, variables: list[Variable]) -> None:
         for variable in variables:
             if getattr(variable, "key", None) != self._system.variable.key:
                 raise InputError(
                     f"{variable!r} is not the fitted variable, which is .variables[0]."
                 )
 
-    def _logs(self, x: Any) -> Array:
-        x, (low, high) = np.asarray(x, dtype=np.float64), self.support()
+    def _logs(self, x: ArrayLike) -> Array:
+        x = np.asarray(x, dtype=np.float64)
+        low, high = self.support()
         is_inside = (low <= x) & (x <= high) & np.isfinite(x)
         if self._system.whole:
             is_inside &= x == np.rint(x)
         logs = np.where(np.isnan(x), np.nan, -np.inf)
-        anchors = np.unique(
-            [self._system.centre, *(end for end in (low, high) if math.isfinite(end))]
-        )
-        found = self._density.logs(Nodes.at(x[is_inside], anchors), at_singularities=True)[0]
-        logs[is_inside] = np.where(np.isnan(found), -np.inf, found)
+        ends = [end for end in (low, high) if math.isfinite(end)]
+        nodes = Nodes.at(x[is_inside], anchors=np.unique([self._system.centre, *ends]))
+        inside, _ = self._density.logs(nodes, at_singularities=True)
+        logs[is_inside] = np.where(np.isnan(inside), -np.inf, inside)
         return logs
 
     def _entropy(self) -> float:
         return self._density.entropy()
 
     def _mean_of(self, expectation: Expectation) -> float:
-        self._check_own(expectation.variables)
+        self._check_fitted(expectation.variables)
         return mean_of(self._density, expectation)
 
     def _table(self) -> Cells:
@@ -94,7 +110,8 @@ class LineDistribution(Distribution):
         return self._table().tail(x.ravel(), upper).reshape(x.shape)
 
     def _quantiles(self, shares: Array) -> Array:
-        (low, high), x = self.support(), self._table().quantiles(shares)
+        low, high = self.support()
+        x = self._table().quantiles(shares)
         return np.where(shares == 0, low, np.where(shares == 1, high, np.clip(x, low, high)))
 
 
@@ -103,12 +120,32 @@ class RealDistribution(LineDistribution):
 
     __slots__ = ()
 
-    def logpdf(self, x: Any) -> Any:
-        """The log of `pdf`."""
+    def logpdf(self, x: ArrayLike) -> Array | float:
+        """The log of the density. It stays finite where `pdf` underflows.
+
+        Parameters
+        ----------
+        x : float or array
+
+        Returns
+        -------
+        float or ndarray
+            It is -inf off the support.
+        """
         return self._logs(x)[()]
 
-    def pdf(self, x: Any) -> Any:
-        """The density. Off the support it is 0."""
+    def pdf(self, x: ArrayLike) -> Array | float:
+        """The density.
+
+        Parameters
+        ----------
+        x : float or array
+
+        Returns
+        -------
+        float or ndarray
+            It is 0 off the support.
+        """
         return np.exp(self.logpdf(x))
 
 
@@ -117,19 +154,41 @@ class IntegerDistribution(LineDistribution):
 
     __slots__ = ()
 
-    def logpmf(self, k: Any) -> Any:
-        """The log of `pmf`."""
+    def logpmf(self, k: ArrayLike) -> Array | float:
+        """The log of the probability. It stays finite where `pmf` underflows.
+
+        Parameters
+        ----------
+        k : int or array
+
+        Returns
+        -------
+        float or ndarray
+            It is -inf off the support, and so between the integers.
+        """
         return self._logs(k)[()]
 
-    def pmf(self, k: Any) -> Any:
-        """The probability. Off the support it is 0."""
+    def pmf(self, k: ArrayLike) -> Array | float:
+        """The probability of a value, or of each of an array of them.
+
+        Parameters
+        ----------
+        k : int or array
+
+        Returns
+        -------
+        float or ndarray
+            It is 0 off the support, and so between the integers.
+        """
         return np.exp(self.logpmf(k))
 
     def _tail(self, x: Array, upper: bool) -> Array:
+        # The cell of an integer reaches half a unit to each side.
         return super()._tail(np.floor(x) + 0.5, upper)
 
     def _quantiles(self, shares: Array) -> Array:
-        x = super()._quantiles(shares * (1 - 1e-13 * (shares < 1)))
+        x = super()._quantiles(np.where(shares < 1, shares * (1 - _SHARE_ROUNDING), shares))
+        # Adding 0 turns -0 into 0.
         whole: Array = np.maximum(np.ceil(x - 0.5), self._system.low) + 0.0
         return whole
 

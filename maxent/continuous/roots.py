@@ -9,7 +9,7 @@ import numpy as np
 from infotheory.internal import Array
 from maxent.continuous import polynomials
 from maxent.continuous.interval_arithmetic import Bounds, enclose
-from maxent.language.expressions import Expression
+from maxent.language.expressions import Expression, evaluate_at
 
 # Gives the level that each value is on: np.sign for roots, and np.floor for whole numbers.
 Level = Callable[[Array], Array]
@@ -23,7 +23,7 @@ _MOST_SAMPLED_ROOTS = 64
 
 
 def values_at(expression: Expression, x: Array) -> Array:
-    values = expression.evaluate({variable.key: x.ravel() for variable in expression.variables})
+    values = evaluate_at(expression, x.ravel())
     return np.broadcast_to(values, x.size).reshape(x.shape).astype(np.float64)
 
 
@@ -34,17 +34,19 @@ def crossings(expression: Expression, level: Level, grid: Array, most_cells: int
     """
     if level is np.sign and (polynomial := polynomials.as_polynomial(expression)) is not None:
         return np.array(polynomials.real_roots(polynomial))
-    cells, brackets = Bounds(grid[:-1], grid[1:]), []
+    cells = Bounds(grid[:-1], grid[1:])
+    brackets = []
     while len(cells.low):
         at_ends = values_at(expression, np.array(cells))
         bounds, is_monotone = _tight_bounds(expression, cells, at_ends)
         with np.errstate(invalid="ignore"):
             steps = level(bounds.high) - level(bounds.low)
+        # A sign goes from -1 to 1 in two steps, but at one point.
         is_single = is_monotone & ((steps == 1) | (level is np.sign))
-        is_found = (steps > 0) & (is_single | _is_one_step(cells))
-        brackets.append(np.array(cells)[:, is_found])
-        is_open = (steps > 0) & ~is_found
-        if np.count_nonzero(is_open) + sum(found.shape[1] for found in brackets) > most_cells:
+        is_isolated = (steps > 0) & (is_single | _is_one_step(cells))
+        brackets.append(np.array(cells)[:, is_isolated])
+        is_open = (steps > 0) & ~is_isolated
+        if np.count_nonzero(is_open) + sum(each.shape[1] for each in brackets) > most_cells:
             return None
         cells = _split(cells, is_open)
     return distinct(_bisect(expression, level, Bounds(*np.hstack(brackets))))
@@ -54,19 +56,20 @@ def turning_points(expression: Expression, grid: Array, most_cells: int) -> Arra
     """Where the slope may change sign. None as for `crossings`."""
     if (polynomial := polynomials.as_polynomial(expression)) is not None:
         return np.array(polynomials.real_roots(polynomials.derivative(polynomial)))
-    cells, found = Bounds(grid[:-1], grid[1:]), []
+    cells = Bounds(grid[:-1], grid[1:])
+    turns = []
     while len(cells.low):
         value, slope = enclose(expression, cells)
         may_turn = (slope.low < 0) & (slope.high > 0) & (value.low < value.high)
         # Once a cell's values agree to rounding, any point of it serves.
         with np.errstate(all="ignore"):
             is_level = value.high - value.low <= _SAME_POINT * np.spacing(np.abs(value.low))
-        is_found = may_turn & (is_level | _is_one_step(cells))
-        found.append(cells.low[is_found])
+        is_isolated = may_turn & (is_level | _is_one_step(cells))
+        turns.append(cells.low[is_isolated])
         if np.count_nonzero(may_turn) > most_cells:
             return None
-        cells = _split(cells, may_turn & ~is_found)
-    return distinct(np.concatenate(found))
+        cells = _split(cells, may_turn & ~is_isolated)
+    return distinct(np.concatenate(turns))
 
 
 def sampled_roots(expression: Expression, probes: Array) -> list[float]:
@@ -83,7 +86,9 @@ def distinct(points: Array) -> Array:
     """Sorted, and without those that only repeat the one before."""
     points = np.unique(points)
     ranks = _ranks(points)
-    kept: Array = points[np.append(True, ranks[1:] > ranks[:-1] + _SAME_POINT)[: len(points)]]
+    is_new = np.ones(len(points), dtype=bool)
+    is_new[1:] = ranks[1:] > ranks[:-1] + _SAME_POINT
+    kept: Array = points[is_new]
     return kept
 
 
@@ -103,12 +108,15 @@ def _tight_bounds(expression: Expression, cells: Bounds, at_ends: Array) -> tupl
 
 def _bisect(expression: Expression, level: Level, cells: Bounds) -> Array:
     """The first float in each cell that is not on the level at which the cell starts."""
-    start, each = level(values_at(expression, cells.low))[:, None], np.arange(len(cells.low))
+    start = level(values_at(expression, cells.low))[:, None]
+    each = np.arange(len(cells.low))
     while not _is_one_step(cells).all():
         grid = _subdivided(cells, 2 * _PARTS)
         step = np.maximum((level(values_at(expression, grid)) != start).argmax(axis=1), 1)
         cells = Bounds(grid[each, step - 1], grid[each, step])
-    return np.where((level is np.sign) & (start[:, 0] == 0), cells.low, cells.high)
+    if level is np.sign:  # Where a cell starts at 0, the root is the last float at which it is 0.
+        return np.where(start[:, 0] == 0, cells.low, cells.high)
+    return cells.high
 
 
 def _ranks(x: Array) -> Array:
@@ -117,8 +125,9 @@ def _ranks(x: Array) -> Array:
 
 
 def _is_one_step(cells: Bounds) -> Array:
-    result: Array = np.nextafter(cells.low, np.inf) >= cells.high
-    return result
+    """Which cells have no float between their ends."""
+    is_one_step: Array = np.nextafter(cells.low, np.inf) >= cells.high
+    return is_one_step
 
 
 def _subdivided(cells: Bounds, parts: int) -> Array:
@@ -126,9 +135,10 @@ def _subdivided(cells: Bounds, parts: int) -> Array:
     first, last = _ranks(cells.low)[:, None], _ranks(cells.high)[:, None]
     count = (last - first).view(np.uint64)  # It can pass the largest signed integer.
     edges = np.arange(parts + 1, dtype=np.uint64)
+    # count·edges // parts, in an order that cannot overflow.
     ranks = first + (count // parts * edges + count % parts * edges // parts).view(np.int64)
-    result: Array = np.sign(ranks) * np.abs(ranks).view(np.float64)
-    return result
+    floats: Array = np.sign(ranks) * np.abs(ranks).view(np.float64)
+    return floats
 
 
 def _split(cells: Bounds, chosen: Array) -> Bounds:

@@ -7,9 +7,9 @@ import numpy as np
 from infotheory.internal import Array
 from maxent.continuous.confinement import Confinement
 from maxent.continuous.density import FIRST_REACH, Density
-from maxent.continuous.functions import Nodes
 from maxent.continuous.integration import NEGLIGIBLE, Integrand, Survey, refine, survey
 from maxent.continuous.listing import longer_list
+from maxent.continuous.nodes import TINY, Nodes
 from maxent.continuous.panels import DEEPEST_LOG, Panels
 from maxent.continuous.system import System
 from maxent.distributions.features import ROUNDING, Features
@@ -17,9 +17,22 @@ from maxent.distributions.inequalities import ActiveSet
 from maxent.distributions.solve import TOLERANCE, Solution, solve_inside
 from maxent.errors import ConvergenceError
 
+# Quadrature may use up a tenth of what a fit is allowed to miss by.
+RULE_TOLERANCE = TOLERANCE / 10
+# A search gives up after so many solves, so many that fail, or so many that the finer rule rejects.
+# Fewer may fail if the last one did not.
 _MOST_ROUNDS = 40
 _MOST_FAILURES = 6
+_MOST_FAILURES_AFTER_A_FIT = 2
 _MOST_CHECKS = 12
+# After each failed solve, the first rule reaches this many times as far.
+_WIDENING = 3
+# Above this, sums of squares of a row's values could overflow.
+_LARGEST_VALUE = 1e140
+# If an inactive panel holds this much beside the active ones, the density is no guide out there.
+_RUNAWAY_WEIGHT = 0.1
+# The active range then grows by this many panels at a time.
+_PANELS_PER_STEP = 2
 # Between two solves the density is only provisional, so a few splits are enough.
 _SPLITS_PER_SOLVE = 6
 # A multiplier that moves ln p by this much across a row's scale may be on its way to infinity.
@@ -35,7 +48,6 @@ class Search(Confinement):
     def __init__(self, system: System) -> None:
         super().__init__(system)
         self.progress = "No fit was found on any quadrature rule"
-        self._is_summed = system.whole and system.is_rough
 
     def find(self, rows: list[int], has_logarithms: bool) -> Density | None:
         """The density that meets these rows, if one can be found.
@@ -53,40 +65,54 @@ class Search(Confinement):
         return density
 
     def _find_from(self, panels: Panels, rows: list[int]) -> Density | None:
-        support, failures, checks, density = self.support, 0, 0, None
+        """As `find`, starting from the active ones among some panels."""
+        support = self.support
+        density = None
+        failures = checks = 0
         for _ in range(_MOST_ROUNDS):
             multipliers = self._solve_on(panels, rows, density)
             if multipliers is None:
-                if not self.is_settled:
+                if self.is_settled:
+                    failures += 1
+                    most = _MOST_FAILURES if density is None else _MOST_FAILURES_AFTER_A_FIT
+                    if failures > most:
+                        return None
+                else:
                     self.settle()
-                elif (failures := failures + 1) > (_MOST_FAILURES if density is None else 2):
-                    return None
-                panels, density = support.first_panels(FIRST_REACH * 3**failures), None
+                # Start again, on a rule that is wider and finer for each failure.
+                density = None
+                panels = support.first_panels(FIRST_REACH * _WIDENING**failures)
                 panels = panels.split(panels.is_active & (failures > 0), 1 + failures)
                 continue
             density = Density(support, np.zeros(len(self.system.rows)))
             density.multipliers[rows] = multipliers
             integrand = _integrand(density, rows)
-            splits = 0 if self._is_summed else _SPLITS_PER_SOLVE
-            panels, found = refine(panels, integrand, density.noise, splits, len(support.edges))
-            if (is_missing := ~panels.is_active & (found.weight > NEGLIGIBLE)).any():
+            splits = 0 if self.system.is_summed else _SPLITS_PER_SOLVE
+            panels, surveyed = refine(panels, integrand, density.noise, splits, len(support.edges))
+            is_missing = ~panels.is_active & (surveyed.weight > NEGLIGIBLE)
+            if is_missing.any():
                 self.progress = "The mass kept spreading as the range was widened"
-                _widen(panels, is_missing, found)
-            elif self._is_summed and (listed := longer_list(panels, found, integrand)):
+                _widen(panels, is_missing, surveyed)
+            elif self.system.is_summed and (listed := longer_list(panels, surveyed, integrand)):
                 support.listed = listed
                 panels = support.first_panels()
                 panels.is_active |= panels.is_listed
-            elif found.runs_off.any():
+            elif surveyed.runs_off.any():
                 self.progress = "Some of the mass lies beyond the range of floats"
                 return None
-            elif not self._holds(rows, density, panels, found):
-                if (checks := checks + 1) > _MOST_CHECKS:
+            elif not self._holds(rows, density, panels, surveyed):
+                checks += 1
+                if checks > _MOST_CHECKS:
                     return None
             else:
-                density.log_total = found.log_total
-                if self.is_settled or not self._may_be_on_a_boundary(density) or not self.settle():
+                density.log_total = surveyed.log_total
+                if self.is_settled or not self._may_be_on_a_boundary(density):
                     return density
-                panels, density = support.first_panels(), None
+                has_shrunk = self.settle()
+                if not has_shrunk:
+                    return density
+                density = None
+                panels = support.first_panels()
         return None
 
     def _may_be_on_a_boundary(self, density: Density) -> bool:
@@ -96,14 +122,16 @@ class Search(Confinement):
 
     def _solve_on(self, panels: Panels, rows: list[int], last: Density | None) -> Array | None:
         """The multipliers that meet the rows on the active panels."""
-        system, (nodes, log_weights) = self.system, panels.take(panels.is_active).rule()
-        values, logs = system.values(nodes), log_weights.ravel() + system.log_prior(nodes)
+        system = self.system
+        nodes, log_weights = panels.take(panels.is_active).rule()
+        values = system.values(nodes)
+        logs = log_weights.ravel() + system.log_prior(nodes)
         kept = np.flatnonzero(self.support.is_alive(nodes, values) & (logs > -np.inf))
         # In these units the squares are floats at any scale. Powers of 2 cost no digits.
         units = np.ldexp(1.0, np.frexp(self.scale[rows])[1])
         with np.errstate(over="ignore"):
             values = values[rows][:, kept] / units[:, None]
-        if len(kept) == 0 or not np.abs(values).max(initial=0) < 1e140:
+        if len(kept) == 0 or not np.abs(values).max(initial=0) < _LARGEST_VALUE:
             return None
         features = Features(
             list(values),
@@ -124,16 +152,17 @@ class Search(Confinement):
             return None
         return None if solution is None else solution.multipliers / units
 
-    def _holds(self, rows: list[int], density: Density, panels: Panels, found: Survey) -> bool:
+    def _holds(self, rows: list[int], density: Density, panels: Panels, surveyed: Survey) -> bool:
         """Whether the finer rule agrees that the rows hold."""
-        means = found.means + self.noise[rows] ** 2 * density.multipliers[rows]
+        means = surveyed.means + self.noise[rows] ** 2 * density.multipliers[rows]
         is_slack = (density.multipliers[rows] == 0) & (self.sides[rows] * means > 0)
-        misses = np.maximum(np.abs(means) - ROUNDING * self.system.offsets[rows], 0) * ~is_slack
-        shares = misses / (found.sizes + 1e-300)
+        misses = np.maximum(np.abs(means) - ROUNDING * self.system.offsets[rows], 0)
+        misses[is_slack] = 0
+        shares = misses / (surveyed.sizes + TINY)
         self.progress = f"The constraints held to {shares.max(initial=0):.2g} of their spread"
-        if not self._is_summed and found.is_rough[found.weight > NEGLIGIBLE].any():
+        if not self.system.is_summed and surveyed.is_inexact[surveyed.weight > NEGLIGIBLE].any():
             return False
-        is_missed = shares > TOLERANCE / 10 + density.noise
+        is_missed = shares > RULE_TOLERANCE + density.noise
         if not is_missed.any():
             return True
         squares = survey(panels, _integrand(density, np.array(rows)[is_missed].tolist(), power=2))
@@ -151,17 +180,22 @@ def _integrand(density: Density, rows: list[int], power: int = 1) -> Integrand:
     return integrand
 
 
-def _widen(panels: Panels, is_missing: Array, found: Survey) -> None:
+def _widen(panels: Panels, is_missing: Array, surveyed: Survey) -> None:
     """Activate what is missing where the density falls off, and else a few panels toward it."""
-    active, every = np.flatnonzero(panels.is_active), np.arange(len(panels))[:, None]
+    active = np.flatnonzero(panels.is_active)
+    every = np.arange(len(panels))[:, None]
+    # [panel, side]: the nearest active panel on each side.
     beside = active[np.clip(np.searchsorted(active, every) - [1, 0], 0, len(active) - 1)]
     # Listed panels are all one width, so it takes many to go as far as two of the others.
-    steps = np.where(panels.is_listed, max(2, len(active) // 2), 2)
+    steps = np.where(panels.is_listed, max(_PANELS_PER_STEP, len(active) // 2), _PANELS_PER_STEP)
     is_close = np.abs(every - beside).min(axis=1) <= steps
-    runs = np.cumsum(panels.is_active)
+    runs = np.cumsum(panels.is_active)  # It is the same all along a run of inactive panels.
     for run in np.unique(runs[is_missing]):
         is_in_run = ~panels.is_active & (runs == run)
-        if found.weight[is_in_run].max() < 0.1 and not found.runs_off[is_in_run].any():
+        if (
+            surveyed.weight[is_in_run].max() < _RUNAWAY_WEIGHT
+            and not surveyed.runs_off[is_in_run].any()
+        ):
             panels.is_active |= is_in_run & is_missing
         else:
             panels.is_active |= is_in_run & is_close

@@ -40,7 +40,7 @@ _ARITHMETIC = {
     np.power: "**",
     np.negative: "-",
 }
-_SYMBOLS: dict[np.ufunc, str] = {**COMPARISONS, **LOGIC, **_ARITHMETIC}
+_SYMBOLS: dict[Any, str] = {**COMPARISONS, **LOGIC, **_ARITHMETIC}
 _KEEP_INTEGERS = {*_ARITHMETIC, np.absolute, np.minimum, np.maximum} - {np.true_divide, np.power}
 # Floats hold every whole number up to this.
 EXACT_IN_FLOAT = 2**53
