@@ -259,16 +259,17 @@ def _read_support(values: Iterable[Hashable]) -> Array:
         raise InputError("values has a missing value. Drop it, or give it a label of its own.")
     if isinstance(column, Numbers) and column.time_type is None:
         support = _widened(column.values)
-        is_ordered = (support[1:] > support[:-1]).all()
-        if is_ordered or np.diff(support[interrupts.argsort(support)]).all():
+        if _is_increasing(support) or _is_increasing(support[interrupts.argsort(support)]):
             return support
     labels = to_labels(column).compact()
     if labels.size < len(labels):
         repeated = labels.index()[np.bincount(labels.codes) > 1]
         raise InputError(f"values repeats {listing(repeated)}. List each once, as np.unique does.")
-    if isinstance(column, Numbers) and column.time_type is None:
-        return support
     return _as_array(labels)
+
+
+def _is_increasing(values: Array) -> bool:
+    return bool((values[1:] > values[:-1]).all())
 
 
 def _widened(values: Array) -> Array:
