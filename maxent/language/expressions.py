@@ -194,8 +194,10 @@ class Expression:
     __pow__, __rpow__ = _operator(np.power), _reflected(np.power)
     __and__, __rand__ = _operator(np.bitwise_and), _reflected(np.bitwise_and)
     __or__, __ror__ = _operator(np.bitwise_or), _reflected(np.bitwise_or)
-    __xor__, __invert__ = _operator(np.bitwise_xor), _operator(np.invert)
-    __neg__, __abs__ = _operator(np.negative), _operator(np.absolute)
+    __xor__, __rxor__ = _operator(np.bitwise_xor), _reflected(np.bitwise_xor)
+    __invert__ = _operator(np.invert)
+    __neg__ = _operator(np.negative)
+    __abs__ = _operator(np.absolute)
 
 
 class Constant(Expression):
@@ -276,7 +278,10 @@ class Operation(Expression):
         parts = [operand._bracketed(names) for operand in self.operands]
         if len(parts) == 1:
             return symbol + parts[0]
-        return (symbol if symbol == "**" else f" {symbol} ").join(parts)
+        left, right = parts
+        if self.ufunc is np.power:
+            return f"({left})**{right}" if left.startswith("-") else f"{left}**{right}"
+        return f"{left} {symbol} {right}"
 
     def _bracketed(self, names: Names) -> str:
         is_tight = self.ufunc not in _SYMBOLS or self.ufunc is np.invert
