@@ -178,6 +178,8 @@ def from_samples(
     """
     check_count("order", order)
     sample = Sample.gather({"samples": samples}, None, weights, check_ambiguity=False)[0]
+    if any(column.gaps is not None and column.gaps.all() for column in sample.columns):
+        raise InputError("samples has only missing values. Pass at least one number.")
     sample = sample.take(complete_rows(sample.columns))
     column = sample.columns[0]
     if len(sample.columns) > 1 or getattr(column, "time_type", None) is not None:

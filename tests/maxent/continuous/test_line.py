@@ -245,6 +245,7 @@ def test_draws_and_edges():
         (lambda: fit(over=X, prior=[1, 2]), "SciPy distribution"),
         (lambda: fit(over=X, prior=stats.poisson(1)), "prior is discrete"),
         (lambda: me.from_samples([1, 1]), "one value only"),
+        (lambda: me.from_samples([np.nan, None]), "only missing values"),
         (lambda: fit(E(T) == 2).expect(np.log(T - 1)), "NaN on part of the support"),
         (lambda: fit(over=U).ppf(2), "between 0 and 1"),
     ],
