@@ -28,7 +28,7 @@ from infotheory.selection.greedy import select_features
 from infotheory.selection.ranking import rank_features
 from infotheory.tables.matrix import mi_matrix
 from infotheory.text.collocations import collocations
-from infotheory.text.ranking import rank_terms
+from infotheory.text.term_ranking import rank_terms
 from infotheory.text.tokens import tokenize
 from infotheory.text.words import discover_words
 

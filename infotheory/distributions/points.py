@@ -11,7 +11,7 @@ import numpy as np
 from infotheory.columns.column import Labels, Numbers
 from infotheory.columns.sample import Axes, Sample
 from infotheory.counting.joint import joint_codes
-from infotheory.counting.neighbors import Space
+from infotheory.counting.neighbor_search import Space
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
 from infotheory.estimators import neighbors, spacings

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from infotheory.counting.neighbors import Space
+from infotheory.counting.neighbor_search import Space
 from infotheory.errors import InputError
 from infotheory.estimators.ranks import scramble
 from infotheory.runtime.arrays import Array

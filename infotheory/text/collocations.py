@@ -19,7 +19,7 @@ from infotheory.estimators import plugin
 from infotheory.partitions.sample import has_dask
 from infotheory.text.corpus import tokenize_all
 from infotheory.text.ngrams import is_stop_word, read_stop_words, room_after
-from infotheory.text.partitioned import weighted_partitions
+from infotheory.text.partitioned_terms import weighted_partitions
 
 
 def collocations(

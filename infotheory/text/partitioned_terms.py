@@ -20,7 +20,7 @@ from infotheory.partitions.fingerprints import Fingerprints
 from infotheory.partitions.parts import Parts, check_side_by_side, partitions_of
 from infotheory.partitions.sample import read_scale
 from infotheory.runtime.arrays import Array
-from infotheory.text.counts import Tally, TermCounts, TermOptions, count_documents, members_of
+from infotheory.text.term_counts import Tally, TermCounts, TermOptions, count_documents, members_of
 
 
 def weighted_partitions(arguments: dict[str, Any], weights: Any) -> Parts[tuple[Any, ...]]:

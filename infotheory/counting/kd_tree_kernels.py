@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.counting.neighbor_blocks import Blocks
+from infotheory.counting.kd_tree import Blocks
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.compiler import inlined, kernel
 

@@ -11,10 +11,10 @@ import pandas as pd
 from infotheory.arguments import unit
 from infotheory.errors import InputError, check_choice, check_count
 from infotheory.partitions.sample import has_dask
-from infotheory.text.counts import TermOptions, count_in_memory
 from infotheory.text.ngrams import check_range, read_stop_words
-from infotheory.text.partitioned import count_in_partitions
-from infotheory.text.scores import Scorer
+from infotheory.text.partitioned_terms import count_in_partitions
+from infotheory.text.term_counts import TermOptions, count_in_memory
+from infotheory.text.term_scores import Scorer
 
 MOST_ROWS = 100_000_000
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infotheory.counting import neighbors
-from infotheory.counting.neighbors import Space
+from infotheory.counting import neighbor_search
+from infotheory.counting.neighbor_search import Space
 
 SEEDS, GROUPS = st.integers(0, 2**32 - 1), st.sampled_from([1, 3, 40])
 EXTENTS = st.sampled_from([(5, np.int32), (2**30, np.int32), (2**51, np.int64)])
@@ -12,7 +12,7 @@ EXTENTS = st.sampled_from([(5, np.int32), (2**30, np.int32), (2**51, np.int64)])
 
 @pytest.fixture(autouse=True)
 def _small_blocks(monkeypatch):
-    monkeypatch.setattr(neighbors, "_BLOCK_ROWS", 8)
+    monkeypatch.setattr(neighbor_search, "_BLOCK_ROWS", 8)
 
 
 def all_pairs(points, group):

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from infotheory.counting import lines
-from infotheory.counting.neighbor_blocks import Blocks, arrange
+from infotheory.counting.kd_tree import Blocks, arrange
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.threads import is_large, run, spans
 
@@ -66,7 +66,7 @@ class Space:
             found, _ = self._tree.query(others._floats, np.arange(ks.max()) + 1, p=np.inf)
             distances: Array = found[np.arange(len(ks)), ks - 1].astype(dtype)
             return distances
-        from infotheory.counting.neighbor_kernels import find_radii
+        from infotheory.counting.kd_tree_kernels import find_radii
 
         distances = np.empty(others.rows, dtype)
         return others._sweep(find_radii, self._blocks[0], others._blocks[1], ks, distances)
@@ -84,7 +84,7 @@ class Space:
                 others._floats, radii - 1, p=np.inf, return_length=True
             )
             return counts
-        from infotheory.counting.neighbor_kernels import count_closer
+        from infotheory.counting.kd_tree_kernels import count_closer
 
         counts = np.empty(others.rows, np.int32)
         return others._sweep(count_closer, self._blocks[0], others._blocks[1], radii, counts)
@@ -99,7 +99,7 @@ class Space:
             # In copies, one at a time, so that only one arrangement of the rows is held.
             radii = replace(self).kth_distances(ks)
             return (replace(part).count_closer(radii) for part in (z, x_z, y_z))
-        from infotheory.counting.neighbor_kernels import count_given
+        from infotheory.counting.kd_tree_kernels import count_given
 
         def search(blocks: Blocks, queries: Array, groups: Array, ks: Array, out: Array) -> None:
             count_given(blocks, queries, groups, ks, x_start, y_start, out)

@@ -13,7 +13,7 @@ from infotheory.estimators.chance import Margins, Shuffled
 from infotheory.estimators.two_way import TwoWay
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.threads import run, spans
-from infotheory.text.counts import Tally, TermCounts
+from infotheory.text.term_counts import Tally, TermCounts
 
 _TABLES_AT_ONCE = 1 << 18
 _CLASSES_AT_ONCE = 16
