@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from infotheory.aliases import Vector
 from infotheory.columns.containers import ColumnReader, is_frame, is_sparse
 from infotheory.columns.dtypes import is_polars, refuse_dask
 from infotheory.columns.label_sets import COLLECTIONS
@@ -50,17 +51,20 @@ class Texts:
         return chain.from_iterable(self.batches())
 
     def batches(self) -> Iterator[list[Any]]:
+        """The same, in lists."""
         for start in range(0, len(self), _TEXTS_AT_ONCE):
             part = self._texts[start : start + _TEXTS_AT_ONCE]
             if is_polars(part, "Series"):
                 part = part.to_list()
             cells = part if isinstance(part, list) else np.asarray(part, dtype=object).tolist()
             if not set(map(type, cells)) <= {str, list}:
-                cells = [list(c) if isinstance(c, COLLECTIONS) else as_text(c) for c in cells]
+                cells = [
+                    list(cell) if isinstance(cell, COLLECTIONS) else as_text(cell) for cell in cells
+                ]
             yield cells
 
 
-def as_text(cell: Any) -> str:
+def as_text(cell: object) -> str:
     """A missing text is empty, and a number is the text that a file reader took it from."""
     if isinstance(cell, str):
         return str(cell)
@@ -72,20 +76,22 @@ def as_text(cell: Any) -> str:
     raise InputError(f"texts must be strings, but one is of type {type(cell).__name__}.{way_out}")
 
 
-def read_text_weights(texts: Any, count: int, weights: Any) -> Weights | None:
-    rows = ColumnReader()
-    rows.pair_up(texts, count, "texts")
-    return None if weights is None else Weights.read(rows.column(weights, "weights"))
+def read_text_weights(texts: Vector, count: int, weights: Vector | None) -> Weights | None:
+    """One weight for each of `count` texts."""
+    reader = ColumnReader()
+    reader.pair_up(texts, count, "texts")
+    return None if weights is None else Weights.read(reader.column(weights, "weights"))
 
 
-def is_matrix(texts: Any) -> bool:
+def is_matrix(texts: object) -> bool:
     return is_sparse(texts) or is_frame(texts) or getattr(texts, "ndim", 1) == 2
 
 
 class TermRows(NamedTuple):
     """The terms of document d are `terms[codes[starts[d]:starts[d + 1]]]`. They may repeat.
 
-    `repeats`, if given, says how many times each entry occurs.
+    `repeats`, if given, says how many times each entry occurs. `terms` is an array or, for n-grams,
+    an object that spells out the codes which it is indexed by.
     """
 
     codes: Array
@@ -98,7 +104,7 @@ class TermRows(NamedTuple):
         return len(self.starts) - 1
 
 
-def read_matrix(matrix: Any, terms: Any, with_counts: bool = False) -> TermRows:
+def read_matrix(matrix: Any, terms: Vector | None, with_counts: bool = False) -> TermRows:
     """A document-term matrix, without copying one that is canonical CSR already."""
     from scipy import sparse
 
@@ -134,7 +140,7 @@ def _dense_numbers(matrix: Any) -> Array:
     return array
 
 
-def _read_terms(terms: Any, columns: int) -> Array:
+def _read_terms(terms: Vector, columns: int) -> Array:
     if isinstance(terms, Mapping):  # A vectorizer's vocabulary_, which is not in column order.
         if set(terms.values()) != set(range(len(terms))):
             raise InputError("terms, as a dict, must map each term to its own column number.")

@@ -24,45 +24,55 @@ class Pieces(NamedTuple):
 def split_pieces(documents: Sequence[bytes], compiled: bool) -> Pieces:
     """Split at ASCII whitespace, and number the pieces in order of appearance."""
     if compiled:
-        from infotheory.counting import text_kernels
-
-        text = np.frombuffer(b" ".join([*documents, b""]), dtype=np.uint8)
-        ends = np.cumsum([len(document) + 1 for document in documents])
-        codes = np.empty(text_kernels.count_pieces(text), dtype=np.int32)
-        lengths, distinct = np.zeros(len(ends), dtype=np.int64), np.empty_like(text)
-        size = interrupts.interruptible(text_kernels.split_pieces)(
-            text, ends, codes, lengths, distinct
-        )
-        return Pieces(codes, lengths, distinct[:size].tobytes())
+        return _split_in_kernel(documents)
     split = [document.split() for document in documents]
-    seen: dict[bytes, int] = {}
-    numbers = [seen.setdefault(piece, len(seen)) for pieces in split for piece in pieces]
+    code_of: dict[bytes, int] = {}
+    codes = [code_of.setdefault(piece, len(code_of)) for pieces in split for piece in pieces]
     lengths = np.array([len(pieces) for pieces in split], dtype=np.int64)
-    return Pieces(np.array(numbers, dtype=np.int32), lengths, b"\n".join([*seen, b""]))
+    return Pieces(np.array(codes, dtype=np.int32), lengths, b"\n".join([*code_of, b""]))
+
+
+def _split_in_kernel(documents: Sequence[bytes]) -> Pieces:
+    from infotheory.counting import text_kernels
+
+    text = np.frombuffer(b" ".join([*documents, b""]), dtype=np.uint8)
+    ends = np.cumsum([len(document) + 1 for document in documents])
+    codes = np.empty(text_kernels.count_pieces(text), dtype=np.int32)
+    lengths = np.zeros(len(ends), dtype=np.int64)
+    distinct = np.empty_like(text)
+    size = interrupts.interruptible(text_kernels.split_pieces)(text, ends, codes, lengths, distinct)
+    return Pieces(codes, lengths, distinct[:size].tobytes())
 
 
 def count_terms(
     rows: TermRows, documents: Array, weights: Array | None, by_token: bool, compiled: bool
 ) -> tuple[Array, Array]:
     """The terms of these documents, and the weight of the documents or tokens that have each."""
-    size = len(rows.terms)
     if compiled:
-        from infotheory.counting import text_kernels
-
-        is_plain = weights is None and rows.repeats is None and len(rows.codes) < 2**31
-        state = np.zeros((size, 2), dtype=np.int32 if is_plain else np.float64)
-        stored = rows.codes, rows.starts, rows.repeats
-        found = np.empty(size + 1, dtype=np.int64)
-        count = text_kernels.count_terms(*stored, documents, weights, by_token, state, found)
-        terms = found[:count].copy()
-        return terms, state[terms, 0].astype(np.float64)
+        return _count_in_kernel(rows, documents, weights, by_token)
     lengths = rows.starts[documents + 1] - rows.starts[documents]
-    entries, owners = ranges(rows.starts[documents], lengths), np.repeat(documents, lengths)
+    entries = ranges(rows.starts[documents], lengths)
+    owners = np.repeat(documents, lengths)
     if not by_token:
-        _, firsts = np.unique(owners * size + rows.codes[entries], return_index=True)
+        _, firsts = np.unique(owners * len(rows.terms) + rows.codes[entries], return_index=True)
         entries, owners = entries[firsts], owners[firsts]
     amounts = np.ones(len(entries)) if weights is None else weights[owners]
     if rows.repeats is not None:
         amounts = amounts * rows.repeats[entries]
-    terms, term = np.unique(rows.codes[entries], return_inverse=True)
-    return terms, np.bincount(term, amounts, len(terms)).astype(np.float64)
+    terms, places = np.unique(rows.codes[entries], return_inverse=True)
+    return terms, np.bincount(places, amounts, len(terms)).astype(np.float64)
+
+
+def _count_in_kernel(
+    rows: TermRows, documents: Array, weights: Array | None, by_token: bool
+) -> tuple[Array, Array]:
+    from infotheory.counting import text_kernels
+
+    fits_int32 = weights is None and rows.repeats is None and len(rows.codes) < 2**31
+    state = np.zeros((len(rows.terms), 2), dtype=np.int32 if fits_int32 else np.float64)
+    occurring = np.empty(len(rows.terms) + 1, dtype=np.int64)
+    count = text_kernels.count_terms(
+        rows.codes, rows.starts, rows.repeats, documents, weights, by_token, state, occurring
+    )
+    terms = occurring[:count].copy()
+    return terms, state[terms, 0].astype(np.float64)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -15,12 +17,16 @@ if TYPE_CHECKING:
     import regex
 
 _UNSPACED = rf"[{CJK}[[\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]&&\p{{L}}]]"
-# A letter with its marks is one character here. Each gets a code point from the private planes.
-_FIRST_CLUSTER = 0xF0000
+# A letter with its marks is one character here. A code point of the private planes stands in.
+_FIRST_STAND_IN = 0xF0000
 
 
 class Characters(NamedTuple):
-    """A code for each character, or 0 at a boundary. Every text starts and ends at one."""
+    """A code for each character, or 0 at a boundary. Every text starts and ends at one.
+
+    `spellings` has the character of each code. `lengths` has the number of codes in each text, with
+    the boundary after it. One more boundary stands before the first text.
+    """
 
     codes: Array
     spellings: Array
@@ -28,27 +34,33 @@ class Characters(NamedTuple):
 
 
 def read_characters(texts: Texts) -> Characters:
-    clusters: dict[str, str] = {}
+    stand_ins: dict[str, str] = {}
+    prepared = [_prepared(text, stand_ins) for text in texts]
+    lengths = np.array([len(text) for text in prepared])
+    points = np.frombuffer("".join([" ", *prepared]).encode("utf-32-le", "replace"), np.uint32)
+    del prepared
 
-    def as_one(match: regex.Match[str]) -> str:
-        return clusters.setdefault(match[0], chr(_FIRST_CLUSTER + len(clusters)))
-
-    def prepared(cell: object) -> str:
-        text = " ".join(map(as_text, cell)) if isinstance(cell, list) else as_text(cell)
-        text = fold(text)
-        if pattern(r"[\p{M}\p{Co}]").search(text):
-            text = pattern(_UNSPACED + r"\p{M}++").sub(as_one, pattern(r"\p{Co}").sub(" ", text))
-        return text + " "
-
-    parts = [" ", *map(prepared, texts)]
-    lengths = np.array([len(part) for part in parts[1:]])
-    points = np.frombuffer("".join(parts).encode("utf-32-le", "replace"), dtype=np.uint32)
-    del parts
-    occurs = np.zeros(0x110000, dtype=bool)
+    occurs = np.zeros(sys.maxunicode + 1, dtype=bool)
     occurs[points] = True
-    used = "".join(map(chr, np.flatnonzero(occurs[:_FIRST_CLUSTER])))
-    letters = pattern(_UNSPACED).findall(used)
-    recode = np.zeros(len(occurs), dtype=code_type(len(letters) + len(clusters) + 1))
-    kept = np.array([ord(letter) for letter in [*letters, *clusters.values()]], dtype=np.intp)
-    recode[kept] = np.arange(1, len(kept) + 1)
-    return Characters(recode[points], np.array(["", *letters, *clusters], dtype=object), lengths)
+    characters = "".join(map(chr, np.flatnonzero(occurs[:_FIRST_STAND_IN])))
+    letters = pattern(_UNSPACED).findall(characters)
+    spellings = np.array(["", *letters, *stand_ins], dtype=object)
+    letter_points = np.array([ord(letter) for letter in [*letters, *stand_ins.values()]], np.intp)
+    code_of_point = np.zeros(len(occurs), dtype=code_type(len(spellings)))
+    code_of_point[letter_points] = np.arange(1, len(spellings))
+    return Characters(code_of_point[points], spellings, lengths)
+
+
+def _prepared(text: str | list[Hashable], stand_ins: dict[str, str]) -> str:
+    """Folded, with one code point for each character and a space after. It adds to `stand_ins`."""
+
+    def stand_in(match: regex.Match[str]) -> str:
+        return stand_ins.setdefault(match[0], chr(_FIRST_STAND_IN + len(stand_ins)))
+
+    if isinstance(text, list):
+        text = " ".join(map(as_text, text))
+    text = fold(text)
+    if pattern(r"[\p{M}\p{Co}]").search(text):
+        text = pattern(r"\p{Co}").sub(" ", text)  # Private characters would pass for stand-ins.
+        text = pattern(_UNSPACED + r"\p{M}++").sub(stand_in, text)
+    return text + " "

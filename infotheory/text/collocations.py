@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from infotheory.aliases import Vector
 from infotheory.arguments import unit
 from infotheory.columns.column import Labels
 from infotheory.columns.texts import TermRows, Texts, read_text_weights
@@ -16,28 +17,58 @@ from infotheory.distributions.partitioned import add_tables
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice, check_count
 from infotheory.estimators import plugin
+from infotheory.glossary import documented
 from infotheory.partitions.sample import has_dask
 from infotheory.text.corpus import tokenize_all
 from infotheory.text.ngrams import is_stop_word, read_stop_words, room_after
 from infotheory.text.partitioned_terms import weighted_partitions
+from infotheory.text.tokens import Tokenizer
 
 
+@documented
 def collocations(
-    texts: Any,
-    by: str = "g",
+    texts: Vector,
+    by: Literal["g", "chi2", "pmi", "npmi", "count"] = "g",
     min_count: int = 3,
     *,
     stop_words: Iterable[str] | None = None,
-    tokenizer: Callable[[str], Iterable[Any]] | None = None,
-    weights: Any = None,
+    tokenizer: Tokenizer | None = None,
+    weights: Vector | None = None,
     base: float | None = None,
 ) -> pd.DataFrame:
     """Adjacent pairs of tokens, best first, each scored on its own 2×2 table over all pairs.
 
-    `by` is "g" (Dunning, 1993), "chi2", "pmi", "npmi" or "count". G and χ² have no direction, so
-    pairs that are rarer than chance come last. No pair spans two texts. A pair with one of
-    `stop_words` is left out of the result, but still counts in the others' tables.
+    PMI = log p(x, y) / (p(x) p(y)), NPMI = PMI / -log p(x, y), and G = 2 Σ O ln(O / E) over the
+    table's observed and expected counts. No pair spans two texts.
 
+    Parameters
+    ----------
+    texts : vector
+        Strings, or lists of tokens. It may be a Dask Series.
+    by : {"g", "chi2", "pmi", "npmi", "count"}
+        The column to sort by. G and χ² have no direction, so pairs that are rarer than chance
+        come last.
+    min_count : int, default 3
+        Rarer pairs are left out.
+    stop_words : list of str or "english", optional
+        A pair with one of these is left out of the result, but still counts in the others' tables.
+    tokenizer : callable, optional
+        From a text to its tokens. The default is `tokenize`.
+    weights : vector, optional
+        One for each text. Whole weights are repeat counts, and any others are survey weights.
+    {shared}
+
+    Returns
+    -------
+    DataFrame
+        A row for each pair: `first`, `second`, `count`, `pmi`, `npmi`, `chi2` and `g`.
+
+    References
+    ----------
+    Dunning (1993), for G.
+
+    Examples
+    --------
     >>> texts = ["New York is big", "I love New York", "New York", "big love", "it is new"]
     >>> collocations(texts)[["first", "second", "count"]]
       first second  count
@@ -46,53 +77,67 @@ def collocations(
     check_choice("by", by, ("g", "chi2", "pmi", "npmi", "count"))
     check_count("min_count", min_count)
     stops = read_stop_words(stop_words)
-    nats, table = unit(base), _pairs_of(texts, weights, tokenizer)
+    nats = unit(base)
+    table = _table_of_pairs(texts, weights, tokenizer)
     if table is None:
         raise InputError("texts has no pairs: no text has two tokens. Pass whole texts, not words.")
     total = float(table.counts.sum())
-    n = table.require_n("")
+    n = table.require_n("collocations")
+
     firsts, seconds = (axis.level_index().to_numpy(dtype=object) for axis in table.axes)
     x, y = (axis.codes for axis in table.axes)
     is_kept = table.counts * (n / total) >= min_count if min_count > 1 else table.counts > 0
     is_kept &= ~is_stop_word(firsts, stops)[x] & ~is_stop_word(seconds, stops)[y]
-    x, y, both = x[is_kept], y[is_kept], table.counts[is_kept].astype(np.float64)
-    first, second = table.margin((0,))[x], table.margin((1,))[y]
-    tables = np.maximum([[both, first - both], [second - both, total - first - second + both]], 0)
-    pmi, npmi = plugin.pointwise_information(both, first, second, total)
+    x, y = x[is_kept], y[is_kept]
+
+    n_xy = table.counts[is_kept].astype(np.float64)
+    n_x = table.margin((0,))[x]
+    n_y = table.margin((1,))[y]
+    tables = np.maximum([[n_xy, n_x - n_xy], [n_y - n_xy, total - n_x - n_y + n_xy]], 0)
+    pmi, npmi = plugin.pointwise_information(n_xy, n_x, n_y, total)
     columns = {
         "first": firsts[x],
         "second": seconds[y],
-        "count": both.astype(np.int64) if table.squares is None and total < 2.0**63 else both,
+        "count": n_xy.astype(np.int64) if table.squares is None and total < 2.0**63 else n_xy,
         "pmi": pmi / nats,
         "npmi": npmi,
         "chi2": plugin.chi_square(tables) * (n / total),
         "g": 2 * n * plugin.information_of_tables(tables),
     }
-    score = columns[by] * (np.sign(pmi) if by in ("g", "chi2") else 1.0)
-    alphabetical = np.lexsort([columns[name].astype(str) for name in ("second", "first")])
-    order = alphabetical[plugin.best_first(score[alphabetical])]
+
+    scores = columns[by].astype(np.float64)
+    if by in ("g", "chi2"):
+        scores *= np.sign(pmi)
+    alphabetical = np.lexsort([columns["second"].astype(str), columns["first"].astype(str)])
+    order = alphabetical[plugin.best_first(scores[alphabetical])]
     return pd.DataFrame({name: values[order] for name, values in columns.items()}, copy=False)
 
 
-def _pairs_of(texts: Any, weights: Any, tokenizer: Any) -> Table | None:
+def _table_of_pairs(
+    texts: Vector, weights: Vector | None, tokenizer: Tokenizer | None
+) -> Table | None:
     """The table of first token against second, or None if there is no pair."""
+
+    def count_partition(partition: tuple[pd.Series, Weights | None]) -> Table | None:
+        some_texts, their_weights = partition
+        return _count_pairs(tokenize_all(Texts(some_texts), tokenizer), their_weights)
+
     if has_dask(texts):
-        return weighted_partitions({"texts": texts}, weights).reduce(
-            lambda part: _count_pairs(tokenize_all(Texts(part[0]), tokenizer), part[1]), add_tables
-        )
+        return weighted_partitions({"texts": texts}, weights).reduce(count_partition, add_tables)
     tokens = tokenize_all(Texts(texts), tokenizer)
     return _count_pairs(tokens, read_text_weights(texts, tokens.documents, weights))
 
 
-def _count_pairs(tokens: TermRows, read: Weights | None) -> Table | None:
-    at = np.flatnonzero(room_after(tokens) > 1)
-    if read is not None:
-        read = read.take(np.repeat(np.arange(tokens.documents), np.diff(tokens.starts))[at])
-        at, read = at[read.values > 0], read.take(read.values > 0)
-    if len(at) == 0:
+def _count_pairs(tokens: TermRows, text_weights: Weights | None) -> Table | None:
+    starts = np.flatnonzero(room_after(tokens) > 1)
+    pair_weights = None
+    if text_weights is not None:
+        text_of_pair = np.repeat(np.arange(tokens.documents), np.diff(tokens.starts))[starts]
+        has_weight = text_weights.values[text_of_pair] > 0
+        starts = starts[has_weight]
+        pair_weights = text_weights.take(text_of_pair[has_weight])
+    if len(starts) == 0:
         return None
-    axes = [
-        Labels(name, tokens.codes[at + k], tokens.terms)
-        for k, name in enumerate(["first", "second"])
-    ]
-    return Table.from_rows(axes, read)
+    first = Labels("first", tokens.codes[starts], tokens.terms)
+    second = Labels("second", tokens.codes[starts + 1], tokens.terms)
+    return Table.from_rows([first, second], pair_weights)

@@ -10,8 +10,7 @@ import contextlib
 import itertools
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -22,9 +21,11 @@ from infotheory.counting.terms import Pieces, split_pieces
 from infotheory.errors import InputError
 from infotheory.runtime.runs import ranges, starts_of
 from infotheory.runtime.threads import is_large
-from infotheory.text.tokens import tokenize, tokenize_lines
+from infotheory.text.tokens import Tokenizer, tokenize, tokenize_lines
 
+# Texts are encoded and split in chunks, so that the corpus is never held twice.
 _BYTES_AT_ONCE = 1 << 19
+# What splitting costs, in the steps that decide whether a job is worth a kernel.
 _STEPS_A_BYTE = 10
 
 
@@ -32,7 +33,7 @@ class _HasTokens(Exception):
     """A text came as a list of tokens."""
 
 
-def tokenize_all(texts: Texts, tokenizer: Callable[[str], Iterable[Any]] | None = None) -> TermRows:
+def tokenize_all(texts: Texts, tokenizer: Tokenizer | None = None) -> TermRows:
     """The tokens of every text, in order. A list of tokens is taken as it is."""
     if tokenizer is not None and not callable(tokenizer):
         raise InputError(f"tokenizer must be a function of one text, not {tokenizer!r}.")
@@ -42,11 +43,17 @@ def tokenize_all(texts: Texts, tokenizer: Callable[[str], Iterable[Any]] | None 
     return _by_texts(texts, tokenizer or tokenize)
 
 
-def _by_texts(texts: Texts, tokenizer: Callable[[str], Iterable[Any]]) -> TermRows:
-    code_of: dict[Any, int] = defaultdict(itertools.count().__next__)
-    codes, starts = array("i"), [0]
+def _by_texts(texts: Texts, tokenizer: Tokenizer) -> TermRows:
+    """Tokenizes one text at a time."""
+    # Looking up a new token gives it the next code.
+    code_of: dict[Hashable, int] = defaultdict(itertools.count().__next__)
+    codes = array("i")
+    starts = [0]
     for text in texts:
-        tokens = text if isinstance(text, list) else tokenizer(text) if text else []
+        if isinstance(text, list):
+            tokens: Iterable[Hashable] = text
+        else:
+            tokens = tokenizer(text) if text else []
         if isinstance(tokens, str) or not isinstance(tokens, Iterable):
             raise InputError(f"tokenizer must return a list of tokens, not {tokens!r:.40}.")
         try:
@@ -61,27 +68,30 @@ def _by_texts(texts: Texts, tokenizer: Callable[[str], Iterable[Any]]) -> TermRo
 
 
 def _by_pieces(texts: Texts) -> TermRows:
+    """Tokenizes each distinct piece once, and puts its tokens wherever it occurs."""
     chunks: list[Pieces] = []
     compiled = False
-    for documents in _encoded(texts):
+    for documents in _encoded_chunks(texts):
         compiled = compiled or is_large(_STEPS_A_BYTE * sum(map(len, documents)))
         chunks.append(split_pieces(documents, compiled))
     # Splitting the chunks' own lists of pieces gives each piece one code for the whole corpus.
     merged = split_pieces([chunk.distinct for chunk in chunks], compiled)
-    pieces = _tokenize_pieces(merged.distinct)
-    sizes = np.diff(pieces.starts)
+    tokenized = _tokenize_pieces(merged.distinct)
+    tokens_a_piece = np.diff(tokenized.starts)
     codes, lengths = [], []
-    for recode in np.split(merged.codes, np.cumsum(merged.lengths)[:-1]):
-        chunk = chunks.pop(0)
-        piece = recode[chunk.codes]
-        tokens = sizes[piece]
-        codes.append(pieces.codes[ranges(pieces.starts[piece], tokens)])
-        lengths.append(np.diff(starts_of(tokens)[starts_of(chunk.lengths)]))
-    return TermRows(np.concatenate(codes), starts_of(np.concatenate(lengths)), pieces.terms)
+    for corpus_codes in np.split(merged.codes, np.cumsum(merged.lengths)[:-1]):
+        chunk = chunks.pop(0)  # Frees each as its tokens take its place.
+        pieces = corpus_codes[chunk.codes]
+        sizes = tokens_a_piece[pieces]
+        codes.append(tokenized.codes[ranges(tokenized.starts[pieces], sizes)])
+        first_pieces = starts_of(chunk.lengths)
+        lengths.append(np.diff(starts_of(sizes)[first_pieces]))
+    return TermRows(np.concatenate(codes), starts_of(np.concatenate(lengths)), tokenized.terms)
 
 
-def _encoded(texts: Texts) -> Iterator[list[bytes]]:
-    documents, size = list[bytes](), 0
+def _encoded_chunks(texts: Texts) -> Iterator[list[bytes]]:
+    documents: list[bytes] = []
+    size = 0
     for batch in texts.batches():
         if list in map(type, batch):
             raise _HasTokens
@@ -90,14 +100,16 @@ def _encoded(texts: Texts) -> Iterator[list[bytes]]:
         size += sum(map(len, encoded)) + len(encoded)
         if size >= _BYTES_AT_ONCE:
             yield documents
-            documents, size = [], 0
+            documents = []
+            size = 0
     if documents:
         yield documents
 
 
 def _tokenize_pieces(lines: bytes) -> TermRows:
     """The tokens of each line."""
+    # With a newline in front, that token has the code 0, and one stands before every line.
     codes, terms = factorize(np.array(["\n", *tokenize_lines(lines.decode())], dtype=object))
-    breaks = np.flatnonzero(codes == 0)
-    starts = breaks - np.arange(len(breaks))
+    newlines = np.flatnonzero(codes == 0)
+    starts = newlines - np.arange(len(newlines))
     return TermRows(codes[codes > 0].astype(np.int32) - 1, starts, terms[1:])

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from infotheory.aliases import Vector
 from infotheory.columns.column import Labels, code_type
 from infotheory.columns.containers import ColumnReader
 from infotheory.columns.dtypes import to_column
 from infotheory.columns.encoding import concatenate_labels
-from infotheory.columns.label_sets import check_classes, read_label_sets
+from infotheory.columns.label_sets import LabelSets, check_classes, read_label_sets
 from infotheory.columns.weights import Weights
 from infotheory.distributions.partitioned import add_tables
 from infotheory.distributions.table import Table
@@ -20,10 +21,24 @@ from infotheory.partitions.fingerprints import Fingerprints
 from infotheory.partitions.parts import Parts, check_side_by_side, partitions_of
 from infotheory.partitions.sample import read_scale
 from infotheory.runtime.arrays import Array
-from infotheory.text.term_counts import Tally, TermCounts, TermOptions, count_documents, members_of
+from infotheory.text.term_counts import (
+    GroupCounts,
+    TermCounts,
+    TermOptions,
+    count_documents,
+    is_counted,
+    members_of,
+)
+
+# A table drops its empty cells, but a combination of labels whose texts have no tokens must stay.
+# So each gets a trace of an event, and a sum that is still next to nothing is read as 0.
+_TRACE = np.finfo(np.float64).tiny
+_NEXT_TO_NOTHING = 1e-300
 
 
-def weighted_partitions(arguments: dict[str, Any], weights: Any) -> Parts[tuple[Any, ...]]:
+def weighted_partitions(
+    arguments: dict[str, Any], weights: Vector | None
+) -> Parts[tuple[Any, ...]]:
     """The arguments' partitions, and last their `Weights` or None, for one pass."""
     seen = Fingerprints()
     if weights is None:
@@ -31,110 +46,127 @@ def weighted_partitions(arguments: dict[str, Any], weights: Any) -> Parts[tuple[
     check_side_by_side(arguments | {"weights": weights})
     scale = read_scale(weights, "weights", seen)
     partitions = partitions_of(arguments | {"weights": weights}, seen.for_last_pass())
+    first_argument = next(iter(arguments))
 
-    def read(parts: tuple[Any, ...]) -> tuple[Any, ...]:
-        rows = ColumnReader()
-        rows.pair_up(parts[0], len(parts[0]), next(iter(arguments)))
-        return *parts[:-1], scale.weights(rows.column(parts[-1], "weights"))
+    def read_weights(parts: tuple[Any, ...]) -> tuple[Any, ...]:
+        reader = ColumnReader()
+        reader.pair_up(parts[0], len(parts[0]), first_argument)
+        return *parts[:-1], scale.weights(reader.column(parts[-1], "weights"))
 
-    return partitions.map(read)
+    return partitions.map(read_weights)
 
 
-class _Counted(NamedTuple):
-    """Tables of terms by set of labels, and of the events in each set. `labels` has their order."""
+class _TermTables(NamedTuple):
+    """Tables of terms by combination of labels, and of the events in each combination.
+
+    A combination is a frozenset. `labels` has the single labels, which keeps their type and order.
+    """
 
     terms: Table
     events: Table
     labels: Labels
 
-    def plus(self, other: _Counted) -> _Counted:
+    def plus(self, other: _TermTables) -> _TermTables:
         labels = concatenate_labels(self.labels, other.labels)
-        return _Counted(add_tables(self.terms, other.terms), self.events.plus(other.events), labels)
+        terms = add_tables(self.terms, other.terms)
+        return _TermTables(terms, self.events.plus(other.events), labels)
 
 
 def count_in_partitions(
-    texts: Any, labels: Any, weights: Any, options: TermOptions
+    texts: Any, labels: Vector, weights: Vector | None, options: TermOptions
 ) -> TermCounts | None:
     """None if no document has a label."""
     parts = weighted_partitions({"texts": texts, "labels": labels}, weights)
-    counted = parts.reduce(lambda part: _count(options, *part), _Counted.plus)
-    return None if counted is None else _as_term_counts(counted, is_text=texts.ndim == 1)
+    tables = parts.reduce(lambda part: _count_partition(options, *part), _TermTables.plus)
+    return None if tables is None else _as_term_counts(tables, is_text=texts.ndim == 1)
 
 
-def _count(
-    options: TermOptions, texts: Any, labels: Any, weights: Weights | None
-) -> _Counted | None:
-    rows, checked = options.rows(texts), ColumnReader()
-    checked.pair_up(texts, rows.documents, "texts")
-    sets = read_label_sets(labels, checked, is_part=True)
-    if not (sets.is_labelled if weights is None else sets.is_labelled & (weights.values > 0)).any():
+def _count_partition(
+    options: TermOptions,
+    texts: pd.Series | pd.DataFrame,
+    labels: pd.Series,
+    weights: Weights | None,
+) -> _TermTables | None:
+    rows = options.rows(texts)
+    reader = ColumnReader()
+    reader.pair_up(texts, rows.documents, "texts")
+    sets = read_label_sets(labels, reader, is_part=True)
+    is_used = is_counted(sets, weights)
+    if not is_used.any():
         return None
-    counts = count_documents(rows, sets, weights, options, True, 1)
-    names, tallies = sets.labels.level_index().tolist(), list(map(counts.of_part, counts.parts))
-    firsts = (documents[0] for documents in counts.parts)
-    ranges = (np.searchsorted(sets.documents, [first, first + 1]) for first in firsts)
-    whole = _objects(frozenset(names[code] for code in sets.labels.codes[a:b]) for a, b in ranges)
-    part = np.repeat(np.arange(len(whole)), [len(tally.terms) for tally in tallies])
+    counts = count_documents(rows, sets, weights, options, is_text=True, n_jobs=1)
+    groups = [counts.of_combination(documents) for documents in counts.combinations]
+    combinations = _labels_of(sets, (documents[0] for documents in counts.combinations))
+    codes = np.arange(len(combinations), dtype=code_type(len(combinations)))
+
+    names = rows.terms[np.arange(len(rows.terms))]  # This spells out n-grams.
     axes = [
-        Labels(
-            "terms",
-            np.concatenate([t.terms for t in tallies]),
-            rows.terms[np.arange(len(rows.terms))],
-        ),
-        Labels("labels", part.astype(code_type(len(whole))), whole),
+        Labels("terms", np.concatenate([group.terms for group in groups]), names),
+        Labels("labels", np.repeat(codes, [len(group.terms) for group in groups]), combinations),
     ]
-    amounts, *squares = np.hstack([tally.counts for tally in tallies])
-    events, *event_squares = np.transpose([tally.events for tally in tallies])
-    each = Labels("labels", np.arange(len(whole)), whole)
-    return _Counted(
+    amounts, *squares = np.hstack([group.counts for group in groups])
+    events, *event_squares = np.transpose([group.events for group in groups])
+    event_axis = Labels("labels", codes, combinations)
+    return _TermTables(
         Table(axes, amounts, True, *squares),
-        # A set of labels with no tokens must stay a cell.
-        Table([each], events + np.finfo(np.float64).tiny, True, *event_squares),
-        sets.labels.with_codes(
-            np.unique(sets.labels.codes[np.isin(sets.documents, np.concatenate(counts.parts))])
-        ),
+        Table([event_axis], events + _TRACE, True, *event_squares),
+        sets.labels.with_codes(np.unique(sets.labels.codes[is_used[sets.documents]])),
     )
 
 
-def _as_term_counts(counted: _Counted, is_text: bool) -> TermCounts:
-    (term, set_), (each,) = counted.terms.axes, counted.events.axes
-    labels = counted.labels.compact().sorted().level_index()
-    if not counted.labels.ordered:
-        check_classes(to_column(labels, "labels"))
-    amounts, size = _amounts(counted.terms), len(term.levels)
-    events = np.zeros((len(amounts), len(each.levels)))
-    events[:, each.codes] = _amounts(counted.events) * (counted.events.counts > 1e-300)
-    cells = members_of(np.arange(len(set_)), set_.codes, len(each.levels))
-    code_of = {label: code for code, label in enumerate(labels.tolist())}
-    sets_with: list[list[int]] = [[] for _ in labels]
-    for code, own in enumerate(each.levels):
-        for label in own:
-            sets_with[code_of[label]].append(code)
+def _labels_of(sets: LabelSets, documents: Iterable[int]) -> pd.Index:
+    """A frozenset for each of these documents."""
+    names = sets.labels.level_index().tolist()
 
-    def tally(sets: list[int]) -> Tally:
-        chosen = np.concatenate([cells[code] for code in sets])
-        terms, place = np.unique(term.codes[chosen], return_inverse=True)
-        counts = np.array(
-            [np.bincount(place, own[chosen], len(terms)) for own in amounts], dtype=np.float64
-        )
-        return Tally(terms.astype(np.intp), counts, events[:, sets].sum(axis=1))
+    def labels_of(document: int) -> frozenset[Hashable]:
+        start, end = np.searchsorted(sets.documents, [document, document + 1])
+        return frozenset(names[code] for code in sets.labels.codes[start:end])
+
+    return pd.Index(np.fromiter(map(labels_of, documents), dtype=object), dtype=object)
+
+
+def _as_term_counts(tables: _TermTables, is_text: bool) -> TermCounts:
+    """Each of the result's `combinations` is a list with one combination's code."""
+    labels = tables.labels.compact().sorted().level_index()
+    if not tables.labels.ordered:
+        check_classes(to_column(labels, "labels"))
+    term_axis, combination_axis = tables.terms.axes
+    (event_axis,) = tables.events.axes
+    combinations = event_axis.levels
+    kinds = _kinds_of_count(tables.terms)
+    events = np.zeros((len(kinds), len(combinations)))
+    has_events = tables.events.counts > _NEXT_TO_NOTHING
+    events[:, event_axis.codes] = np.where(has_events, _kinds_of_count(tables.events), 0)
+
+    cells_of = members_of(np.arange(len(term_axis)), combination_axis.codes, len(combinations))
+    position_of = {label: position for position, label in enumerate(labels.tolist())}
+    combinations_with: list[list[int]] = [[] for _ in labels]
+    for code, combination in enumerate(combinations):
+        for label in combination:
+            combinations_with[position_of[label]].append(code)
+
+    def count_group(codes: list[int]) -> GroupCounts:
+        cells = np.concatenate([cells_of[code] for code in codes])
+        terms, places = np.unique(term_axis.codes[cells], return_inverse=True)
+        counts = _sum_by_code(places, kinds[:, cells], len(terms))
+        return GroupCounts(terms.astype(np.intp), counts, events[:, codes].sum(axis=1))
 
     return TermCounts(
-        names=term.level_index().to_numpy(dtype=object if is_text else None),
+        names=term_axis.level_index().to_numpy(dtype=object if is_text else None),
         is_text=is_text,
         labels=labels,
-        totals=np.array([np.bincount(term.codes, own, size) for own in amounts], dtype=np.float64),
+        totals=_sum_by_code(term_axis.codes, kinds, len(term_axis.levels)),
         events=events.sum(axis=1),
-        of_class=lambda label: tally(sets_with[label]),
-        parts=[[code] for code in range(len(each.levels))],
-        of_part=tally,
-        work=len(term),
+        of_label=lambda label: count_group(combinations_with[label]),
+        combinations=[[code] for code in range(len(combinations))],
+        of_combination=count_group,
+        work=len(term_axis),
     )
 
 
-def _amounts(table: Table) -> Array:
+def _kinds_of_count(table: Table) -> Array:
     return np.array([table.counts] if table.squares is None else [table.counts, table.squares])
 
 
-def _objects(items: Iterable[Any]) -> pd.Index:
-    return pd.Index(np.fromiter(items, dtype=object), dtype=object)
+def _sum_by_code(codes: Array, kinds: Array, size: int) -> Array:
+    return np.array([np.bincount(codes, amounts, size) for amounts in kinds], dtype=np.float64)

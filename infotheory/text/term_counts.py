@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from infotheory.aliases import TableLike, Vector
 from infotheory.columns.containers import ColumnReader
 from infotheory.columns.label_sets import LabelSets, read_label_sets
 from infotheory.columns.texts import TermRows, Texts, is_matrix, read_matrix
@@ -21,16 +22,20 @@ from infotheory.runtime.arrays import Array
 from infotheory.runtime.runs import starts_of
 from infotheory.runtime.threads import is_large, run, spans
 from infotheory.text.corpus import tokenize_all
-from infotheory.text.ngrams import is_stop_word, ngrams
+from infotheory.text.ngrams import NGrams, is_stop_word, ngrams
+from infotheory.text.tokens import Tokenizer
 
-_PARTS = 4
+# The totals are summed in this many tasks whatever the threads, so they always round alike.
+_TASKS_FOR_TOTALS = 4
+# What counting a term costs, in the steps that decide whether a job is worth a kernel.
 _STEPS_AN_ENTRY = 8
 
 
-class Tally(NamedTuple):
-    """The terms that occur in some documents, their counts[kind, term], and all events[kind].
+class GroupCounts(NamedTuple):
+    """The terms that occur in a group of documents, their counts[kind, term], and events[kind].
 
-    The first kind sums the weights. Under survey weights, a second sums their squares.
+    An event is a document or, under `event="token"`, a token. The first kind of count sums the
+    events' weights. Under survey weights, a second sums their squares.
     """
 
     terms: Array
@@ -40,55 +45,81 @@ class Tally(NamedTuple):
 
 @dataclass
 class TermCounts:
-    """`of_class` counts a label's documents, and `of_part` those of one of `parts`, which split the
-    documents by their whole label. With one label a document, the parts are the classes.
+    """A corpus's totals[kind, term] and events[kind], and ways to count one group at a time.
+
+    `of_label` takes a position in `labels`. `of_combination` takes one of `combinations`, each of
+    which stands for the documents with the same set of labels. With one label a document, the two
+    give the same groups. `is_text` is false if the terms are the columns of a matrix.
     """
 
-    names: Any
+    names: Array | NGrams
     is_text: bool
     labels: pd.Index
     totals: Array
     events: Array
-    of_class: Callable[[int], Tally]
-    parts: Sequence[Any]
-    of_part: Callable[[Any], Tally]
+    of_label: Callable[[int], GroupCounts]
+    combinations: Sequence[Any]
+    of_combination: Callable[[Any], GroupCounts]
     work: float
+
+    @property
+    def has_survey_weights(self) -> bool:
+        return len(self.events) > 1
 
 
 @dataclass
 class TermOptions:
-    event: str
-    ngram_range: tuple[int, int]
-    stop_words: list[Any]
-    terms: Any
-    tokenizer: Any
+    """The arguments of `rank_terms` that say what a term is, and what is counted."""
 
-    def rows(self, texts: Any) -> TermRows:
+    event: Literal["document", "token"]
+    ngram_range: tuple[int, int]
+    stop_words: list[Hashable]
+    terms: Vector | None
+    tokenizer: Tokenizer | None
+
+    def rows(self, texts: Vector | TableLike) -> TermRows:
         """The terms of each document."""
-        if not is_matrix(texts):
-            if self.terms is not None:
-                raise InputError("terms names the columns of a matrix, but texts holds raw texts.")
-            rows = tokenize_all(Texts(texts), self.tokenizer)
-            return ngrams(rows, *self.ngram_range, is_stop_word(rows.terms, self.stop_words))
+        return self._rows_of_matrix(texts) if is_matrix(texts) else self._rows_of_texts(texts)
+
+    def _rows_of_texts(self, texts: Vector | TableLike) -> TermRows:
+        if self.terms is not None:
+            raise InputError("terms names the columns of a matrix, but texts holds raw texts.")
+        tokens = tokenize_all(Texts(texts), self.tokenizer)
+        return ngrams(tokens, *self.ngram_range, is_stop_word(tokens.terms, self.stop_words))
+
+    def _rows_of_matrix(self, matrix: Vector | TableLike) -> TermRows:
         if self.tokenizer is not None or self.ngram_range != (1, 1):
             raise InputError("tokenizer and ngram_range apply to raw texts, not to a matrix.")
-        rows = read_matrix(texts, self.terms, with_counts=self.event == "token")
+        rows = read_matrix(matrix, self.terms, with_counts=self.event == "token")
         is_stop = is_stop_word(rows.terms, self.stop_words)
         if not is_stop.any():
             return rows
-        kept = ~is_stop[rows.codes]
-        repeats = None if rows.repeats is None else rows.repeats[kept]
-        return TermRows(rows.codes[kept], starts_of(kept)[rows.starts], rows.terms, repeats)
+        is_kept = ~is_stop[rows.codes]
+        repeats = None if rows.repeats is None else rows.repeats[is_kept]
+        return TermRows(rows.codes[is_kept], starts_of(is_kept)[rows.starts], rows.terms, repeats)
 
 
 def count_in_memory(
-    texts: Any, labels: Any, weights: Any, options: TermOptions, n_jobs: int | None
+    texts: Vector | TableLike,
+    labels: Vector,
+    weights: Vector | None,
+    options: TermOptions,
+    n_jobs: int | None,
 ) -> TermCounts:
-    rows, checked = options.rows(texts), ColumnReader()
-    checked.pair_up(texts, rows.documents, "texts")
-    sets = read_label_sets(labels, checked)
-    read = None if weights is None else Weights.read(checked.column(weights, "weights"))
-    return count_documents(rows, sets, read, options, not is_matrix(texts), n_jobs)
+    rows = options.rows(texts)
+    reader = ColumnReader()
+    reader.pair_up(texts, rows.documents, "texts")
+    sets = read_label_sets(labels, reader)
+    text_weights = None if weights is None else Weights.read(reader.column(weights, "weights"))
+    return count_documents(rows, sets, text_weights, options, not is_matrix(texts), n_jobs)
+
+
+def is_counted(sets: LabelSets, weights: Weights | None) -> Array:
+    """Which documents have both a label and some weight."""
+    if weights is None:
+        return sets.is_labelled
+    has_both: Array = sets.is_labelled & (weights.values > 0)
+    return has_both
 
 
 def count_documents(
@@ -99,37 +130,48 @@ def count_documents(
     is_text: bool,
     n_jobs: int | None,
 ) -> TermCounts:
-    amounts: list[Array | None] = [None] if weights is None else weights.amounts
-    is_used = sets.is_labelled if weights is None else sets.is_labelled & (weights.values > 0)
-    kept = is_used[sets.documents]
-    sets = LabelSets(sets.documents[kept], sets.labels.take(kept).compact().sorted(), is_used)
-    by_token, work = options.event == "token", _STEPS_AN_ENTRY * len(rows.codes)
+    """Each of the result's `combinations` is an array of documents."""
+    kinds: list[Array | None] = [None] if weights is None else weights.amounts
+    by_token = options.event == "token"
+    work = _STEPS_AN_ENTRY * len(rows.codes)
 
-    def tally(documents: Array) -> Tally:
-        found = [count_terms(rows, documents, own, by_token, is_large(work)) for own in amounts]
-        counts = np.array([own for _, own in found])
-        sizes = [len(documents) if own is None else own[documents].sum() for own in amounts]
-        events = counts.sum(axis=1) if by_token else np.array(sizes, float)
-        return Tally(found[0][0], counts, events)
+    def count_group(documents: Array) -> GroupCounts:
+        counts, events = [], []
+        for amounts in kinds:
+            terms, sums = count_terms(rows, documents, amounts, by_token, is_large(work))
+            counts.append(sums)
+            if by_token:
+                events.append(sums.sum())
+            else:
+                events.append(len(documents) if amounts is None else amounts[documents].sum())
+        return GroupCounts(terms, np.array(counts), np.array(events, dtype=np.float64))
 
+    is_used = is_counted(sets, weights)
     used = np.flatnonzero(is_used)
-    totals, events = np.zeros((len(amounts), len(rows.terms))), np.zeros(len(amounts))
-    quarters = [used[span] for span in spans(len(used), len(used) // _PARTS + 1)]
-    for part in run(tally, quarters, n_jobs, work):
-        totals[:, part.terms] += part.counts
-        events += part.events
+    is_kept = is_used[sets.documents]
+    sets = LabelSets(sets.documents[is_kept], sets.labels.take(is_kept).compact().sorted(), is_used)
+
+    totals = np.zeros((len(kinds), len(rows.terms)))
+    events = np.zeros(len(kinds))
+    tasks = [used[span] for span in spans(len(used), len(used) // _TASKS_FOR_TOTALS + 1)]
+    for group in run(count_group, tasks, n_jobs, work):
+        totals[:, group.terms] += group.counts
+        events += group.events
+
     members = members_of(sets.documents, sets.labels.codes)
-    is_single = np.array_equal(sets.documents, used)
-    parts = members if is_single else members_of(used, _whole_labels(sets, used))
+    if np.array_equal(sets.documents, used):  # Each document has one label.
+        combinations = members
+    else:
+        combinations = members_of(used, _combination_codes(members, used, rows.documents))
     return TermCounts(
         names=rows.terms,
         is_text=is_text,
         labels=sets.labels.level_index(),
         totals=totals,
         events=events,
-        of_class=lambda label: tally(members[label]),
-        parts=parts,
-        of_part=tally,
+        of_label=lambda label: count_group(members[label]),
+        combinations=combinations,
+        of_combination=count_group,
         work=work,
     )
 
@@ -140,9 +182,10 @@ def members_of(items: Array, codes: Array, size: int = 0) -> list[Array]:
     return np.split(items[interrupts.argsort(codes, kind="stable")], ends[:-1])
 
 
-def _whole_labels(sets: LabelSets, used: Array) -> Array:
-    """A code for each document's set of labels."""
-    whole = np.zeros(len(sets.is_labelled), dtype=np.int64)
-    for code, members in enumerate(members_of(sets.documents, sets.labels.codes)):
-        whole[members] = renumber(whole[members])[0] + (code + 1) * len(whole)
-    return renumber(whole[used])[0]
+def _combination_codes(members: list[Array], used: Array, documents: int) -> Array:
+    """A code for the set of labels of each used document, from the members of each label."""
+    keys = np.zeros(documents, dtype=np.int64)
+    for label, with_label in enumerate(members):
+        # Its members move to a new range of keys, in which those that differed still do.
+        keys[with_label] = (label + 1) * documents + renumber(keys[with_label])[0]
+    return renumber(keys[used])[0]

@@ -2,56 +2,95 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from infotheory.aliases import TableLike, Vector
 from infotheory.arguments import unit
 from infotheory.errors import InputError, check_choice, check_count
+from infotheory.glossary import documented
 from infotheory.partitions.sample import has_dask
 from infotheory.text.ngrams import check_range, read_stop_words
 from infotheory.text.partitioned_terms import count_in_partitions
 from infotheory.text.term_counts import TermOptions, count_in_memory
-from infotheory.text.term_scores import Scorer
+from infotheory.text.term_scores import Sign, TermScorer
+from infotheory.text.tokens import Tokenizer
 
+# Of the result, whose columns then take over 6 GB.
 MOST_ROWS = 100_000_000
 
 
+@documented
 def rank_terms(
-    texts: Any,
-    labels: Any,
-    by: str = "mi",
+    texts: Vector | TableLike,
+    labels: Vector,
+    by: Literal["mi", "chi2"] = "mi",
     top: int | None = 20,
-    sign: str = "positive",
+    sign: Sign = "positive",
     per_class: bool = True,
-    event: str = "document",
+    event: Literal["document", "token"] = "document",
     ngram_range: tuple[int, int] = (1, 1),
     min_count: int = 1,
     stop_words: Iterable[str] | None = None,
-    terms: Any = None,
+    terms: Vector | None = None,
     *,
-    tokenizer: Callable[[str], Iterable[Any]] | None = None,
-    weights: Any = None,
+    tokenizer: Tokenizer | None = None,
+    weights: Vector | None = None,
     base: float | None = None,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """The `top` terms of each label, scored on the 2×2 table of term present against label.
 
-    `texts` holds strings or lists of tokens, or is a document-term matrix whose columns `terms`
-    names. A document may have a list of labels. One whose label is missing is left out.
+    I = Σ (O / n) log(O / E) and χ² = Σ (O - E)² / E, over the table's observed counts and those
+    expected under independence.
 
-    `by` is "mi" or "chi2" (Manning, Raghavan and Schütze, 2008, section 13.5). Neither has a
-    direction, so `sign` picks the terms that are more frequent inside the label ("positive"),
-    less frequent ("negative"), or all of them ("both"). `count_in` and `count_out` are the
-    documents that have the term inside and outside the label, or its occurrences with
-    `event="token"`. `pvalue` is that of `independence_test`.
+    Parameters
+    ----------
+    texts : vector or matrix
+        Strings, lists of tokens, or a document-term matrix. It may be a Dask collection.
+    labels : vector
+        A label, or a list of labels, for each document. One whose label is missing is left out.
+    by : {"mi", "chi2"}
+        The score to rank by.
+    top : int or None, default 20
+        How many terms each label gets, or how many in all without `per_class`. None keeps all.
+    sign : {"positive", "negative", "both"}
+        Neither score has a direction, so this picks the terms that are more frequent inside the
+        label, those that are less frequent, or all of them.
+    per_class : bool, default True
+        False gives one row a term, scored against the whole label. Its `label`, `sign` and counts
+        are then those of the label that it is most tied to.
+    event : {"document", "token"}
+        Whether to count the documents that have a term, or all its occurrences.
+    ngram_range : (int, int), default (1, 1)
+        The fewest and the most adjacent tokens that make a term.
+    min_count : int, default 1
+        Terms with a lower count over all labels are left out.
+    stop_words : list of str or "english", optional
+        Terms to leave out. An n-gram neither starts nor ends with one.
+    terms : vector or dict, optional
+        The names of a matrix's columns, or a vectorizer's `vocabulary_`.
+    tokenizer : callable, optional
+        From a text to its tokens. The default is `tokenize`.
+    weights : vector, optional
+        One for each document. Whole weights are repeat counts, and any others are survey weights.
+    {shared}
 
-    `per_class=False` gives one row a term, scored against the whole label. Its `label`, `sign` and
-    counts are then those of the label that it is most tied to. An n-gram neither starts nor ends
-    with one of `stop_words`, which may be "english".
+    Returns
+    -------
+    DataFrame
+        Each label's terms, best first: `label`, `term`, `mi`, `chi2`, the `pvalue` of
+        `independence_test`, `sign`, and the term's `count_in` and `count_out` of the label.
 
+    References
+    ----------
+    Manning, Raghavan and Schütze (2008), section 13.5.
+
+    Examples
+    --------
     >>> texts = ["Win cash now", "win a prize", "See you now", "see you soon"]
     >>> rank_terms(texts, ["spam", "spam", "ham", "ham"], top=1, base=2).iloc[:, :4]
       label term   mi  chi2
@@ -76,7 +115,8 @@ def rank_terms(
         raise InputError("labels is missing in every row.")
     if not counts.totals.any():
         raise InputError("texts has no terms: its documents hold only punctuation and stop words.")
-    scorer = Scorer(counts, by, sign, min_count, n_jobs)
+
+    scorer = TermScorer(counts, by, sign, min_count, n_jobs)
     eligible = int(scorer.is_eligible.sum())
     if not eligible:
         raise InputError(f"texts has no terms that reach min_count={min_count}. Lower it.")
@@ -87,7 +127,7 @@ def rank_terms(
             f"{MOST_ROWS:,} rows. Pass top=, or a higher min_count."
         )
     ranked, pvalues = scorer.per_class(top) if per_class else scorer.overall(top)
-    are_integers = len(counts.events) == 1 and scorer.total < 2.0**63
+    are_integers = not counts.has_survey_weights and scorer.total < 2.0**63
     count_in, count_out = ranked.tables[0, 0].astype(np.int64 if are_integers else float)
     columns = {
         "label": counts.labels[ranked.label],

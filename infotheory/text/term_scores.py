@@ -1,10 +1,10 @@
-"""Scores terms against one class at a time, so nothing is ever as large as classes × terms."""
+"""Scores terms against one label at a time, so nothing is ever as large as labels × terms."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,18 +12,26 @@ from infotheory.estimators import plugin, significance
 from infotheory.estimators.chance import Margins, Shuffled
 from infotheory.estimators.two_way import TwoWay
 from infotheory.runtime.arrays import Array
-from infotheory.runtime.threads import run, spans
-from infotheory.text.term_counts import Tally, TermCounts
+from infotheory.runtime.threads import Result, Task, run, spans
+from infotheory.text.term_counts import GroupCounts, TermCounts
 
+Sign: TypeAlias = Literal["positive", "negative", "both"]
+
+# These two bound the memory in use.
 _TABLES_AT_ONCE = 1 << 18
-_CLASSES_AT_ONCE = 16
+_GROUPS_AT_ONCE = 16
 # Sums of whole weights are exact up to here. Other sums are off by up to this share of themselves.
 _EXACT_WHOLE = 2.0**53
 _ROUNDING_OF_SUMS = 1e-13
+# A count within this share of its expected count differs from it only by rounding.
+_ROUNDING_OF_EXPECTED = 1e-12
+# A term this close below the bound for the top is scored too, so that rounding drops no tie.
+_MARGIN_OF_BOUND = 1e-6
+# How strongly a correlation points in the direction that was asked for.
 _STRENGTHS = {"positive": np.positive, "negative": np.negative, "both": np.abs}
 
 
-class Ranked(NamedTuple):
+class ScoredTerms(NamedTuple):
     """Rows of the result. `tables` is [kind, term present or not, in the label or not, row]."""
 
     label: Array
@@ -33,119 +41,157 @@ class Ranked(NamedTuple):
     sign: Array
     tables: Array
 
+    def take(self, rows: Array) -> ScoredTerms:
+        return ScoredTerms(*(field[..., rows] for field in self))
 
-class Scorer:
+
+class TermScorer:
     """Ties go to the earlier term in sorted order or, in a matrix, to the earlier column."""
 
-    def __init__(self, counts: TermCounts, by: str, sign: str, min_count: int, n_jobs: int | None):
-        self.counts, self.by, self.sign, self.n_jobs = counts, by, sign, n_jobs
-        self.totals, self.total = counts.totals[0], float(counts.events[0])
-        # From sums of weights to n.
-        self.scale = self.total / float(counts.events[1]) if len(counts.events) > 1 else 1.0
+    def __init__(
+        self,
+        counts: TermCounts,
+        by: Literal["mi", "chi2"],
+        sign: Sign,
+        min_count: int,
+        n_jobs: int | None,
+    ) -> None:
+        self.counts = counts
+        self.by = by
+        self.sign = sign
+        self.n_jobs = n_jobs
+        self.totals = counts.totals[0]
+        self.total = float(counts.events[0])
+        # From sums of weights to n, which is Kish's under survey weights.
+        self.scale = self.total / float(counts.events[1]) if counts.has_survey_weights else 1.0
         self.is_eligible = (
             self.totals * self.scale >= min_count if min_count > 1 else self.totals > 0
         )
         spread = np.sqrt(self.totals * np.maximum(self.total - self.totals, 0))
         self._inverse_spread = 1 / np.where(spread > 0, spread, np.inf)
+        # The terms that could rank for a label that lacks them, the most frequent first.
         self._by_frequency = np.zeros(0, dtype=np.intp)
         if sign != "positive":
             eligible = np.flatnonzero(self.is_eligible)
             self._by_frequency = eligible[np.argsort(-self.totals[eligible])]
 
-    def per_class(self, top: int | None) -> tuple[Ranked, Array]:
+    def per_class(self, top: int | None) -> tuple[ScoredTerms, Array]:
         """Each label's best terms, and their p-values."""
-        labels = range(len(self.counts.labels))
-        parts = run(lambda label: self._rank(label, top), labels, self.n_jobs, self.counts.work)
-        ranked = Ranked(*(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
+
+        def rank(label: int) -> ScoredTerms:
+            return self._best_first(self._score(label, top), top)
+
+        by_label = run(rank, range(len(self.counts.labels)), self.n_jobs, self.counts.work)
+        fields = zip(*by_label, strict=True)
+        ranked = ScoredTerms(*(np.concatenate(field, axis=-1) for field in fields))
         return ranked, self._pvalues(ranked.tables)
 
-    def overall(self, top: int | None) -> tuple[Ranked, Array]:
+    def overall(self, top: int | None) -> tuple[ScoredTerms, Array]:
         """The best terms against the whole label, each with the label it is most tied to."""
+        counts = self.counts
         mi, chi2, sizes = self._against_whole_label()
-        best = self._best_labels()
-        kept = np.flatnonzero(best.term >= 0)
-        kept = kept[self._best_first((mi if self.by == "mi" else chi2)[kept], kept, top)]
-        ranked = Ranked(*(field[..., kept] for field in best._replace(mi=mi, chi2=chi2)))
-        if sizes.shape[1] <= 2:  # The tables are 2×2, and a thin one needs the exact test.
-            first = self.counts.of_part(self.counts.parts[0])
-            inside = np.zeros_like(self.counts.totals)
-            inside[:, first.terms] = first.counts
-            every = Tally(np.arange(len(self.totals)), inside, first.events)
-            return ranked, self._pvalues(self._tables(every, kept))
-        return ranked, self._whole_label_pvalues(kept, ranked.mi, sizes)
+        scored = self._best_labels()._replace(mi=mi, chi2=chi2)
+        ranked = self._best_first(scored, top, among=np.flatnonzero(scored.term >= 0))
+        if len(counts.combinations) > 2:
+            return ranked, self._whole_label_pvalues(ranked.term, ranked.mi, sizes)
+        # The tables are 2×2, and a thin one needs the exact test.
+        first = counts.of_combination(counts.combinations[0])
+        inside = np.zeros_like(counts.totals)
+        inside[:, first.terms] = first.counts
+        every_term = GroupCounts(np.arange(len(self.totals)), inside, first.events)
+        return ranked, self._pvalues(self._tables(every_term, ranked.term))
 
-    def _rank(self, label: int, top: int | None) -> Ranked:
-        tally = self._with_absent(self.counts.of_class(label), top)
-        # The correlation φ of term and class. Its sign is exact if the counts are whole.
-        size = float(tally.events[0])
-        phi, by_chance = tally.counts[0] * self.total, self.totals[tally.terms] * size
-        phi -= by_chance
-        if len(tally.events) > 1:
-            phi[np.abs(phi) <= 1e-12 * by_chance] = 0
-        class_spread = math.sqrt(max(size * (self.total - size), 0))
-        phi *= self._inverse_spread[tally.terms] / (class_spread or math.inf)
-        chosen = self._contenders(phi, tally, top)
-        tables = self._tables(tally, chosen)
-        mi, chi2 = (
-            plugin.information_of_tables(tables[0]),
-            plugin.chi_square(tables[0]) * self.scale,
+    def _score(self, label: int, top: int | None = None) -> ScoredTerms:
+        """The terms of the right sign that could be among the label's `top`, in no order."""
+        group = self._with_absent(self.counts.of_label(label), top)
+        phi = self._correlations(group)
+        chosen = self._contenders(phi, group, top)
+        tables = self._tables(group, chosen)
+        return ScoredTerms(
+            label=np.full(len(chosen), label),
+            term=group.terms[chosen],
+            mi=plugin.information_of_tables(tables[0]),
+            chi2=plugin.chi_square(tables[0]) * self.scale,
+            sign=np.sign(phi[chosen]).astype(np.int64),
+            tables=tables,
         )
-        terms, signs = tally.terms[chosen], np.sign(phi[chosen]).astype(np.int64)
-        ranked = Ranked(np.full(len(terms), label), terms, mi, chi2, signs, tables)
-        if top == 0:  # Every term, in no order.
-            return ranked
-        order = self._best_first(mi if self.by == "mi" else chi2, terms, top)
-        return Ranked(*(field[..., order] for field in ranked))
 
-    def _with_absent(self, tally: Tally, top: int | None) -> Tally:
-        """With the terms that the class lacks and that could rank, which are the frequent ones."""
-        absent = self._by_frequency
-        if not len(absent):
-            return tally
-        if top and len(absent) > top + len(tally.terms):
-            frequencies = self.totals[absent]
-            least = frequencies[top + len(tally.terms)]
-            absent = absent[: np.searchsorted(-frequencies, -least, side="right")]
-        absent = absent[~np.isin(absent, tally.terms)]
-        counts = np.pad(tally.counts, ((0, 0), (0, len(absent))))
-        return Tally(np.append(tally.terms, absent), counts, tally.events)
+    def _with_absent(self, group: GroupCounts, top: int | None) -> GroupCounts:
+        """With the terms that the group lacks and that could rank, which are the frequent ones."""
+        candidates = self._by_frequency
+        if not len(candidates):
+            return group
+        if top is not None and len(candidates) > top + len(group.terms):
+            frequencies = self.totals[candidates]
+            least = frequencies[top + len(group.terms)]
+            candidates = candidates[: np.searchsorted(-frequencies, -least, side="right")]
+        absent = candidates[~np.isin(candidates, group.terms)]
+        counts = np.pad(group.counts, ((0, 0), (0, len(absent))))
+        return GroupCounts(np.append(group.terms, absent), counts, group.events)
 
-    def _contenders(self, phi: Array, tally: Tally, top: int | None) -> Array:
+    def _correlations(self, group: GroupCounts) -> Array:
+        """The φ of each term with the group. Its sign is exact if the counts are whole."""
+        size = float(group.events[0])
+        # Both counts are times the total, which spares a division that would round.
+        expected = self.totals[group.terms] * size
+        phi: Array = group.counts[0] * self.total
+        phi -= expected
+        if self.counts.has_survey_weights:
+            phi[np.abs(phi) <= _ROUNDING_OF_EXPECTED * expected] = 0
+        group_spread = math.sqrt(max(size * (self.total - size), 0))
+        if group_spread == 0:
+            return np.zeros_like(phi)
+        phi *= self._inverse_spread[group.terms] / group_spread
+        return phi
+
+    def _contenders(self, phi: Array, group: GroupCounts, top: int | None) -> Array:
         """The terms of the right sign that could be in the top: χ² = nφ², and I ≤ φ²."""
         strength = _STRENGTHS[self.sign](phi)
-        has_sign = (strength > 0) | (self.sign == "both")
-        chosen = np.flatnonzero(has_sign & self.is_eligible[tally.terms])
-        if not top or len(chosen) <= top:
+        is_wanted = self.is_eligible[group.terms]
+        if self.sign != "both":
+            is_wanted &= strength > 0
+        chosen = np.flatnonzero(is_wanted)
+        if top is None or len(chosen) <= top:
             return chosen
         strength = strength[chosen]
-        floor = np.partition(strength, -top)[-top]
+        bound = _kth_largest(strength, top)
         if self.by == "mi":
-            known = plugin.information_of_tables(self._tables(tally, chosen[strength >= floor])[0])
-            floor = math.sqrt(np.partition(known, -top)[-top])
-        return np.compress(strength >= floor * (1 - 1e-6), chosen)
+            strongest = self._tables(group, chosen[strength >= bound])
+            bound = math.sqrt(_kth_largest(plugin.information_of_tables(strongest[0]), top))
+        return np.compress(strength >= bound * (1 - _MARGIN_OF_BOUND), chosen)
 
-    def _tables(self, tally: Tally, chosen: Array) -> Array:
-        inside = tally.counts[:, chosen]
-        size, events = tally.events[:, None], self.counts.events[:, None]
-        outside = self._less(self.counts.totals[:, tally.terms[chosen]], inside)
-        absent = [self._less(size, inside), self._less(events, size + outside)]
-        return np.moveaxis(np.array([[inside, outside], absent]), 2, 0)
+    def _tables(self, group: GroupCounts, chosen: Array) -> Array:
+        """For some of the group's terms, as in `ScoredTerms`."""
+        size = group.events[:, None]
+        inside = group.counts[:, chosen]
+        outside = self._subtract(self.counts.totals[:, group.terms[chosen]], inside)
+        absent_inside = self._subtract(size, inside)
+        absent_outside = self._subtract(self.counts.events[:, None], size + outside)
+        return np.moveaxis(np.array([[inside, outside], [absent_inside, absent_outside]]), 2, 0)
 
-    def _less(self, whole: Any, part: Array) -> Array:
+    def _subtract(self, whole: Array | float, part: Array) -> Array:
         """Subtracting sums that were rounded leaves a little where there should be nothing."""
         rest: Array = whole - part
-        if len(self.counts.events) > 1 or self.total > _EXACT_WHOLE:
+        if self.counts.has_survey_weights or self.total > _EXACT_WHOLE:
             rest[rest < _ROUNDING_OF_SUMS * whole] = 0
         return rest
 
-    def _best_first(self, scores: Array, terms: Array, top: int | None) -> Array:
-        scores, kept = plugin.comparable(scores), np.arange(len(scores))
-        if top is not None and len(scores) > top:
-            kept = np.flatnonzero(scores >= np.partition(scores, -top)[-top])
-        keys = self.counts.names[terms[kept]].astype(str) if self.counts.is_text else terms[kept]
-        kept = kept[np.argsort(keys)]
-        best: Array = kept[plugin.best_first(scores[kept])][:top]
-        return best
+    def _scores(self, scored: ScoredTerms) -> Array:
+        return scored.mi if self.by == "mi" else scored.chi2
+
+    def _best_first(
+        self, scored: ScoredTerms, top: int | None, among: Array | None = None
+    ) -> ScoredTerms:
+        """The `top` rows in order: of all the rows, or of those in `among`."""
+        rows = np.arange(len(scored.term)) if among is None else among
+        scores = plugin.comparable(self._scores(scored)[rows])
+        if top is not None and len(rows) > top:
+            is_in_top = scores >= _kth_largest(scores, top)
+            rows, scores = rows[is_in_top], scores[is_in_top]
+        terms = scored.term[rows]
+        by_name = np.argsort(self.counts.names[terms].astype(str) if self.counts.is_text else terms)
+        order = by_name[plugin.best_first(scores[by_name])]
+        return scored.take(rows[order[:top]])
 
     def _pvalues(self, tables: Array) -> Array:
         pvalues = np.empty(tables.shape[-1])
@@ -154,65 +200,85 @@ class Scorer:
             pvalues[span] = TwoWay.of_batch(counts, self.scale, *squares).pvalues()[0]
         return pvalues
 
-    def _best_labels(self) -> Ranked:
-        """By term code. A term with no label of the right sign has the code -1."""
-        size, labels = len(self.totals), range(len(self.counts.labels))
-        label, term, sign = np.full((3, size), -1)
-        mi, chi2 = np.full((2, size), -1.0)
-        best = Ranked(label, term, mi, chi2, sign, np.zeros((len(self.counts.events), 2, 2, size)))
-        for ranked in self._in_turn(lambda label: self._rank(label, 0), labels):
-            score = plugin.comparable(getattr(ranked, self.by))
-            record = plugin.comparable(getattr(best, self.by)[ranked.term])
+    def _best_labels(self) -> ScoredTerms:
+        """A row for each term code. Its `term` is -1 if no label has the right sign."""
+        size = len(self.totals)
+        best = ScoredTerms(
+            label=np.full(size, -1),
+            term=np.full(size, -1),
+            mi=np.full(size, -1.0),
+            chi2=np.full(size, -1.0),
+            sign=np.full(size, -1),
+            tables=np.zeros((len(self.counts.events), 2, 2, size)),
+        )
+        for scored in self._in_turn(self._score, range(len(self.counts.labels))):
+            score = plugin.comparable(self._scores(scored))
+            record = plugin.comparable(self._scores(best)[scored.term])
             # With two labels, a term scores the same for both. It points to the positive one.
-            wins = (score > record) | ((score == record) & (ranked.sign > best.sign[ranked.term]))
-            for ours, theirs in zip(best, ranked, strict=True):
-                ours[..., ranked.term[wins]] = theirs[..., wins]
+            wins = (score > record) | ((score == record) & (scored.sign > best.sign[scored.term]))
+            for best_field, field in zip(best, scored, strict=True):
+                best_field[..., scored.term[wins]] = field[..., wins]
         return best
 
-    def _in_turn(self, function: Callable[[Any], Any], classes: Sequence[Any]) -> Iterator[Any]:
+    def _in_turn(
+        self, function: Callable[[Task], Result], groups: Sequence[Task]
+    ) -> Iterator[Result]:
         """On threads, but with only a few results alive at once."""
-        for span in spans(len(classes), _CLASSES_AT_ONCE):
-            yield from run(function, classes[span], self.n_jobs, self.counts.work)
+        for span in spans(len(groups), _GROUPS_AT_ONCE):
+            yield from run(function, groups[span], self.n_jobs, self.counts.work)
 
     def _against_whole_label(self) -> tuple[Array, Array, Array]:
-        """I(T;Y) and χ² of every term, and the events[kind, part].
+        """I(T;Y) and χ² of every term, and the events[kind, combination].
 
-        The parts that lack a term count as one, which changes neither.
+        A term's table has a column for each combination of labels. Those that lack the term count
+        as one column, which changes neither score.
         """
-        counts, totals, total = self.counts, self.totals, self.total
-        shares = np.array([totals, self._less(total, totals)]) / total
-        deviance, chi2 = np.zeros((2, len(totals)))
-        of_all, covered = np.zeros((2, 1)), np.zeros((2, len(totals)))
-        sizes = []
+        term_count = len(self.totals)
+        shares = np.array([self.totals, self._subtract(self.total, self.totals)]) / self.total
+        deviance = np.zeros(term_count)
+        chi2 = np.zeros(term_count)
 
-        def add(terms: Array | slice, column: Array, size: Array) -> None:
+        def add_column(terms: Array | slice, present: Array, absent: Array, size: Array) -> None:
+            observed = np.array([present, absent])
             expected = size * shares[:, terms]
-            deviance[terms] += plugin.deviance_terms(column, expected).sum(axis=0)
-            chi2[terms] += plugin.pearson_terms(column, expected).sum(axis=0)
+            deviance[terms] += plugin.deviance_terms(observed, expected).sum(axis=0)
+            chi2[terms] += plugin.pearson_terms(observed, expected).sum(axis=0)
 
-        for terms, found, events in self._in_turn(counts.of_part, counts.parts):
-            add(terms, np.array([found[0], self._less(events[0], found[0])]), events[0])
-            size = plugin.coarse_and_fine(events[:1], total)
-            of_all += size
-            covered[:, terms] += size
-            sizes.append(events)
-        lacking = np.maximum((of_all - covered).sum(axis=0), 0)
-        add(slice(None), np.array([np.zeros(len(totals)), lacking]), lacking)
-        mi = plugin.information_from(deviance, total)
-        return mi, chi2 * (mi > 0) * self.scale, np.transpose(sizes)
+        # The events of all combinations, and of those that have each term. Each is kept as a coarse
+        # and a fine part, so that their difference loses no small combination.
+        in_all = np.zeros((2, 1))
+        in_those_with_term = np.zeros((2, term_count))
+        sizes = []
+        for group in self._in_turn(self.counts.of_combination, self.counts.combinations):
+            present = group.counts[0]
+            size = group.events[0]
+            add_column(group.terms, present, self._subtract(size, present), size)
+            split_size = plugin.coarse_and_fine(group.events[:1], self.total)
+            in_all += split_size
+            in_those_with_term[:, group.terms] += split_size
+            sizes.append(group.events)
+        lacking = np.maximum((in_all - in_those_with_term).sum(axis=0), 0)
+        add_column(slice(None), np.zeros(term_count), lacking, lacking)
+        mi = plugin.information_from(deviance, self.total)
+        return mi, np.where(mi > 0, chi2 * self.scale, 0.0), np.transpose(sizes)
 
     def _whole_label_pvalues(self, terms: Array, mi: Array, sizes: Array) -> Array:
         """G's mean and variance depend only on how often a term occurs, which many terms share."""
-        distinct, kind = np.unique(self.counts.totals[:, terms], axis=1, return_inverse=True)
-        n, moments = self.total * self.scale, np.empty((2, distinct.shape[1]))
-        for span in spans(distinct.shape[1], max(_TABLES_AT_ONCE // sizes.shape[1], 1)):
-            present = distinct[:, span]
-            x = np.stack([present, self._less(self.counts.events[:, None], present)], axis=1)
-            y = np.repeat(sizes[:, :, None], present.shape[1], axis=2)
-            shuffled = Shuffled(
-                Margins.of_batch(*x), Margins.of_batch(*y), np.full(present.shape[1], n)
-            )
+        frequencies, places = np.unique(self.counts.totals[:, terms], axis=1, return_inverse=True)
+        n = self.total * self.scale
+        moments = np.empty((2, frequencies.shape[1]))
+        for span in spans(frequencies.shape[1], max(_TABLES_AT_ONCE // sizes.shape[1], 1)):
+            present = frequencies[:, span]
+            absent = self._subtract(self.counts.events[:, None], present)
+            batch = present.shape[1]
+            of_terms = Margins.of_batch(*np.stack([present, absent], axis=1))
+            of_labels = Margins.of_batch(*np.repeat(sizes[:, :, None], batch, axis=2))
+            shuffled = Shuffled(of_terms, of_labels, np.full(batch, n))
             moments[:, span] = 2 * n * shuffled.mean(), shuffled.variance_of_g()
-        mean, variance = moments[:, kind.ravel()]
+        mean, variance = moments[:, places.ravel()]
         dof = np.full(len(mi), np.count_nonzero(sizes[0]) - 1.0)
         return significance.matched_pvalues(2 * n * mi, mean, variance, dof)
+
+
+def _kth_largest(values: Array, k: int) -> float:
+    return float(np.partition(values, -k)[-k])

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import operator
 import unicodedata
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from infotheory.columns.texts import as_text
 
 if TYPE_CHECKING:
     import regex
 
+Tokenizer: TypeAlias = Callable[[str], Iterable[Hashable]]
+
 # Letters of the scripts that are written without spaces and cut into pairs.
 CJK = r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}]&&[\p{L}\p{Nl}]]"
 
+# The soft hyphen, the word joiner, the byte order mark, and the choice of a glyph.
+_INVISIBLE = r"[\u00ad\u2060\ufeff\p{Variation_Selector}]"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{CJK}]"
 _WORD_PART = rf"[{_LETTER}\p{{M}}]"
 _EMOJI = r"[\p{Extended_Pictographic}--[©®]]\p{Emoji_Modifier}?"
@@ -47,6 +52,18 @@ def tokenize(text: str) -> list[str]:
     and numbers their separators. `c++`, `c#`, currency signs and emoji are terms. A run of Chinese
     or Japanese is cut into overlapping pairs of characters.
 
+    Parameters
+    ----------
+    text : str
+        A missing value is an empty text.
+
+    Returns
+    -------
+    list of str
+        The terms, in the order of the text.
+
+    Examples
+    --------
     >>> tokenize("Don't pay £1,000 for C++ in 北京市!")
     ["don't", 'pay', '£', '1,000', 'for', 'c++', 'in', '北京', '京市']
     """
@@ -65,8 +82,8 @@ def fold(text: str) -> str:
     """One spelling for the forms that a reader takes as the same."""
     if text.isascii():
         return text.lower()
+    text = pattern(_INVISIBLE).sub("", text)
     # These go first: NFKC would make "™" letters of the word before it, and "´" a space.
-    text = pattern(r"[\u00ad\u2060\ufeff\p{Variation_Selector}]").sub("", text)
     text = text.replace("™", " ").replace("’", "'").replace("´", "'")
     folded = unicodedata.normalize("NFKC", text).casefold()
     # The Turkish İ folds to an i with a second dot.
@@ -77,4 +94,6 @@ def fold(text: str) -> str:
 
 def _as_pairs(match: regex.Match[str]) -> str:
     run = match[0]
-    return " ".join(map(operator.add, run, run[1:])) or run
+    if len(run) == 1:
+        return run
+    return " ".join(map(operator.add, run, run[1:]))

@@ -4,45 +4,72 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from infotheory.aliases import Vector
 from infotheory.arguments import unit
 from infotheory.columns.texts import Texts, as_text, read_text_weights
 from infotheory.errors import InputError, check_count
 from infotheory.estimators import plugin
+from infotheory.glossary import documented
 from infotheory.runtime import interrupts
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.threads import spans
 from infotheory.text.characters import read_characters
 from infotheory.text.tokens import fold
 
+# Positions are 32-bit integers.
 MOST_CHARACTERS = 2_000_000_000
 
 _POSITIONS_AT_ONCE = 1 << 22
 
 
+@documented
 def discover_words(
-    texts: Any,
+    texts: Vector,
     max_length: int = 4,
     min_count: int = 3,
     known: Iterable[str] | None = None,
     *,
-    weights: Any = None,
+    weights: Vector | None = None,
     base: float | None = None,
 ) -> pd.DataFrame:
     """Words of 2 to `max_length` characters in Chinese, Japanese, Thai, Lao, Khmer or Burmese.
 
-    A word's characters hold together, and what stands beside it varies (Jin and Tanaka-Ishii,
-    2006). `cohesion` is the normalised PMI of its weakest split, and `left_entropy` and
-    `right_entropy` are those of its neighbours. `score` is the cohesion times the smaller entropy,
-    over the length. Words in `known` are left out.
+    A word's characters hold together, and what stands beside it varies. So its score is
+    cohesion · min(left entropy, right entropy) / length. The cohesion is the normalised PMI of its
+    weakest split, and the entropies are those of its neighbours.
 
     Anything else, such as punctuation, a Latin word or the end of a text, is a boundary. No word
     spans one, and each counts as a different neighbour.
 
+    Parameters
+    ----------
+    texts : vector
+        Strings, or lists of tokens with a boundary between each two.
+    max_length : int, default 4
+        The most characters in a word. A letter with its marks is one character.
+    min_count : int, default 3
+        Rarer strings are left out.
+    known : list of str, optional
+        Words to leave out, such as a dictionary's.
+    weights : vector, optional
+        One for each text. Whole weights are repeat counts, and any others are survey weights.
+    {shared}
+
+    Returns
+    -------
+    DataFrame
+        By word, best first: `count`, `cohesion`, `left_entropy`, `right_entropy` and `score`.
+
+    References
+    ----------
+    Jin and Tanaka-Ishii (2006), for the entropy of the neighbours.
+
+    Examples
+    --------
     >>> discover_words(["我吃苹果", "苹果很甜", "买苹果吗"]).index.tolist()
     ['苹果']
     """
@@ -57,109 +84,138 @@ def discover_words(
             f"texts is past the limit of {MOST_CHARACTERS:,} characters. Pass a sample."
         )
     codes, spellings, lengths = read_characters(documents)
-    read = read_text_weights(texts, len(lengths), weights)
-    mass = None
-    if read is not None:
-        mass = np.append(0, np.repeat(read.values * (read.size / read.values.sum()), lengths))
-        codes = np.where(mass > 0, codes, 0)
+    text_weights = read_text_weights(texts, len(lengths), weights)
+    character_weights = None
+    if text_weights is not None:
+        scaled = text_weights.values * (text_weights.size / text_weights.values.sum())
+        character_weights = np.append(0, np.repeat(scaled, lengths))
+        codes = np.where(character_weights > 0, codes, 0)
     if not codes.any():
         raise InputError(
             "texts has no characters of a script that is written without spaces. For phrases in "
             "other scripts, use collocations."
         )
-    counter = _Counter(codes, len(spellings), mass, min_count if min_count > 1 else 0)
-    parts = [counter.longer(spellings) for _ in range(max_length - 1)]
-    result = pd.concat(parts).rename_axis("word")
+
+    counter = _StringCounter(codes, spellings, character_weights, min_count if min_count > 1 else 0)
+    words = pd.concat([counter.score_longer() for _ in range(max_length - 1)]).rename_axis("word")
     if known is not None:
-        result = result[~result.index.isin([fold(as_text(word)) for word in known])]
-    result[["left_entropy", "right_entropy", "score"]] /= nats
-    if read is None or read.whole:
-        result["count"] = result["count"].round().astype(np.int64)
-    result = result.sort_index()
-    return result.iloc[plugin.best_first(result["score"].to_numpy())]
+        words = words[~words.index.isin([fold(as_text(word)) for word in known])]
+    words[["left_entropy", "right_entropy", "score"]] /= nats
+    if text_weights is None or text_weights.whole:
+        words["count"] = words["count"].round().astype(np.int64)
+    words = words.sort_index()
+    return words.iloc[plugin.best_first(words["score"].to_numpy())]
 
 
 @dataclass
-class _Level:
-    """The frequent strings of one length: their counts, and their codes less the first or last."""
+class _Strings:
+    """The frequent strings of one length. A string's code is its place in these arrays.
 
+    `prefixes` and `suffixes` have the code of each without its last or its first character. Its key
+    is its prefix times the size of the alphabet, plus its last character.
+    """
+
+    keys: pd.Index
+    spellings: Array
     counts: Array
-    prefix: Array
-    suffix: Array
-    spelled: Array
+    prefixes: Array
+    suffixes: Array
 
 
-class _Counter:
+class _StringCounter:
     """Counts strings one length at a time. Only a frequent string can grow into a frequent one."""
 
-    def __init__(self, codes: Array, alphabet: int, mass: Array | None, min_count: float) -> None:
-        self.codes, self.alphabet, self.mass, self.min_count = codes, alphabet, mass, min_count
-        # Where the strings of the current length start, and which string is there.
-        self.at = np.flatnonzero(codes).astype(np.int32)
-        self.string = codes[self.at].astype(np.int32)
-        counts = np.bincount(self.string, self._weights(), alphabet)
+    def __init__(
+        self, characters: Array, spellings: Array, weights: Array | None, min_count: int
+    ) -> None:
+        self.characters = characters
+        self.alphabet_size = len(spellings)
+        self.weights = weights
+        self.min_count = min_count
+        # Where the strings of the current length start, and the code of the string that is there.
+        self.starts = np.flatnonzero(characters).astype(np.int32)
+        self.codes = characters[self.starts].astype(np.int32)
+        counts = np.bincount(self.codes, self._weights_at_starts(), self.alphabet_size)
         self.total = float(counts.sum())
-        self.levels = [_Level(counts, counts[:0], counts[:0], counts[:0])]
-        self.keys = pd.Index(np.arange(alphabet))
-        self._extensions = self._count_neighbors(1)
+        # A single character's prefix and suffix are the empty string, whose code is 0.
+        empty = np.zeros(self.alphabet_size, dtype=np.int64)
+        keys = pd.Index(np.arange(self.alphabet_size))
+        self.by_length = {1: _Strings(keys, spellings, counts, empty, empty)}
+        self._right_neighbors = self._count_neighbors(offset=1)
 
-    def longer(self, spellings: Array) -> pd.DataFrame:
+    def score_longer(self) -> pd.DataFrame:
         """Move on to the strings of one more character, and score them."""
-        length, shorter = len(self.levels) + 1, self.levels[-1]
-        keys, counts = self._extensions
-        is_frequent = (counts >= self.min_count * (1 - 1e-12)) & (keys % self.alphabet > 0)
-        keys, counts = keys[is_frequent], counts[is_frequent]
-        prefix, last = np.divmod(keys, self.alphabet)
-        tail = last if length == 2 else shorter.suffix[prefix] * self.alphabet + last
-        spelled = (spellings if length == 2 else shorter.spelled)[prefix] + spellings[last]
-        self.levels.append(_Level(counts, prefix, self.keys.get_indexer(tail), spelled))
-        self.keys = pd.Index(keys)
-        for span in spans(len(self.at), _POSITIONS_AT_ONCE):
-            self.string[span] = self.keys.get_indexer(self._keys(length - 1, span))
-        self.at, self.string = self.at[self.string >= 0], self.string[self.string >= 0]
-        left = self._entropy(*self._count_neighbors(-1), counts)
-        self._extensions = self._count_neighbors(length)
-        right = self._entropy(*self._extensions, counts)
-        cohesion = self._cohesion()
+        length = len(self.by_length) + 1
+        strings = self._extend(self.by_length[length - 1])
+        self.by_length[length] = strings
+        for span in spans(len(self.starts), _POSITIONS_AT_ONCE):
+            self.codes[span] = strings.keys.get_indexer(self._keys(length - 1, span))
+        is_frequent = self.codes >= 0
+        self.starts = self.starts[is_frequent]
+        self.codes = self.codes[is_frequent]
+
+        left = self._entropy(*self._count_neighbors(offset=-1), strings.counts)
+        self._right_neighbors = self._count_neighbors(offset=length)
+        right = self._entropy(*self._right_neighbors, strings.counts)
+        cohesion = self._cohesion(length)
         columns = {
-            "count": counts,
+            "count": strings.counts,
             "cohesion": cohesion,
             "left_entropy": left,
             "right_entropy": right,
             "score": cohesion * np.minimum(left, right) / length,
         }
-        return pd.DataFrame(columns, spelled)
+        return pd.DataFrame(columns, strings.spellings)
 
-    def _weights(self) -> Array | None:
-        return None if self.mass is None else self.mass[self.at]
+    def _extend(self, shorter: _Strings) -> _Strings:
+        """The frequent strings among those that are one of these and its right neighbour."""
+        keys, counts = self._right_neighbors
+        is_boundary = keys % self.alphabet_size == 0
+        is_kept = (counts >= self.min_count * (1 - 1e-12)) & ~is_boundary
+        keys, counts = keys[is_kept], counts[is_kept]
+        prefixes, lasts = np.divmod(keys, self.alphabet_size)
+        suffixes = shorter.keys.get_indexer(shorter.suffixes[prefixes] * self.alphabet_size + lasts)
+        spellings = shorter.spellings[prefixes] + self.by_length[1].spellings[lasts]
+        return _Strings(pd.Index(keys), spellings, counts, prefixes, suffixes)
+
+    def _weights_at_starts(self) -> Array | None:
+        return None if self.weights is None else self.weights[self.starts]
 
     def _keys(self, offset: int, span: slice) -> Array:
-        neighbors = self.codes[self.at[span] + offset]
-        keys: Array = self.string[span] * np.int64(self.alphabet) + neighbors
+        """Of the string at each start, with the character that is `offset` from there."""
+        neighbors = self.characters[self.starts[span] + offset]
+        keys: Array = self.codes[span] * np.int64(self.alphabet_size) + neighbors
         return keys
 
     def _count_neighbors(self, offset: int) -> tuple[Array, Array]:
-        """Each string with each character that occurs `offset` from its start, and how often."""
+        """The distinct `_keys`, and their counts."""
         keys = self._keys(offset, slice(None))
-        if self.mass is None:
+        if self.weights is None:
             return interrupts.unique(keys, return_counts=True)
-        cell, distinct = interrupts.factorize(keys)
-        return distinct, np.bincount(cell, self._weights(), len(distinct))
+        places, distinct = interrupts.factorize(keys)
+        return distinct, np.bincount(places, self._weights_at_starts(), len(distinct))
 
     def _entropy(self, keys: Array, counts: Array, totals: Array) -> Array:
-        string, neighbor = np.divmod(keys, self.alphabet)
+        """Of the neighbours of each string."""
+        strings, neighbors = np.divmod(keys, self.alphabet_size)
         # Each boundary is a neighbour of its own, seen once.
-        each = np.where(neighbor == 0, np.minimum(counts, 1), counts)
-        return np.bincount(string, counts * np.log(totals[string] / each), len(totals)) / totals
+        times_seen = np.where(neighbors == 0, np.minimum(counts, 1), counts)
+        surprises = np.log(totals[strings] / times_seen)
+        return np.bincount(strings, counts * surprises, len(totals)) / totals
 
-    def _cohesion(self) -> Array:
-        *shorter, level = self.levels
-        heads, tails = [level.prefix], [level.suffix]
-        for own in shorter[:0:-1]:
-            heads.append(own.prefix[heads[-1]])
-            tails.append(own.suffix[tails[-1]])
-        splits = zip(shorter, heads[::-1], shorter[::-1], tails, strict=True)
-        parts = ((first.counts[head], last.counts[tail]) for first, head, last, tail in splits)
-        npmi = [plugin.pointwise_information(level.counts, *own, self.total)[1] for own in parts]
-        weakest: Array = np.min(npmi, axis=0)
+    def _cohesion(self, length: int) -> Array:
+        """For each string, the least normalised PMI between a head and the tail that follows."""
+        strings = self.by_length[length]
+        # The codes of the heads and the tails of each length.
+        heads = {length - 1: strings.prefixes}
+        tails = {length - 1: strings.suffixes}
+        for size in range(length - 1, 1, -1):
+            heads[size - 1] = self.by_length[size].prefixes[heads[size]]
+            tails[size - 1] = self.by_length[size].suffixes[tails[size]]
+        weakest: Array = np.full(len(strings.counts), np.inf)
+        for size in range(1, length):
+            of_head = self.by_length[size].counts[heads[size]]
+            of_tail = self.by_length[length - size].counts[tails[length - size]]
+            _, npmi = plugin.pointwise_information(strings.counts, of_head, of_tail, self.total)
+            weakest = np.minimum(weakest, npmi)
         return weakest
