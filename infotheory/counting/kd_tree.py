@@ -1,4 +1,4 @@
-"""Arranges points into blocks of rows that lie close together, for the neighbour searches."""
+"""A k-d tree with large leaves, for the neighbour searches. Its shape is the order of its rows."""
 
 from __future__ import annotations
 
@@ -13,50 +13,49 @@ from infotheory.runtime.arrays import Array
 from infotheory.runtime.runs import starts_of
 
 
-class Blocks(NamedTuple):
-    """`points[column, row]`, where the rows of group g start at `starts[g]`.
+class KdTree(NamedTuple):
+    """`points[column, row]`, with a tree for each group. Group g's rows start at `starts[g]`.
 
-    Each group is halved, at a multiple of `size`, until its parts have at most `size` rows. Where
-    a second half starts, `axes` has the column that it was cut along and `cuts` its least value
-    there. Cut along one column, the blocks are simply in sorted order.
+    A node is a run of rows. It is halved, at a multiple of `leaf_size`, unless it has at most that
+    many. At the row where a second half starts, `axes` has the column that it was cut along and
+    `cuts` its least value there. Cut along one column, the rows are simply in sorted order.
     """
 
     points: Array
     starts: Array
     axes: Array
     cuts: Array
-    size: int
+    leaf_size: int
 
 
-def arrange(
-    coordinates: Sequence[Array], groups: Array, cut_columns: int, size: int
-) -> tuple[Blocks, Array]:
-    """Blocks cut along the first few columns in turn, and the rows in their new order.
+def build_tree(
+    coordinates: Sequence[Array], groups: Array, cut_columns: int, leaf_size: int
+) -> tuple[KdTree, Array]:
+    """A tree cut along the first few columns in turn, and the rows in their new order.
 
-    `size` is a power of two.
+    `leaf_size` is a power of two.
     """
     starts = starts_of(np.bincount(groups))
     axes = np.zeros(len(groups), np.min_scalar_type(cut_columns))
     if cut_columns == 1:
         order = sorted_by_group(coordinates[0], groups)
         points = np.stack([column[order] for column in coordinates])
-        return Blocks(points, starts, axes, points[0], size), order
-    order, cuts = (
-        interrupts.argsort(groups, kind="stable"),
-        np.zeros(len(groups), coordinates[0].dtype),
-    )
-    long_groups = np.flatnonzero(np.diff(starts) > size)
-    runs = [(int(starts[group]), int(starts[group + 1]), 0) for group in long_groups]
-    while runs:
-        first, end, axis = runs.pop()
-        half = (end - first + size) // 2 // size * size
+        return KdTree(points, starts, axes, points[0], leaf_size), order
+    order = interrupts.argsort(groups, kind="stable")
+    cuts = np.zeros(len(groups), coordinates[0].dtype)
+    long_groups = np.flatnonzero(np.diff(starts) > leaf_size)
+    uncut = [(int(starts[group]), int(starts[group + 1]), 0) for group in long_groups]
+    while uncut:
+        first, end, axis = uncut.pop()
+        # To the nearest multiple of the leaf size. The kernels' `_next_leaf` must find the same.
+        half = (end - first + leaf_size) // 2 // leaf_size * leaf_size
         rows = order[first:end]
         rows[:] = rows[coordinates[axis][rows].argpartition(half)]
         middle = first + half
         axes[middle] = axis
         cuts[middle] = coordinates[axis][rows[half]]
         for low, high in ((first, middle), (middle, end)):
-            if high - low > size:
-                runs.append((low, high, (axis + 1) % cut_columns))
+            if high - low > leaf_size:
+                uncut.append((low, high, (axis + 1) % cut_columns))
     points = np.stack([column[order] for column in coordinates])
-    return Blocks(points, starts, axes, cuts, size), order
+    return KdTree(points, starts, axes, cuts, leaf_size), order

@@ -1,6 +1,6 @@
-"""Compiled neighbour searches in the max norm, which sweep outward over blocks of rows.
+"""Compiled neighbour searches in the max norm, which sweep outward over a tree's leaves.
 
-The distances to a whole block are taken one column at a time, in loops that vectorise. Indexes are
+The distances to a whole leaf are taken one column at a time, in loops that vectorise. Indexes are
 unsigned there, because Numba's check for negative ones would prevent that.
 """
 
@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.counting.kd_tree import Blocks
+from infotheory.counting.kd_tree import KdTree
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.compiler import inlined, kernel
 
@@ -17,66 +17,68 @@ _DEEPEST = 64
 
 
 @kernel
-def find_radii(blocks: Blocks, queries: Array, groups: Array, ks: Array, radii: Array) -> None:
+def find_radii(tree: KdTree, queries: Array, groups: Array, ks: Array, radii: Array) -> None:
     """The distance from each of `queries[query, column]` to its ks-th nearest row."""
     stack = np.empty((_DEEPEST, 3), np.int64)
-    distances = np.empty(blocks.size, queries.dtype)
+    distances = np.empty(tree.leaf_size, queries.dtype)
     nearest = np.empty(ks.max(), queries.dtype)
     for query in range(len(queries)):
         last = ks[query] - 1
         nearest[:] = np.iinfo(queries.dtype).max
-        depth = _begin(blocks, groups[query], stack)
+        depth = _push_root(tree, groups[query], stack)
         while True:
-            first, rows, depth = _next_block(blocks, queries, query, nearest[last], stack, depth)
+            first, rows, depth = _next_leaf(tree, queries, query, nearest[last], stack, depth)
             if not rows:
                 break
-            _measure(blocks, queries, query, 0, queries.shape[1], first, rows, distances, 0)
+            _fill_distances(tree, queries, query, 0, queries.shape[1], first, rows, distances, 0)
             _keep_nearest(distances, rows, nearest, last)
         radii[query] = nearest[last]
 
 
 @kernel
-def count_closer(blocks: Blocks, queries: Array, groups: Array, radii: Array, out: Array) -> None:
+def count_closer(tree: KdTree, queries: Array, groups: Array, radii: Array, out: Array) -> None:
     """How many rows are closer to each query than its radius."""
     stack = np.empty((_DEEPEST, 3), np.int64)
-    distances = np.empty(blocks.size, queries.dtype)
+    distances = np.empty(tree.leaf_size, queries.dtype)
     for query in range(len(queries)):
         out[query] = 0
-        depth = _begin(blocks, groups[query], stack)
+        depth = _push_root(tree, groups[query], stack)
         while True:
-            first, rows, depth = _next_block(blocks, queries, query, radii[query], stack, depth)
+            first, rows, depth = _next_leaf(tree, queries, query, radii[query], stack, depth)
             if not rows:
                 break
-            _measure(blocks, queries, query, 0, queries.shape[1], first, rows, distances, 0)
+            _fill_distances(tree, queries, query, 0, queries.shape[1], first, rows, distances, 0)
             out[query] += _count_below(distances, rows, radii[query])
 
 
 @kernel
 def count_given(
-    blocks: Blocks, queries: Array, groups: Array, ks: Array, x_start: int, y_start: int, out: Array
+    tree: KdTree, queries: Array, groups: Array, ks: Array, x_start: int, y_start: int, out: Array
 ) -> None:
     """How many rows are closer than the ks-th nearest in (z, x, y): in z, in (z, x), in (z, y).
 
-    The columns are z's, x's and then y's, and the blocks are cut along z's alone. So the blocks
+    The columns are z's, x's and then y's, and the tree is cut along z's alone. So the leaves
     that the search visits hold every row that counts, and their distances are kept for that.
     """
     stack = np.empty((_DEEPEST, 3), np.int64)
-    in_z = np.empty(blocks.points.shape[1], queries.dtype)
+    in_z = np.empty(tree.points.shape[1], queries.dtype)
     in_xz, in_yz = np.empty_like(in_z), np.empty_like(in_z)
-    distances = np.empty(blocks.size, queries.dtype)
+    distances = np.empty(tree.leaf_size, queries.dtype)
     nearest = np.empty(ks.max(), queries.dtype)
     for query in range(len(queries)):
         last = ks[query] - 1
         nearest[:] = np.iinfo(queries.dtype).max
-        depth = _begin(blocks, groups[query], stack)
+        depth = _push_root(tree, groups[query], stack)
         seen = 0
         while True:
-            first, rows, depth = _next_block(blocks, queries, query, nearest[last], stack, depth)
+            first, rows, depth = _next_leaf(tree, queries, query, nearest[last], stack, depth)
             if not rows:
                 break
-            _measure(blocks, queries, query, 0, x_start, first, rows, in_z, seen)
-            _measure(blocks, queries, query, x_start, y_start, first, rows, in_xz, seen)
-            _measure(blocks, queries, query, y_start, queries.shape[1], first, rows, in_yz, seen)
+            _fill_distances(tree, queries, query, 0, x_start, first, rows, in_z, seen)
+            _fill_distances(tree, queries, query, x_start, y_start, first, rows, in_xz, seen)
+            _fill_distances(
+                tree, queries, query, y_start, queries.shape[1], first, rows, in_yz, seen
+            )
             for row in range(np.uint64(rows)):
                 at = np.uint64(seen) + row
                 distances[row] = max(in_z[at], in_xz[at], in_yz[at])
@@ -93,26 +95,31 @@ def count_given(
 
 
 @inlined
-def _begin(blocks: Blocks, group: int, stack: Array) -> int:
-    """Each entry of the stack is a run of rows, and how far the query is from them at least."""
-    stack[0, 0], stack[0, 1], stack[0, 2] = blocks.starts[group], blocks.starts[group + 1], 0
+def _push_root(tree: KdTree, group: int, stack: Array) -> int:
+    """Gives the depth. An entry is a node's first and end rows, and a bound on its distance."""
+    stack[0, 0], stack[0, 1], stack[0, 2] = tree.starts[group], tree.starts[group + 1], 0
     return 1
 
 
 @inlined
-def _next_block(
-    blocks: Blocks, queries: Array, query: int, radius: int, stack: Array, depth: int
+def _next_leaf(
+    tree: KdTree, queries: Array, query: int, radius: int, stack: Array, depth: int
 ) -> tuple[int, int, int]:
-    """The first row and length of a block within the radius, nearer ones first, and the depth."""
+    """The first row and length of a leaf within the radius, nearer ones first, and the depth.
+
+    The length is 0 once there is none left.
+    """
     while depth and stack[depth - 1, 2] >= radius:
         depth -= 1
     first = end = 0
     if depth:
         depth -= 1
         first, end, bound = stack[depth, 0], stack[depth, 1], stack[depth, 2]
-        while end - first > blocks.size:
-            middle = first + ((end - first + blocks.size) >> 1 & -blocks.size)
-            beyond = np.int64(queries[query, blocks.axes[middle]]) - blocks.cuts[middle]
+        while end - first > tree.leaf_size:
+            # As in `build_tree`. The mask rounds down to a multiple of the leaf size.
+            middle = first + ((end - first + tree.leaf_size) >> 1 & -tree.leaf_size)
+            beyond = np.int64(queries[query, tree.axes[middle]]) - tree.cuts[middle]
+            # The far half waits on the stack, and the search goes on into the near one.
             stack[depth, 0] = middle if beyond < 0 else first
             stack[depth, 1] = end if beyond < 0 else middle
             stack[depth, 2] = max(bound, abs(beyond))
@@ -123,8 +130,8 @@ def _next_block(
 
 
 @inlined
-def _measure(
-    blocks: Blocks,
+def _fill_distances(
+    tree: KdTree,
     queries: Array,
     query: int,
     first_column: int,
@@ -134,8 +141,9 @@ def _measure(
     out: Array,
     at: int,
 ) -> None:
-    """The distances to a block over some columns, into `out` from `at` on."""
-    points, narrow = blocks.points, out.dtype.type  # Numba would widen the sums to 64 bits.
+    """The distances to a leaf over some columns, into `out` from `at` on."""
+    points = tree.points
+    narrow = out.dtype.type  # Numba would widen the sums to 64 bits.
     source, target = np.uint64(first), np.uint64(at)
     centre = queries[query, first_column]
     for row in range(np.uint64(rows)):
@@ -157,7 +165,7 @@ def _count_below(distances: Array, rows: int, radius: int) -> int:
 
 @inlined
 def _keep_nearest(distances: Array, rows: int, nearest: Array, last: int) -> None:
-    """Merge a block's distances into `nearest`, which is sorted up to `last`.
+    """Merge a leaf's distances into `nearest`, which is sorted up to `last`.
 
     Few of them belong there, so a pass that finds the next least beats a branch for each.
     """
@@ -166,7 +174,8 @@ def _keep_nearest(distances: Array, rows: int, nearest: Array, last: int) -> Non
     for row in range(np.uint64(rows)):
         least = min(least, distances[row])
     while least < nearest[last]:
-        following, copies = largest, np.int32(0)
+        following = largest
+        copies = np.int32(0)
         for row in range(np.uint64(rows)):
             following = min(following, distances[row] if distances[row] > least else largest)
             copies = np.int32(copies + (distances[row] == least))

@@ -36,8 +36,10 @@ def kth_spacings(spacings: Callable[[int], Array], distances: Array, k: int) -> 
 
 def kth_distances(line: Array, groups: Array | None, ks: Array) -> Array:
     """From each point to the ks-th nearest other in its group. ks is the same within a group."""
-    order, distances = sorted_by_group(line, groups), np.zeros_like(line)
-    for k in (np.flatnonzero(np.bincount(ks)[1:]) + 1).tolist():
+    order = sorted_by_group(line, groups)
+    distances = np.zeros_like(line)
+    distinct_ks = np.flatnonzero(np.bincount(ks))
+    for k in distinct_ks[distinct_ks > 0].tolist():
         rows = order if (ks == k).all() else order[ks[order] == k]
         distances[rows] = _kth_in_order(line[rows], None if groups is None else groups[rows], k)
     return distances
@@ -60,8 +62,10 @@ def _kth_in_order(line: Array, groups: Array | None, k: int) -> Array:
 
 def count_closer(line: Array, groups: Array | None, radii: Array, n_jobs: int | None) -> Array:
     """How many points of its group, itself included, are closer to each point than its radius."""
-    rows, order = len(line), interrupts.argsort(line)  # Searching in order keeps to the cache.
-    line, counts = line[order].astype(np.int64, copy=False), np.empty(rows, np.int32)
+    rows = len(line)
+    order = interrupts.argsort(line)  # Searching in order keeps to the cache.
+    line = line[order].astype(np.int64, copy=False)
+    counts = np.empty(rows, np.int32)
     if groups is not None:
         # With the groups laid end to end, a point's place is its group and then its rank.
         offsets = groups[order] * np.int64(rows)
@@ -72,7 +76,8 @@ def count_closer(line: Array, groups: Array | None, radii: Array, n_jobs: int | 
         firsts = np.searchsorted(line, line[span] - reach, "right")
         ends = np.searchsorted(line, line[span] + reach, "left")
         if groups is not None:
-            firsts, ends = (np.searchsorted(places, offsets[span] + at) for at in (firsts, ends))
+            firsts = np.searchsorted(places, offsets[span] + firsts)
+            ends = np.searchsorted(places, offsets[span] + ends)
         counts[order[span]] = ends - firsts
 
     run(count, spans(rows, _POINTS_A_TASK), n_jobs, _STEPS_A_SEARCH * rows)

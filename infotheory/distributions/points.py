@@ -21,18 +21,27 @@ from infotheory.runtime.arrays import Array
 
 # Columns with this many values cannot be in the same order by chance.
 _ORDER_IS_PROOF = 20
+# This many rows show that most columns are unrelated, which spares a look at the rest.
 _FIRST_LOOK = 256
+# The rounding that a value of at most 1 may have gathered: about ten times a float's precision.
+_ROUNDING = 2e-15
 
 
 class Points:
-    """Rows of labels and numbers. With `missing="level"`, a column of numbers may have gaps."""
+    """Rows of labels and numbers. With `missing="level"`, a column of numbers may have gaps.
+
+    Such a column is in `numbers`, and also in `labels`, by whether it is missing.
+    """
 
     def __init__(self, sample: Sample, k: int, n_jobs: int | None) -> None:
         self.columns = sample.repeated('estimator="knn"').columns
         self.names = [column.name for column in self.columns]
-        self.rows, self.k, self.n_jobs = len(self.columns[0]), k, n_jobs
-        self.numbers = {a: c for a, c in enumerate(self.columns) if isinstance(c, Numbers)}
-        self.labels = {a: c for a, c in enumerate(self.columns) if isinstance(c, Labels)}
+        self.rows = len(self.columns[0])
+        self.k = k
+        self.n_jobs = n_jobs
+        by_axis = list(enumerate(self.columns))
+        self.numbers = {axis: column for axis, column in by_axis if isinstance(column, Numbers)}
+        self.labels = {axis: column for axis, column in by_axis if isinstance(column, Labels)}
         if self.rows <= k:
             raise InputError(
                 f"neighbors={k} needs more than {k} rows, and there are {self.rows} with every "
@@ -50,7 +59,7 @@ class Points:
     def entropy(self, y: Axes, given: Axes = ()) -> float:
         """H(Y|X) = H(Y) - I(X;Y), or the same with differential entropy for a continuous Y."""
         shared = self.information(y, given) if given else 0.0
-        if not self.numbers.keys() & y:
+        if not self._has_numbers(y):
             return max(self._table(y).entropy(tuple(range(len(y)))) - shared, 0.0)
         if mixed := self.labels.keys() & y:
             raise InputError(
@@ -72,33 +81,40 @@ class Points:
     def information(self, x: Axes, y: Axes, given: Axes = (), floor: bool = True) -> float:
         """I(X;Y|Z). Without `floor`, noise can take it below 0."""
         given = self._without_copies(given, ())
-        x, y = self._without_copies(x, given), self._without_copies(y, given)
+        x = self._without_copies(x, given)
+        y = self._without_copies(y, given)
         if not x or not y:
             return 0.0
-        if not self.numbers.keys() & (x + y + given):
-            table, split = self._table(x + y + given), len(x) + len(y)
-            axes = tuple(range(len(table.axes)))
-            return table.information(axes[: len(x)], axes[len(x) : split], axes[split:])
+        if not self._has_numbers(x + y + given):
+            return self._information_of_labels(x, y, given)
         if self._determine_each_other(x, y, given):
             return math.inf
-        spaces = self.spaces(given + x + y, given + x, given + y, given)
-        value = neighbors.information(spaces[0], spaces[1], spaces[2], spaces[3], self.k)
-        return max(value, 0.0) if floor else value
+        joint, x_z, y_z, z = self.spaces(given + x + y, given + x, given + y, given)
+        mutual = neighbors.information(joint, x_z, y_z, z, self.k)
+        return max(mutual, 0.0) if floor else mutual
+
+    def _information_of_labels(self, x: Axes, y: Axes, given: Axes) -> float:
+        table = self._table(x + y + given)
+        axes = tuple(range(len(table.axes)))
+        y_start = len(x)
+        y_end = len(x) + len(y)
+        return table.information(axes[:y_start], axes[y_start:y_end], axes[y_end:])
 
     def kl_divergence(self) -> float:
         """Between the rows whose last column has the code 0, and those in which it has 1."""
         *others, last = range(len(self.columns))
         axes = self._without_copies(tuple(others), ())
-        if not self.numbers.keys() & axes:
+        if not self._has_numbers(axes):
             raise InputError("p and q are constant. Pass discrete=True to count their values.")
+        # The side helps to break ties, but is no part of the space.
         _, space = self.spaces((*axes, last), axes, evenly=False)
         sides = [np.flatnonzero(self.labels[last].codes == side) for side in (0, 1)]
         p, q = map(space.take, sides)
         if min(p.rows - 1, q.rows) < self.k:
             raise InputError(f"neighbors={self.k} needs more than {self.k} rows in p and in q.")
         estimate_at = partial(neighbors.kl_divergence, p, q)
-        first, *more = (self.numbers[axis] for axis in axes if axis in self.numbers)
-        if not more and any(_is_even(first.take(rows)) for rows in sides):
+        numbers = [self.numbers[axis] for axis in axes if axis in self.numbers]
+        if len(numbers) == 1 and any(_is_even(numbers[0].take(rows)) for rows in sides):
             divergence = spacings.for_even_values(estimate_at, min(p.rows, q.rows))
         else:
             divergence = estimate_at(self.k)
@@ -114,9 +130,13 @@ class Points:
         def space(axes: Axes) -> Space:
             matched = [self.labels[axis] for axis in axes if axis in self.labels]
             groups = joint_codes(matched)[0] if matched else None
-            return Space([scores[a] for a in axes if a in scores], groups, self.rows, self.n_jobs)
+            coordinates = [scores[axis] for axis in axes if axis in scores]
+            return Space(coordinates, groups, self.rows, self.n_jobs)
 
         return [space(axes) for axes in (joint, *parts)]
+
+    def _has_numbers(self, axes: Axes) -> bool:
+        return any(axis in self.numbers for axis in axes)
 
     def _table(self, axes: Axes) -> Table:
         return Table.from_rows([self.labels[axis] for axis in axes], None, self.n_jobs)
@@ -132,12 +152,13 @@ class Points:
 
     def _lookalikes(self, axes: Axes, known: Axes) -> Iterator[tuple[int, list[int]]]:
         """Each axis, and those before it or `known` that may be in the same or reverse order."""
-        by_look: dict[bytes, list[int]] = {}
+        by_steps: dict[bytes, list[int]] = {}
         for position, axis in enumerate(known + axes):
             alike = []
             if axis in self.numbers:
+                # The sizes of the steps between ranks are the same in either order.
                 steps = np.abs(np.diff(self.ranks[axis][:_FIRST_LOOK]))
-                alike = by_look.setdefault(steps.tobytes(), [])
+                alike = by_steps.setdefault(steps.tobytes(), [])
             if position >= len(known):
                 yield axis, list(alike)
             alike.append(axis)
@@ -148,29 +169,31 @@ class Points:
         most = one.max()
         if not (np.array_equal(one, other) or (one + other == most).all()):
             return False
-        return bool(most >= _ORDER_IS_PROOF) or self._rank([first, second]) == 1
+        return bool(most >= _ORDER_IS_PROOF) or self._matrix_rank([first, second]) == 1
 
     def _determine_each_other(self, x: Axes, y: Axes, given: Axes) -> bool:
         """Whether a monotone or linear relation holds exactly, which is infinite information."""
         for axis, earlier in self._lookalikes(y, x):
             if any(self._same_order(axis, other) for other in earlier):
                 return True
-        xs, ys, zs = ([a for a in axes if a not in self.labels] for axes in (x, y, given))
-        if not xs or not ys or self.rows <= len(xs + ys + zs) + 1:
+        xs, ys, zs = ([axis for axis in axes if axis not in self.labels] for axes in (x, y, given))
+        joint = xs + ys + zs
+        if not xs or not ys or self.rows <= len(joint) + 1:  # So few rows always fit a plane.
             return False
-        if self._rank(xs + ys + zs, _FIRST_LOOK) == len(xs + ys + zs):
+        if self._matrix_rank(joint, _FIRST_LOOK) == len(joint):
             return False
-        apart = self._rank(xs + zs) + self._rank(ys + zs) - self._rank(zs)
-        return self._rank(xs + ys + zs) < apart
+        # The rank that they would have, if no linear relation joined X to Y beyond Z.
+        unrelated = self._matrix_rank(xs + zs) + self._matrix_rank(ys + zs) - self._matrix_rank(zs)
+        return self._matrix_rank(joint) < unrelated
 
-    def _rank(self, axes: list[int], rows: int | None = None) -> int:
+    def _matrix_rank(self, axes: list[int], rows: int | None = None) -> int:
         """How many of the columns are linearly independent, beyond the rounding of their values."""
         if not axes:
             return 0
         values = np.column_stack([self.numbers[axis].floats(rows) for axis in axes])
         values /= np.abs(values).max(axis=0) + np.finfo(np.float64).tiny
-        values -= values[0].copy()
-        return int(np.linalg.matrix_rank(values, tol=2e-15 * math.sqrt(values.size)))
+        values -= values[0].copy()  # A relation may have an intercept.
+        return int(np.linalg.matrix_rank(values, tol=_ROUNDING * math.sqrt(values.size)))
 
 
 def _is_even(column: Numbers) -> bool:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
+from infotheory.aliases import AlphabetSize
 from infotheory.columns.column import Labels
 from infotheory.columns.sample import Axes
 from infotheory.distributions.table import Table
@@ -18,9 +18,10 @@ _LARGEST_ALPHABET = 10**200
 class SmallSample(Table):
     """Each entropy is corrected by itself, so their differences can come out below 0."""
 
-    def __init__(self, table: Table, estimator: str, alphabet_size: Any) -> None:
+    def __init__(self, table: Table, estimator: str, alphabet_size: AlphabetSize | None) -> None:
         super().__init__(table.axes, table.counts, table.counted, table.squares)
-        self._estimate, self._alphabet_size = ESTIMATORS[estimator], alphabet_size
+        self._estimate = ESTIMATORS[estimator]
+        self._alphabet_size = alphabet_size
         self._scale = table.require_n(f"estimator={estimator!r}") / table.counts.sum()
         if estimator == "chao_shen" and table.squares is not None:
             raise InputError(
@@ -41,13 +42,15 @@ class SmallSample(Table):
         counts = counts[counts > 0] * self._scale
         columns = [self.axes[axis] for axis in axes]
         is_whole_table = len(axes) == len(self.axes)
-        return self._estimate(
-            counts, alphabet_of(columns, self._alphabet_size, len(counts), is_whole_table)
-        )
+        alphabet = alphabet_of(columns, self._alphabet_size, len(counts), is_whole_table)
+        return self._estimate(counts, alphabet)
 
 
 def alphabet_of(
-    columns: Sequence[Labels], alphabet_size: Any, occupied: int, is_whole_table: bool
+    columns: Sequence[Labels],
+    alphabet_size: AlphabetSize | None,
+    occupied: int,
+    is_whole_table: bool,
 ) -> float:
     """How many combinations the columns can take: as stated, or else all those of their labels."""
     if alphabet_size is None or isinstance(alphabet_size, Mapping):

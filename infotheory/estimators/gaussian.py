@@ -29,13 +29,15 @@ def standardised(cov: Array) -> tuple[Array, Array]:
 
 def residual_variances(cov: Array, order: Sequence[int], least: float = DETERMINED) -> Array:
     """The variance of each variable given those before it; 0 where they determine it."""
-    left = cov[np.ix_(order, order)]
-    floor = least * np.diag(left)
+    # Gaussian elimination, which leaves the covariance of the rest given those before.
+    residual = cov[np.ix_(order, order)]
+    floor = least * np.diag(residual)
     variances = np.zeros(len(order))
     for k in range(len(order)):
-        if left[k, k] > floor[k]:
-            variances[k] = left[k, k]
-            left[k + 1 :, k + 1 :] -= np.outer(left[k + 1 :, k] / left[k, k], left[k, k + 1 :])
+        if residual[k, k] > floor[k]:
+            variances[k] = residual[k, k]
+            slopes = residual[k + 1 :, k] / residual[k, k]
+            residual[k + 1 :, k + 1 :] -= np.outer(slopes, residual[k, k + 1 :])
     return variances
 
 
@@ -55,28 +57,38 @@ def information(cov: Array, x: Sequence[int], y: Sequence[int], given: Sequence[
 
 
 def kl_divergence(p_mean: Array, p_cov: Array, q_mean: Array, q_cov: Array) -> float:
-    """KL(p‖q). It is inf unless both lie on the same flat, and otherwise is taken within it."""
+    """KL(p‖q). It is inf unless both lie on the same flat, and otherwise is taken within it.
+
+    KL = ½ (tr(Σq⁻¹ M) - d) + h(q) - h(p), where M is p's second moment about q's mean.
+    """
     p_cov, p_exponents = standardised(p_cov)
     q_cov, q_exponents = standardised(q_cov)
-    wider = p_exponents - q_exponents
+    change_of_units = p_exponents - q_exponents
     with np.errstate(over="ignore", invalid="ignore"):
         shift = np.ldexp(p_mean - q_mean, -q_exponents)
-        around_q = rescaled(p_cov, wider) + np.outer(shift, shift)
+        moment = rescaled(p_cov, change_of_units) + np.outer(shift, shift)
     # If p's spread overflows in q's units, so does the divergence.
-    if not np.isfinite(around_q).all() or shift[np.diag(q_cov) == 0].any():
+    if not np.isfinite(moment).all() or shift[np.diag(q_cov) == 0].any():
         return math.inf
-    everything = range(len(shift))
-    free = residual_variances(q_cov, everything) > 0
-    for cov in (p_cov, q_cov + around_q / max(_largest_ratio(around_q, q_cov), 1)):
-        if not np.array_equal(residual_variances(cov, everything) > 0, free):
-            return math.inf
-    axes = np.flatnonzero(free).tolist()
-    q_part, p_part = (cov[np.ix_(axes, axes)] for cov in (q_cov, around_q))
-    spread = float(np.trace(np.linalg.solve(q_part, p_part))) - len(axes)
-    narrowing = entropy(q_cov, axes) - entropy(p_cov, axes) - math.log(2) * int(wider[axes].sum())
-    return max(spread / 2 + narrowing, 0.0)
+    # Both lie on the same flat if p, q and a mixture of them leave the same variables free.
+    axes = _free_axes(q_cov)
+    mixture = q_cov + moment / max(_largest_ratio(moment, q_cov), 1)
+    if _free_axes(p_cov) != axes or _free_axes(mixture) != axes:
+        return math.inf
+    within = np.ix_(axes, axes)
+    trace = float(np.trace(np.linalg.solve(q_cov[within], moment[within])))
+    log_units = math.log(2) * int(change_of_units[axes].sum())
+    entropy_difference = entropy(q_cov, axes) - entropy(p_cov, axes) - log_units
+    return max((trace - len(axes)) / 2 + entropy_difference, 0.0)
+
+
+def _free_axes(cov: Array) -> list[int]:
+    """The variables that those before them do not determine."""
+    variances = residual_variances(cov, range(len(cov)))
+    return [axis for axis, variance in enumerate(variances) if variance > 0]
 
 
 def _largest_ratio(cov: Array, reference: Array) -> float:
+    """Of a variable's variance to that in the reference."""
     varies = np.diag(reference) > 0
     return float(np.max(np.diag(cov)[varies] / np.diag(reference)[varies], initial=0))

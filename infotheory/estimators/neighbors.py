@@ -15,6 +15,12 @@ from infotheory.runtime.arrays import Array
 _GAP_PART = 0.25
 # This many rows of p show its share in gaps to within a fifth of the least that is allowed.
 _GAP_PROBES = 1000
+# Gaps may hold 10/√n of p, between these two shares. They may always hold 4/√n, since a small
+# sample cannot tell that from chance.
+_ALLOWED_TIMES_ROOT_N = 10
+_LEAST_ALLOWED = 0.05
+_MOST_ALLOWED = 0.6
+_CHANCE_TIMES_ROOT_N = 4
 
 
 def information(joint: Space, x_z: Space, y_z: Space, z: Space, k: int) -> float:
@@ -47,7 +53,9 @@ def kl_divergence(p: Space, q: Space, k: int) -> float:
     ρ and ν are the distances from a point of p to its k-th neighbour in p and in q. It can come
     out below 0.
     """
-    in_p, in_q = p.group_sizes(), np.full(p.rows, q.rows)
+    # For each point of p, how many rows on each side have its labels.
+    in_p = p.group_sizes()
+    in_q = np.full(p.rows, q.rows)
     if p.groups is not None and q.groups is not None:
         in_q = np.bincount(q.groups, minlength=int(p.groups.max()) + 1)[p.groups]
     if not in_q.all():
@@ -56,7 +64,8 @@ def kl_divergence(p: Space, q: Space, k: int) -> float:
     ks = np.minimum(np.minimum(in_p - 1, in_q), k).astype(np.int32)
     # A row alone in its group says only how often its label occurs on each side.
     terms = -np.log(in_q.astype(np.float64))
-    to_q, to_p = q.distances_from(p, np.maximum(ks, 1)), p.kth_distances(ks)
+    to_q = q.distances_from(p, np.maximum(ks, 1))
+    to_p = p.kth_distances(ks)
     terms[ks > 0] = len(p.coordinates) * np.log(to_q[ks > 0] / to_p[ks > 0])
     return math.fsum(terms) / p.rows + math.log(q.rows / (p.rows - 1))
 
@@ -64,10 +73,13 @@ def kl_divergence(p: Space, q: Space, k: int) -> float:
 def _check_overlap(p: Space, q: Space) -> None:
     """Where q has no rows, its density may be small or 0, and the estimate stops near ln n."""
     count = min(_GAP_PROBES, p.rows)
-    fingerprints = sum(scramble(axis) for axis in p.coordinates)
-    probes = p.take(np.argpartition(fingerprints, count - 1)[:count])
+    # The probes are picked by their values, so the order of the rows does not matter.
+    hashes = sum(scramble(axis) for axis in p.coordinates)
+    probes = p.take(np.argpartition(hashes, count - 1)[:count])
     radii = q.distances_from(probes, np.ones(count, dtype=np.int32))
-    around, allowed = p.count_closer(radii, probes) / p.rows, _allowed_gaps(min(p.rows, q.rows))
+    # The share of p that is closer to each probe than any row of q is.
+    around = p.count_closer(radii, probes) / p.rows
+    allowed = _allowed_gaps(min(p.rows, q.rows))
     share = max(around.max(), np.mean(around >= _GAP_PART * allowed))
     if share >= allowed:
         raise InputError(
@@ -82,5 +94,7 @@ def _allowed_gaps(rows: int) -> float:
 
     Normals two deviations apart stay within it at any size, and chance alone does not reach it.
     """
-    needed_to_tell = min(4 / math.sqrt(rows), 1)
-    return max(min(10 / math.sqrt(rows), 0.6), needed_to_tell, 0.05)
+    root_n = math.sqrt(rows)
+    allowed = min(max(_ALLOWED_TIMES_ROOT_N / root_n, _LEAST_ALLOWED), _MOST_ALLOWED)
+    by_chance = min(_CHANCE_TIMES_ROOT_N / root_n, 1)
+    return max(allowed, by_chance)

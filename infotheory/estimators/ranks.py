@@ -17,9 +17,16 @@ from infotheory.runtime.arrays import Array
 
 # Integer scores count in these parts of a standard deviation, and none is as far as 8 from 0.
 # On a line, neighbours are a few ranks apart, and only fine steps keep their distances unequal.
-_FINE_STEPS, _COARSE_STEPS = 2.0**48, 2.0**27
+_FINE_STEPS = 2.0**48
+_COARSE_STEPS = 2.0**27
 # As a share of all ranks: about 80 coarse steps.
 _JITTER = 2.0**-22
+# In ranks. Less than half of one keeps the order.
+_MOST_JITTER = 0.25
+# A sort key has a dense rank above this many random bits, which break its ties.
+_TIE_BITS = 36
+# Keys of rows stay below this, well within 64-bit integers.
+_MOST_KEYS = 1 << 62
 
 
 def scramble(keys: Array, salt: int = 0) -> Array:
@@ -28,12 +35,13 @@ def scramble(keys: Array, salt: int = 0) -> Array:
     mixed += np.uint64(salt % 2**64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    result: Array = mixed ^ (mixed >> np.uint64(31))
-    return result
+    hashes: Array = mixed ^ (mixed >> np.uint64(31))
+    return hashes
 
 
 def uniforms(count: int, salt: int = 0) -> Array:
     """A fixed sequence in [0, 1), the same in every version of NumPy."""
+    # The top 53 bits, which are all that a float holds.
     return (scramble(np.arange(count), salt) >> np.uint64(11)) / 2.0**53
 
 
@@ -59,26 +67,47 @@ def spread_scores(ranks: Sequence[Array], labels: Sequence[Array], evenly: bool)
     Unless `evenly`, they are as irregular as a random sample. Ratios of distances need that.
     """
     rows = len(ranks[0])
-    ranks = list(ranks)
-    if tied := [column for column, own in enumerate(ranks) if own.max() < rows - 1]:
-        order, salts = canonical_order(ranks, labels)
-        for column in tied:
-            keys = ranks[column][order] << 36 | (uniforms(rows, salts[column]) * 2**36).astype(int)
-            ranks[column] = np.empty(rows, dtype=np.int64)
-            ranks[column][order[interrupts.argsort(keys)]] = np.arange(rows)
+    untied = _without_ties(ranks, labels)
     steps, dtype = (_FINE_STEPS, np.int64) if len(ranks) == 1 else (_COARSE_STEPS, np.int32)
-    if evenly:
-        # Among many rows the scores are nearly evenly spaced, so the neighbours before and after a
-        # point would tie, which biases the counts. Reversing a column only mirrors this jitter.
-        jitter = uniforms(rows, rows) * min(_JITTER * rows, 0.25)
-        shares = (np.arange(rows) + 0.5 + (jitter - jitter[::-1])) / rows
-    else:
-        arrivals = np.cumsum(-np.log1p(-uniforms(rows + 1, rows)))
-        shares = arrivals[:-1] / arrivals[-1]
+    shares = _even_shares(rows) if evenly else _random_shares(rows)
     scores: Array = np.rint(normal_scores(shares) * steps).astype(dtype)
     if not evenly:
         scores += np.arange(rows, dtype=dtype)  # Rounding must not make new ties.
-    return [scores[column] for column in ranks]
+    return [scores[column] for column in untied]
+
+
+def _without_ties(ranks: Sequence[Array], labels: Sequence[Array]) -> list[Array]:
+    """Each column of dense ranks as a permutation of the rows."""
+    rows = len(ranks[0])
+    untied = list(ranks)
+    tied_axes = [axis for axis, column in enumerate(ranks) if column.max() < rows - 1]
+    if not tied_axes:
+        return untied
+    order, salts = canonical_order(ranks, labels)
+    for axis in tied_axes:
+        tie_breakers = (uniforms(rows, salts[axis]) * 2**_TIE_BITS).astype(int)
+        keys = (ranks[axis][order] << _TIE_BITS) | tie_breakers
+        untied[axis] = np.empty(rows, dtype=np.int64)
+        untied[axis][order[interrupts.argsort(keys)]] = np.arange(rows)
+    return untied
+
+
+def _even_shares(rows: int) -> Array:
+    """The middle of each rank, with a little jitter.
+
+    Among many rows the scores are nearly evenly spaced, so the neighbours before and after a point
+    would tie, which biases the counts. Reversing a column only mirrors this jitter.
+    """
+    jitter = uniforms(rows, salt=rows) * min(_JITTER * rows, _MOST_JITTER)
+    shares: Array = (np.arange(rows) + 0.5 + (jitter - jitter[::-1])) / rows
+    return shares
+
+
+def _random_shares(rows: int) -> Array:
+    """A sorted uniform sample, from the arrival times of a Poisson process."""
+    arrivals = np.cumsum(-np.log1p(-uniforms(rows + 1, salt=rows)))
+    shares: Array = arrivals[:-1] / arrivals[-1]
+    return shares
 
 
 def canonical_order(ranks: Sequence[Array], labels: Sequence[Array]) -> tuple[Array, list[int]]:
@@ -87,20 +116,34 @@ def canonical_order(ranks: Sequence[Array], labels: Sequence[Array]) -> tuple[Ar
     Both come from the values alone. So the order of the rows or of the columns, and the names of
     the labels, do not decide which row gets which number of the fixed sequence.
     """
-    fingerprints = np.sum([scramble(own) for own in ranks], axis=0)
+    # Labels are ranked by a hash of the rows that have them, and not by their codes.
+    row_hashes = _hash_rows(ranks)
     columns = list(ranks)
     for codes in labels:
-        totals = np.zeros(int(codes.max()) + 1, dtype=np.uint64)
-        np.add.at(totals, codes, fingerprints)
-        by_total = interrupts.argsort(interrupts.argsort(totals, kind="stable"))
-        columns.append(by_total[codes])
-    fingerprints = np.sum([scramble(own) for own in columns], axis=0)
-    signatures = [int(scramble(fingerprints + scramble(own, 1)).sum()) for own in columns]
-    sequence = sorted(range(len(columns)), key=signatures.__getitem__)
-    keys, size = np.zeros(len(fingerprints), dtype=np.int64), 1
-    for column in sequence:
-        bound = int(columns[column].max()) + 1
-        if size * bound >= 1 << 62:
-            keys, size = dense_ranks(keys), len(keys)
-        keys, size = combine([(keys, size), (columns[column], bound)])
-    return interrupts.argsort(keys), [signatures[c] + sequence.index(c) for c in range(len(ranks))]
+        label_hashes = np.zeros(int(codes.max()) + 1, dtype=np.uint64)
+        np.add.at(label_hashes, codes, row_hashes)
+        label_ranks = interrupts.argsort(interrupts.argsort(label_hashes, kind="stable"))
+        columns.append(label_ranks[codes])
+
+    # Likewise the columns are put in order of a hash of their values.
+    row_hashes = _hash_rows(columns)
+    column_hashes = [int(scramble(row_hashes + scramble(column, 1)).sum()) for column in columns]
+    column_order = sorted(range(len(columns)), key=column_hashes.__getitem__)
+
+    keys = np.zeros(len(row_hashes), dtype=np.int64)
+    size = 1
+    for axis in column_order:
+        bound = int(columns[axis].max()) + 1
+        if size * bound >= _MOST_KEYS:
+            keys = dense_ranks(keys)
+            size = len(keys)
+        keys, size = combine([(keys, size), (columns[axis], bound)])
+    # Equal columns have equal hashes, but not equal places.
+    salts = [column_hashes[axis] + column_order.index(axis) for axis in range(len(ranks))]
+    return interrupts.argsort(keys), salts
+
+
+def _hash_rows(columns: Sequence[Array]) -> Array:
+    """A sum, so it is the same in any order of the columns."""
+    hashes: Array = np.sum([scramble(column) for column in columns], axis=0)
+    return hashes

@@ -12,8 +12,15 @@ from infotheory.runtime.threads import spans
 # A 2×2 table with a smaller expected count than this gets the exact test.
 EXACT_BELOW = 10
 
+# Below this, a p-value is about to underflow.
+_LEAST_PVALUE = 1e-300
+# Relative to G's mean, a variance this small is rounding: every shuffle gives the same G.
+_NO_VARIANCE = 1e-9
+_TABLES_AT_ONCE = 1024
+
 
 def chi_square_pvalues(statistic: Array, dof: Array) -> Array:
+    """P(χ² ≥ statistic), or 1 with no degree of freedom."""
     from scipy.special import chdtrc
 
     return np.where(dof > 0, chdtrc(np.where(dof > 0, dof, 1), np.maximum(statistic, 0)), 1.0)
@@ -24,22 +31,21 @@ def surprise(statistic: Array, dof: Array) -> Array:
     from scipy.special import gammaln
 
     pvalues = chi_square_pvalues(statistic, dof)
-    result: Array = 0.0 - np.log(np.maximum(pvalues, 1e-300))
-    far = pvalues < 1e-300
+    surprises: Array = 0.0 - np.log(np.maximum(pvalues, _LEAST_PVALUE))  # Never -0.0.
+    far = pvalues < _LEAST_PVALUE
     a, x = dof[far] / 2, statistic[far] / 2
     # The first two terms of the continued fraction for the incomplete gamma function.
-    result[far] = x + gammaln(a) - a * np.log(x) + np.log(x - a + 1 + (a - 1) / (x - a + 3))
-    return result
+    surprises[far] = x + gammaln(a) - a * np.log(x) + np.log(x - a + 1 + (a - 1) / (x - a + 3))
+    return surprises
 
 
 def qvalues(pvalues: Array) -> Array:
-    """The least false discovery rate at which each would be rejected."""
-    order = np.argsort(-pvalues)
-    result = np.empty(len(order))
-    result[order] = np.minimum.accumulate(
-        pvalues[order] * len(order) / np.arange(len(order), 0, -1)
-    )
-    return result
+    """The least false discovery rate at which Benjamini and Hochberg's rule rejects each."""
+    largest_first = np.argsort(-pvalues)
+    ranks = np.arange(len(pvalues), 0, -1)
+    rates = np.empty(len(pvalues))
+    rates[largest_first] = np.minimum.accumulate(pvalues[largest_first] * len(pvalues) / ranks)
+    return rates
 
 
 def matched_pvalues(g: Array, mean: Array, variance: Array, dof: Array) -> Array:
@@ -48,15 +54,16 @@ def matched_pvalues(g: Array, mean: Array, variance: Array, dof: Array) -> Array
     A shift, unlike a scale, keeps the tail exp(-G/2) that likelihood ratios have. A sparse table's
     G takes few values, so it gets up to one more degree of freedom than its variance asks for.
     """
-    matched = variance / 2
-    matched = np.maximum(matched, np.minimum(matched + 1, dof))
-    varies = variance > 1e-9 * (1 + mean)
-    return np.where(varies, chi_square_pvalues(g - mean + matched, matched), 1.0)
+    from_variance = variance / 2
+    matched_dof = np.maximum(from_variance, np.minimum(from_variance + 1, dof))
+    varies = variance > _NO_VARIANCE * (1 + mean)
+    return np.where(varies, chi_square_pvalues(g - mean + matched_dof, matched_dof), 1.0)
 
 
 def is_for_exact_test(tables: Array) -> Array:
     """Which of `tables[2, 2, table]` are too thin for any approximation."""
     rows, columns = tables.sum(axis=1), tables.sum(axis=0)
+    # The least expected count, times n.
     least = rows.min(axis=0) * columns.min(axis=0)
     thin: Array = (least > 0) & (least < EXACT_BELOW * rows.sum(axis=0))
     return thin
@@ -68,9 +75,10 @@ def exact_pvalues(tables: Array) -> Array:
     rows, columns = tables.sum(axis=1), tables.sum(axis=0)
     rarest = tables[rows.argmin(axis=0), columns.argmin(axis=0), np.arange(tables.shape[2])]
     urns = rarest, rows.min(axis=0), columns.min(axis=0), rows.sum(axis=0)
-    kind, kinds = renumber(combine([renumber(values) for values in urns])[0])
-    examples, pvalues = examples_of(kind, kinds), np.empty(kinds)
-    for span in spans(kinds, 1024):
+    # Many tables are the same, and each distinct one is tested once.
+    codes, distinct = renumber(combine([renumber(values) for values in urns])[0])
+    examples = examples_of(codes, distinct)
+    pvalues: Array = np.empty(distinct)
+    for span in spans(distinct, _TABLES_AT_ONCE):
         pvalues[span] = fisher_pvalues(*(values[examples[span]] for values in urns))
-    result: Array = pvalues[kind]
-    return result
+    return pvalues.take(codes)

@@ -13,6 +13,19 @@ import numpy as np
 from infotheory.estimators import plugin
 from infotheory.runtime.arrays import Array
 
+# Under survey weights the counts are not whole. Those that round to 1 or less are singletons.
+_SINGLETON_BELOW = 1.5
+
+# NSB integrates over ln β, on a grid that starts this far below -ln(alphabet) and above ln n.
+_NSB_REACH_BELOW = 40
+_NSB_REACH_ABOVE = 30
+_NSB_POINTS = 401
+# Each round narrows the grid to where the posterior is within e^-36, or 2^-52, of its peak.
+_NSB_ROUNDS = 4
+_NSB_LOG_RANGE = 36
+# The prior is a difference, which can round to 0 or below.
+_LEAST_PRIOR = 1e-300
+
 
 def miller_madow(counts: Array, alphabet: float) -> float:
     """The plug-in entropy plus (occupied cells - 1) / 2n (Miller, 1955)."""
@@ -22,12 +35,13 @@ def miller_madow(counts: Array, alphabet: float) -> float:
 def chao_shen(counts: Array, alphabet: float) -> float:
     """Shares cut to the coverage, each over its chance of being seen (Chao and Shen, 2003)."""
     n = counts.sum()
-    singletons = min(np.count_nonzero(counts < 1.5), n - 1)
-    shares = counts / n * (1 - singletons / n)
+    singletons = min(np.count_nonzero(counts < _SINGLETON_BELOW), n - 1)
+    coverage = 1 - singletons / n
+    shares = counts / n * coverage
     if shares.max() >= 1:
         return 0.0
-    seen = -np.expm1(n * np.log1p(-shares))
-    return float(-np.sum(shares * np.log(shares) / seen))
+    chance_seen = -np.expm1(n * np.log1p(-shares))
+    return float(-np.sum(shares * np.log(shares) / chance_seen))
 
 
 def shrunk_shares(counts: Array, alphabet: float) -> tuple[Array, float]:
@@ -35,9 +49,10 @@ def shrunk_shares(counts: Array, alphabet: float) -> tuple[Array, float]:
     n = counts.sum()
     shares = counts / n
     squares = float(shares @ shares)
+    # The intensity is the shares' variance over their squared distance from uniform.
     distance = (n - 1) * (squares - 1 / alphabet)
-    pull = min((1 - squares) / distance, 1.0) if distance > 0 else 1.0
-    return pull / alphabet + (1 - pull) * shares, pull / alphabet
+    intensity = min((1 - squares) / distance, 1.0) if distance > 0 else 1.0
+    return intensity / alphabet + (1 - intensity) * shares, intensity / alphabet
 
 
 def shrinkage(counts: Array, alphabet: float) -> float:
@@ -60,16 +75,20 @@ def nsb(counts: Array, alphabet: float) -> float:
         return 0.0
     n = counts.sum()
     distinct, repeats = np.unique(counts, return_counts=True)
-    low, high = -math.log(alphabet) - 40, math.log(n) + 30
-    for _ in range(4):  # Each round closes in on where the posterior is.
-        log_beta = np.linspace(low, high, 401)
+    low = -math.log(alphabet) - _NSB_REACH_BELOW
+    high = math.log(n) + _NSB_REACH_ABOVE
+    for _ in range(_NSB_ROUNDS):
+        log_beta = np.linspace(low, high, _NSB_POINTS)
         beta = np.exp(log_beta)
         total = alphabet * beta
+        # The slope, in ln β, of the entropy that the Dirichlet prior expects.
         prior = total * polygamma(1, total + 1) - beta * polygamma(1, beta + 1)
         log_posterior = betaln(total, n) - repeats @ betaln(beta, distinct[:, None])
-        log_posterior += np.log(np.maximum(prior, 1e-300))
-        kept = np.flatnonzero(log_posterior > log_posterior.max() - 36)
-        low, high = log_beta[max(kept[0] - 1, 0)], log_beta[min(kept[-1] + 1, 400)]
+        log_posterior += np.log(np.maximum(prior, _LEAST_PRIOR))
+        kept = np.flatnonzero(log_posterior > log_posterior.max() - _NSB_LOG_RANGE)
+        low = log_beta[max(kept[0] - 1, 0)]
+        high = log_beta[min(kept[-1] + 1, _NSB_POINTS - 1)]
+    # The mean entropy under each β's posterior, which is a Dirichlet.
     occupied = distinct[:, None] + beta
     sums = repeats @ (occupied * digamma(occupied + 1))
     sums += (alphabet - len(counts)) * beta * digamma(beta + 1)

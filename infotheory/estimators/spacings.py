@@ -14,9 +14,15 @@ from infotheory.runtime.arrays import Array
 
 # A value this many times as frequent as those beside it is a point mass, and not rounding.
 _POINT_MASS = 20
+# If one beside it occurs 3 times, the values look rounded, and it is taken to occur at least 10.
+_REPEATS_OF_ROUNDED = 3
+_LEAST_BESIDE_ROUNDED = 10
 # In a random sample, each point is anywhere between its two neighbours, so on average it is off
 # their middle by a quarter. That average has a deviation of 0.17/√n, and this is five of those.
-_MEAN_OFFSET, _CHANCE_OFFSET = 0.25, 0.85
+_MEAN_OFFSET = 0.25
+_CHANCE_OFFSET = 0.85
+# Halfway between the dispersion of equal counts, which is 0, and that of Poisson counts.
+_MOST_DISPERSION = 0.5
 
 
 def entropy(values: Array, k: int) -> float:
@@ -28,15 +34,24 @@ def entropy(values: Array, k: int) -> float:
     from scipy.special import digamma
 
     distinct, counts = interrupts.unique(values, return_counts=True)
-    beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
-    if len(distinct) == 1 or (counts > _POINT_MASS * np.maximum(beside, 10 * (beside > 2))).any():
+    if len(distinct) == 1 or _has_point_mass(counts):
         return -math.inf
     line = _Line(distinct, counts)
+
+    def without_chance_gaps(k: int) -> float:
+        return math.log(line.rows / k) + line.mean_log_width(k)
+
     if is_more_even_than_chance(distinct, counts):
-        return for_even_values(
-            lambda j: math.log(line.rows / j) + line.mean_log_width(j), line.rows
-        )
+        return for_even_values(without_chance_gaps, line.rows)
     return float(digamma(line.rows) - digamma(k)) + line.mean_log_width(k)
+
+
+def _has_point_mass(counts: Array) -> bool:
+    """From the counts of the distinct values, in order."""
+    beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
+    looks_rounded = beside >= _REPEATS_OF_ROUNDED
+    beside[looks_rounded] = np.maximum(beside[looks_rounded], _LEAST_BESIDE_ROUNDED)
+    return bool((counts > _POINT_MASS * beside).any())
 
 
 def is_more_even_than_chance(distinct: Array, counts: Array) -> bool:
@@ -48,7 +63,7 @@ def is_more_even_than_chance(distinct: Array, counts: Array) -> bool:
     is_regular = offsets.mean() < _MEAN_OFFSET - _CHANCE_OFFSET / math.sqrt(len(offsets))
     # Rounding also makes a grid, but leaves Poisson counts on it, for which this is 1.
     dispersion = np.mean(np.diff(counts) ** 2 / (counts[1:] + counts[:-1]))
-    return bool(is_regular and dispersion < 0.5)
+    return bool(is_regular and dispersion < _MOST_DISPERSION)
 
 
 def for_even_values(estimate_at: Callable[[int], float], rows: int) -> float:
@@ -57,7 +72,8 @@ def for_even_values(estimate_at: Callable[[int], float], rows: int) -> float:
     The bias falls as 1/k, from a size that depends on how even they are. So the estimates at two
     k give the one without bias.
     """
-    k = 2 * max(round(rows**0.2 / 2), 1)  # Even, since neighbours on a grid come in pairs.
+    # About the fifth root of n. It is even, since neighbours on a grid come in pairs.
+    k = 2 * max(round(rows**0.2 / 2), 1)
     near = estimate_at(k)
     return near if math.isinf(near) else 2 * estimate_at(2 * k) - near
 
@@ -68,7 +84,8 @@ class _Line:
     def __init__(self, distinct: Array, counts: Array) -> None:
         self.rows = int(counts.sum())
         gaps = np.diff(distinct)
-        widths = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)) * (counts > 1)
+        nearer_gaps = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
+        widths = np.where(counts > 1, nearer_gaps, 0.0)
         salt = int(scramble(np.cumsum(counts)).sum())
         # Kept apart from the offsets, large values do not round them away.
         self._centres = np.repeat(distinct, counts)
@@ -80,7 +97,8 @@ class _Line:
 
     def spacings(self, steps: int) -> Array:
         """From each value to the one that many steps on."""
-        centres, offsets, end = self._centres, self._offsets, self.rows - steps
+        centres, offsets = self._centres, self._offsets
+        end = self.rows - steps
         spacings: Array = (centres[steps:] - centres[:end]) + (offsets[steps:] - offsets[:end])
         return spacings
 

@@ -11,8 +11,8 @@ EXTENTS = st.sampled_from([(5, np.int32), (2**30, np.int32), (2**51, np.int64)])
 
 
 @pytest.fixture(autouse=True)
-def _small_blocks(monkeypatch):
-    monkeypatch.setattr(neighbor_search, "_BLOCK_ROWS", 8)
+def _small_leaves(monkeypatch):
+    monkeypatch.setattr(neighbor_search, "_LEAF_ROWS", 8)
 
 
 def all_pairs(points, group):
@@ -51,6 +51,6 @@ def test_the_three_counts_against_all_pairs(either_path, seed, rows, widths, gro
     ks = np.minimum(np.isfinite(joint).sum(axis=1) - 1, 3)
     radii = np.maximum(np.sort(joint)[np.arange(rows), ks], 1)
     space = space_of(np.vstack([z, x, y]), x_group)
-    found = space.neighbor_counts(ks, *(space_of(*part) for part in parts))
+    counts = space.neighbor_counts(ks, *(space_of(*part) for part in parts))
     expected = [(all_pairs(*part) < radii[:, None]).sum(axis=1) for part in parts]
-    np.testing.assert_array_equal(list(found), expected)
+    np.testing.assert_array_equal(list(counts), expected)
