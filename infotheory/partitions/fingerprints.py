@@ -42,6 +42,14 @@ class Subject(NamedTuple):
     is_sampled: bool = False
 
 
+class HashedColumn(NamedTuple):
+    """Which of a pass's arguments a column is in, and where in that."""
+
+    argument: int
+    position: int
+    subject: Subject
+
+
 @dataclass
 class Fingerprints:
     """What the passes of one call have seen so far."""
@@ -58,15 +66,16 @@ class Fingerprints:
         is_sampled = all(map(_is_stored, collections.values()))
         columns = []
         for place, (argument, collection) in enumerate(collections.items()):
-            for position, name in enumerate([None] if collection.ndim == 1 else collection.columns):
+            names = [None] if collection.ndim == 1 else collection.columns
+            for position, name in enumerate(names):
                 subject = Subject((argument,), (name,), is_sampled)
                 if self.expects_more or subject in self.values:
-                    columns.append((place, position, subject))
+                    columns.append(HashedColumn(place, position, subject))
         return Hasher(list(collections), columns, is_sampled)
 
-    def check(self, subjects: Sequence[Subject], found: Array) -> None:
+    def check(self, subjects: Sequence[Subject], totals: Array) -> None:
         """Record the totals of a whole pass, and raise if an earlier pass had others."""
-        for subject, value in zip(subjects, found.tolist(), strict=True):
+        for subject, value in zip(subjects, totals.tolist(), strict=True):
             if self.values.setdefault(subject, value) != value:
                 raise rows_changed(" and ".join(dict.fromkeys(subject.arguments)))
 
@@ -92,36 +101,43 @@ def rows_changed(arguments: str) -> InputError:
 
 @dataclass(frozen=True)
 class Hasher:
-    """`columns` has the place of each one's argument, its position there, and its subject."""
+    """Takes the fingerprints of one pass, a partition at a time."""
 
     arguments: list[str]
-    columns: list[tuple[int, int, Subject]]
+    columns: list[HashedColumn]
     is_sampled: bool
 
     @property
     def subjects(self) -> list[Subject]:
         """Each argument's length, each column, and last the whole rows, which shows pairing."""
-        each = [subject for _, _, subject in self.columns]
-        arguments = tuple(subject.arguments[0] for subject in each)
-        whole = Subject(arguments, tuple(subject.columns for subject in each), self.is_sampled)
-        return [*(Subject((argument,)) for argument in self.arguments), *each, whole]
+        lengths = [Subject((argument,)) for argument in self.arguments]
+        columns = [column.subject for column in self.columns]
+        whole_rows = Subject(
+            tuple(subject.arguments[0] for subject in columns),
+            tuple(subject.columns for subject in columns),
+            self.is_sampled,
+        )
+        return [*lengths, *columns, whole_rows]
 
     def fingerprints(self, partitions: tuple[Any, ...]) -> Array:
         """One for each of `subjects`."""
         lengths = [len(partition) for partition in partitions]
-        if not min(lengths) or min(lengths) < max(lengths):  # The pass itself refuses the second.
+        # The pass itself refuses partitions of unequal lengths.
+        if not self.columns or min(lengths) == 0 or min(lengths) < max(lengths):
             return np.array(lengths + [0] * (len(self.columns) + 1), dtype=np.uint64)
         stride = lengths[0] // _ROWS_OF_STORED + 1 if self.is_sampled else 1
         sums = []
-        rows = np.zeros(len(range(0, lengths[0], stride)) if self.columns else 0, dtype=np.uint64)
-        for place, position, _ in self.columns:
-            partition = partitions[place]
-            values = partition.array if partition.ndim == 1 else values_at(partition, position)
+        row_hashes = np.zeros(len(range(0, lengths[0], stride)), dtype=np.uint64)
+        for column in self.columns:
+            partition = partitions[column.argument]
+            values = (
+                partition.array if partition.ndim == 1 else values_at(partition, column.position)
+            )
             hashes = _mixed(_as_integers(values[::stride]))
             sums.append(int(hashes.sum()))
-            rows *= _MULTIPLIER
-            rows += hashes
-        return np.array([*lengths, *sums, int(_mixed(rows).sum())], dtype=np.uint64)
+            row_hashes *= _MULTIPLIER
+            row_hashes += hashes
+        return np.array([*lengths, *sums, int(_mixed(row_hashes).sum())], dtype=np.uint64)
 
 
 def _is_stored(collection: Any) -> bool:
@@ -143,7 +159,9 @@ def _as_integers(values: Any) -> Array:
     except InputError:  # Dicts and lists are no labels, but they are features and tokens.
         return _checksums(values.tolist())
     if not isinstance(column, Numbers):
-        column = column.compact() if len(column) < column.size else column
+        if len(column) < column.size:  # Spares hashing labels that do not occur.
+            column = column.compact()
+        # The code after the last label's is that of a missing value.
         by_code: Array = np.append(_checksums(column.level_index().tolist()), np.uint64(0))
         return by_code.take(column.codes)
     if column.values.dtype.kind == "f":
@@ -162,7 +180,7 @@ def _checksums(cells: list[Any]) -> Array:
     return np.fromiter(map(zlib.crc32, texts), np.uint64, len(cells))
 
 
-def _as_text(cell: Any) -> str:
+def _as_text(cell: object) -> str:
     """Only what is sure to be the same on each pass: no address, and no order of a set."""
     if isinstance(cell, str):
         return cell

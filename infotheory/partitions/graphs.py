@@ -20,6 +20,7 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import Alias, DataNode, GraphNode, Task, TaskRef
 
+# How many results one task merges.
 _FAN_IN = 4
 # Dask would join more files the fewer columns it reads, and two collections would fall out of step.
 _AS_STORED = {"optimization.tune.active": False}
@@ -32,8 +33,10 @@ _NEVER_STOLEN = "split-stage"
 def active_client() -> Any:
     """The `distributed` client that computations go to, or None."""
     distributed = sys.modules.get("distributed")
-    owner = getattr(dask.base.get_scheduler(), "__self__", None)
-    return owner if distributed is not None and isinstance(owner, distributed.Client) else None
+    owner = getattr(dask.base.get_scheduler(), "__self__", None)  # A client's is its method `get`.
+    if distributed is not None and isinstance(owner, distributed.Client):
+        return owner
+    return None
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ class Graph:
         keys: list[Hashable] = []
         workers: dict[Hashable, list[str]] = {}
         for number, reader in enumerate(readers):
-            key = (f"{_NEVER_STOLEN if rows[number] else 'summarise'}-{token}", number)
+            name = _NEVER_STOLEN if rows[number] else "summarise"
+            key = (f"{name}-{token}", number)
             if holders[number]:
                 workers[key] = holders[number]
             if rows[number] and not holders[number]:
@@ -84,7 +88,8 @@ class Graph:
 
     def merged(self, merge: Callable[[Any, Any], Any]) -> Any:
         """Computes the results, and merges them in order, as a tree."""
-        tasks, level = dict(self.tasks), self.keys
+        tasks = dict(self.tasks)
+        level = self.keys
         while len(level) > 1:
             name = f"merge-{uuid.uuid4().hex}"
             groups = [level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN)]
@@ -100,11 +105,11 @@ class Graph:
 
     def _annotated(self, tasks: dict[Hashable, Any]) -> HighLevelGraph:
         """If a task's workers have left, any other may run it."""
-        wishes = (
-            {"workers": self.workers.get, "allow_other_workers": True} if self.workers else None
-        )
+        annotations = None
+        if self.workers:
+            annotations = {"workers": self.workers.get, "allow_other_workers": True}
         name = f"pass-{uuid.uuid4().hex}"
-        return HighLevelGraph({name: MaterializedLayer(tasks, wishes)}, {name: set()})
+        return HighLevelGraph({name: MaterializedLayer(tasks, annotations)}, {name: set()})
 
     def _reader(self, key: Hashable, uses: Counter[Hashable]) -> Any:
         """What gives a partition, as one task, since rows could move between any two."""
@@ -130,7 +135,8 @@ class Graph:
         """For each partition, the workers that hold the largest of its futures, if it has any."""
         inputs = (self.tasks.get(key) for keys in rows for key in keys)
         futures = [task for task in inputs if isinstance(task, TaskRef)]
-        if not futures or (client := active_client()) is None:
+        client = active_client() if futures else None
+        if client is None:
             return [[] for _ in rows]
         for future in futures:
             if not future.done():

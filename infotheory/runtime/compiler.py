@@ -24,9 +24,10 @@ def kernel(function: Function, **extra_options: Any) -> Function:
     options = {"nogil": True, "error_model": "numpy", **extra_options}
     try:
         compiled = numba.njit(cache=True, **options)(function)
-    except RuntimeError:
+    except RuntimeError:  # There is no folder for the cache.
         compiled = numba.njit(**options)(function)
-    if compiled is not function:  # LLVM swallows a Ctrl-C, and then fails for lack of its result.
+    if compiled is not function:  # It is, under NUMBA_DISABLE_JIT.
+        # LLVM swallows a Ctrl-C, and then fails for lack of its result.
         compiled.compile = partial(on_other_thread, compiled.compile)
     return cast(Function, compiled)
 

@@ -19,20 +19,22 @@ _usual_threads: dict[str, int] = {}
 def allowed_cores() -> int:
     """The least of the CPU quota and affinity, OMP_NUM_THREADS, and threadpoolctl's limits."""
     affinity = frozenset(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-    limits, libraries = [_cpu_count(affinity)], _libraries(len(sys.modules))
+    limits = [_cpu_count(affinity)]
+    libraries = _libraries()
     # threadpoolctl keeps no record of a limit, but sets it in each library that has threads.
     with _lock:
         limits += [_threads_of(library) for library in libraries]
+    # It may list a number for each level of nesting.
     outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if outermost.isdecimal():
         limits.append(int(outermost))
-    return min(limit for limit in limits if limit)
+    return min(limit for limit in limits if limit != 0)  # 0 stands for no limit.
 
 
 @contextmanager
 def blas_threads(most: int) -> Iterator[None]:
     """Limit BLAS. Calls may overlap in time, and the last to end gives its threads back."""
-    libraries = [library for library in _libraries(len(sys.modules)) if library.user_api == "blas"]
+    libraries = [library for library in _libraries() if library.user_api == "blas"]
     with _lock:
         _usual_threads.update({library.filepath: _threads_of(library) for library in libraries})
         _blas_limits.append(most)
@@ -46,7 +48,7 @@ def blas_threads(most: int) -> Iterator[None]:
 
 
 def _apply_limits() -> None:
-    libraries = _libraries(len(sys.modules))
+    libraries = _libraries()
     with _lock:
         for library in libraries:
             if usual := _usual_threads.get(library.filepath):
@@ -68,9 +70,14 @@ def _cpu_count(affinity: object) -> int:
     return int(cpu_count())
 
 
+def _libraries() -> list[Any]:
+    """threadpoolctl's handles on the BLAS and OpenMP libraries that are loaded."""
+    return _find_libraries(len(sys.modules))
+
+
 @functools.lru_cache(maxsize=1)
-def _libraries(imported_modules: int) -> list[Any]:
-    """BLAS and OpenMP. Looking takes milliseconds, and only an import can bring a new one."""
+def _find_libraries(imported_modules: int) -> list[Any]:
+    """Looking takes milliseconds, and only an import can bring a new one. Hence the cache's key."""
     from threadpoolctl import ThreadpoolController
 
     return list(ThreadpoolController().lib_controllers)

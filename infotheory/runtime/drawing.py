@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import functools
+import math
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+# In Latin letters. A Chinese character is as wide as two.
 _WIDEST_LABEL = 36
+# A figure of bars, in inches. The margin holds the axis and the title.
+_BARS_WIDTH = 7.0
+_BARS_MARGIN = 1.2
 _INCHES_A_BAR = 0.22
+_FEWEST_ROWS = 3
 
 
-def axes_for(ax: Any, width: float = 6.4, height: float = 4.0) -> Any:
+def axes_for(ax: Axes | None, width: float = 6.4, height: float = 4.0) -> Axes:
     """The caller's axes, or those of a new figure of this many inches."""
     if ax is not None:
         return ax
@@ -21,22 +31,27 @@ def axes_for(ax: Any, width: float = 6.4, height: float = 4.0) -> Any:
         raise ModuleNotFoundError(
             "Plots need matplotlib. Install it with: pip install matplotlib", name=error.name
         ) from error
-    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    new_axes: Axes = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    return new_axes
 
 
-def axes_for_bars(ax: Any, labels: Sequence[object]) -> Any:
+def axes_for_bars(ax: Axes | None, labels: Sequence[object]) -> Axes:
     """With a row for each label, from the top down."""
-    ax = axes_for(ax, 7.0, 1.2 + _INCHES_A_BAR * max(len(labels), 3))
+    ax = axes_for(ax, _BARS_WIDTH, _BARS_MARGIN + _INCHES_A_BAR * max(len(labels), _FEWEST_ROWS))
     set_ticks(ax.yaxis, labels)
-    ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
+    last_row = max(len(labels) - 1, 0)
+    ax.set_ylim(last_row + 0.6, -0.6)  # A bar reaches 0.4 to each side of its row.
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def set_ticks(axis: Any, labels: Sequence[object], most: int | None = None, **style: Any) -> None:
+def set_ticks(axis: Axis, labels: Sequence[object], most: int | None = None, **style: Any) -> None:
     """A label at 0, 1, ..., or at `most` of those, evenly spaced."""
-    places = range(0, len(labels), -(-len(labels) // most) if most and len(labels) else 1)
+    step = 1
+    if most is not None and len(labels) > most:
+        step = math.ceil(len(labels) / most)
+    places = range(0, len(labels), step)
     texts = [shortened(labels[place]) for place in places]
     axis.set_ticks(places, texts, **as_typed(texts), **style)
 
@@ -44,13 +59,22 @@ def set_ticks(axis: Any, labels: Sequence[object], most: int | None = None, **st
 def shortened(label: object, widest: int = _WIDEST_LABEL) -> str:
     """On one line. A long label loses its middle, because similar ones differ at their ends."""
     text = " / ".join(map(str, label)) if isinstance(label, tuple) else str(label)
-    is_control = (unicodedata.category(character) in ("Cc", "Cs") for character in text)
-    text = "".join(" " if blank else own for own, blank in zip(text, is_control, strict=True))
-    width = sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
+    text = "".join(" " if _is_control(character) else character for character in text)
+    width = sum(2 if _is_wide(character) else 1 for character in text)
     if width <= widest:
         return text
-    kept = len(text) * widest // width - 1
-    return f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
+    kept = len(text) * widest // width - 1  # The ellipsis takes one place.
+    tail = kept // 3
+    return f"{text[: kept - tail]}…{text[len(text) - tail :]}"
+
+
+def _is_control(character: str) -> bool:
+    """Or half of a surrogate pair, which cannot be drawn either."""
+    return unicodedata.category(character) in ("Cc", "Cs")
+
+
+def _is_wide(character: str) -> bool:
+    return unicodedata.east_asian_width(character) in ("W", "F")
 
 
 def as_typed(texts: Iterable[str]) -> dict[str, Any]:
@@ -75,7 +99,9 @@ def _fallbacks(characters: frozenset[str], families: tuple[str, ...]) -> list[st
         return {character for character in wanted if not font.get_char_index(ord(character))}
 
     usual = font_manager.findfont(font_manager.FontProperties(family=list(families)))
-    missing, found = lacking(usual, characters), list[str]()
+    missing = lacking(usual, characters)
+    fallbacks = []
+    # Last Resort has every character, but only as a placeholder.
     fonts = (font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name)
     for font in sorted(fonts, key=lambda font: ("Sans" not in font.name, font.name)):
         if not missing or font.style != "normal" or lacking(font.fname, missing) == missing:
@@ -86,7 +112,8 @@ def _fallbacks(characters: frozenset[str], families: tuple[str, ...]) -> list[st
             drawn = font_manager.findfont(properties, fallback_to_default=False)
         except ValueError:
             continue
-        if (left := lacking(drawn, missing)) != missing:
-            missing = left
-            found.append(font.name)
-    return found
+        still_missing = lacking(drawn, missing)
+        if still_missing != missing:
+            missing = still_missing
+            fallbacks.append(font.name)
+    return fallbacks

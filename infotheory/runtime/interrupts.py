@@ -41,6 +41,7 @@ def interruptible(function: Function) -> Function:
 
 
 def on_other_thread(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """Call it, and wait for its result in a way that Ctrl-C can end."""
     if threading.current_thread() is not threading.main_thread():
         return function(*arguments, **options)
     pool = ThreadPoolExecutor(1)
@@ -52,10 +53,9 @@ def on_other_thread(function: Callable[..., Any], *arguments: Any, **options: An
 
 def import_whole(name: str) -> ModuleType:
     """A large package whose import is cut short stays broken, so Ctrl-C must not reach into it."""
-    importer = (
-        import_module if name in sys.modules else functools.partial(on_other_thread, import_module)
-    )
-    module: ModuleType = importer(name)
+    if name in sys.modules:
+        return import_module(name)
+    module: ModuleType = on_other_thread(import_module, name)
     return module
 
 

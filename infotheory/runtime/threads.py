@@ -32,15 +32,19 @@ def check_n_jobs(n_jobs: object) -> None:
 def thread_count(n_jobs: int | None) -> int:
     """None and -1 mean every core that the process may use, -2 all but one, and so on."""
     check_n_jobs(n_jobs)
-    if n_jobs is not None and n_jobs > 0:
+    if n_jobs is None:
+        return allowed_cores()
+    if n_jobs > 0:
         return int(n_jobs)
-    return max(allowed_cores() + 1 + int(n_jobs or -1), 1)
+    return max(allowed_cores() + 1 + int(n_jobs), 1)
 
 
 def run(
     function: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None, work: float
 ) -> list[Result]:
     """`function` of each task, in order. Tasks must not depend on the number of threads.
+
+    `work` is about how many steps they take in all. A small job stays on this thread.
 
     After Ctrl-C no new task starts. Those under way end by themselves, and are not waited for.
     """
@@ -72,7 +76,7 @@ def run(
     finally:
         waiting.clear()
         pool.shutdown(wait=False)
-    if errors:
+    if errors:  # The first task's error is the one that a single thread would have met.
         raise errors[min(errors)]
     return [results[number] for number in range(len(tasks))]
 
