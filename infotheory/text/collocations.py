@@ -23,6 +23,7 @@ from infotheory.text.corpus import tokenize_all
 from infotheory.text.ngrams import is_stop_word, read_stop_words, room_after
 from infotheory.text.partitioned_terms import weighted_partitions
 from infotheory.text.tokens import Tokenizer
+from infotheory.text.weighted_counts import as_reported, reaches_min_count
 
 
 @documented
@@ -86,7 +87,7 @@ def collocations(
 
     firsts, seconds = (axis.level_index().to_numpy(dtype=object) for axis in table.axes)
     x, y = (axis.codes for axis in table.axes)
-    is_kept = table.counts * (n / total) >= min_count if min_count > 1 else table.counts > 0
+    is_kept = reaches_min_count(table.counts * (n / total), min_count)
     is_kept &= ~is_stop_word(firsts, stops)[x] & ~is_stop_word(seconds, stops)[y]
     x, y = x[is_kept], y[is_kept]
 
@@ -98,7 +99,7 @@ def collocations(
     columns = {
         "first": firsts[x],
         "second": seconds[y],
-        "count": n_xy.astype(np.int64) if table.squares is None and total < 2.0**63 else n_xy,
+        "count": as_reported(n_xy, table.squares is None, total),
         "pmi": pmi / nats,
         "npmi": npmi,
         "chi2": plugin.chi_square(tables) * (n / total),

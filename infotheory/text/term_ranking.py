@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 
 from infotheory.aliases import TableLike, Vector
@@ -18,6 +17,7 @@ from infotheory.text.partitioned_terms import count_in_partitions
 from infotheory.text.term_counts import TermOptions, count_in_memory
 from infotheory.text.term_scores import Sign, TermScorer
 from infotheory.text.tokens import Tokenizer
+from infotheory.text.weighted_counts import as_reported
 
 # Of the result, whose columns then take over 6 GB.
 MOST_ROWS = 100_000_000
@@ -127,8 +127,8 @@ def rank_terms(
             f"{MOST_ROWS:,} rows. Pass top=, or a higher min_count."
         )
     ranked, pvalues = scorer.per_class(top) if per_class else scorer.overall(top)
-    are_integers = not counts.has_survey_weights and scorer.total < 2.0**63
-    count_in, count_out = ranked.tables[0, 0].astype(np.int64 if are_integers else float)
+    are_whole = not counts.has_survey_weights
+    count_in, count_out = as_reported(ranked.tables[0, 0], are_whole, scorer.total)
     columns = {
         "label": counts.labels[ranked.label],
         "term": counts.names[ranked.term],

@@ -14,6 +14,7 @@ from infotheory.estimators.two_way import TwoWay
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.threads import Result, Task, run, spans
 from infotheory.text.term_counts import GroupCounts, TermCounts
+from infotheory.text.weighted_counts import reaches_min_count
 
 Sign: TypeAlias = Literal["positive", "negative", "both"]
 
@@ -64,9 +65,7 @@ class TermScorer:
         self.total = float(counts.events[0])
         # From sums of weights to n, which is Kish's under survey weights.
         self.scale = self.total / float(counts.events[1]) if counts.has_survey_weights else 1.0
-        self.is_eligible = (
-            self.totals * self.scale >= min_count if min_count > 1 else self.totals > 0
-        )
+        self.is_eligible = reaches_min_count(self.totals * self.scale, min_count)
         spread = np.sqrt(self.totals * np.maximum(self.total - self.totals, 0))
         self._inverse_spread = 1 / np.where(spread > 0, spread, np.inf)
         # The terms that could rank for a label that lacks them, the most frequent first.

@@ -19,6 +19,7 @@ from infotheory.runtime.arrays import Array
 from infotheory.runtime.threads import spans
 from infotheory.text.characters import read_characters
 from infotheory.text.tokens import fold
+from infotheory.text.weighted_counts import as_reported, reaches_min_count
 
 # Positions are 32-bit integers.
 MOST_CHARACTERS = 2_000_000_000
@@ -96,13 +97,13 @@ def discover_words(
             "other scripts, use collocations."
         )
 
-    counter = _StringCounter(codes, spellings, character_weights, min_count if min_count > 1 else 0)
+    counter = _StringCounter(codes, spellings, character_weights, min_count)
     words = pd.concat([counter.score_longer() for _ in range(max_length - 1)]).rename_axis("word")
     if known is not None:
         words = words[~words.index.isin([fold(as_text(word)) for word in known])]
     words[["left_entropy", "right_entropy", "score"]] /= nats
-    if text_weights is None or text_weights.whole:
-        words["count"] = words["count"].round().astype(np.int64)
+    are_whole = text_weights is None or text_weights.whole
+    words["count"] = as_reported(words["count"].to_numpy(), are_whole, counter.total)
     words = words.sort_index()
     return words.iloc[plugin.best_first(words["score"].to_numpy())]
 
@@ -171,7 +172,7 @@ class _StringCounter:
         """The frequent strings among those that are one of these and its right neighbour."""
         keys, counts = self._right_neighbors
         is_boundary = keys % self.alphabet_size == 0
-        is_kept = (counts >= self.min_count * (1 - 1e-12)) & ~is_boundary
+        is_kept = reaches_min_count(counts, self.min_count) & ~is_boundary
         keys, counts = keys[is_kept], counts[is_kept]
         prefixes, lasts = np.divmod(keys, self.alphabet_size)
         suffixes = shorter.keys.get_indexer(shorter.suffixes[prefixes] * self.alphabet_size + lasts)
