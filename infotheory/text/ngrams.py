@@ -9,7 +9,7 @@ import pandas as pd
 
 from infotheory.columns.texts import TermRows
 from infotheory.counting.joint import examples_of, renumber
-from infotheory.errors import InputError, check_choice, check_count
+from infotheory.errors import InputError, check_count
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.runs import starts_of
 from infotheory.text.tokens import fold
@@ -51,7 +51,10 @@ def read_stop_words(stop_words: Iterable[Hashable] | None) -> list[Hashable]:
     if stop_words is None:
         return []
     if isinstance(stop_words, str) or not isinstance(stop_words, Iterable):
-        check_choice("stop_words, unless it is a list of words,", stop_words, ("english",))
+        if not isinstance(stop_words, str) or stop_words != "english":
+            raise InputError(
+                f'stop_words must be a list of words or "english", not {stop_words!r}.'
+            )
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
         stop_words = ENGLISH_STOP_WORDS

@@ -166,3 +166,9 @@ def test_many_classes_and_terms_need_no_dense_array(options):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 50e6  # A byte for each class and term would be 100 MB.
+
+
+@pytest.mark.parametrize("stop_words", ["french", 3])
+def test_other_stop_words_are_refused(stop_words):
+    with pytest.raises(it.InputError, match='stop_words must be a list of words or "english"'):
+        it.rank_terms(["a", "b"], [0, 1], stop_words=stop_words)
