@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from infotheory import InputError
 from infotheory.internal import import_whole
-from maxent.distributions.reweighting import Reweighting, reweight
+from maxent.distributions.reweighting import Reweighting
 from maxent.errors import (
     CollinearityWarning,
     ConvergenceError,
@@ -15,6 +15,7 @@ from maxent.errors import (
 from maxent.fitting import fit, from_moments, from_samples
 from maxent.language.constraints import E, P, Var
 from maxent.language.variables import Finite, Integers, Real
+from maxent.weighting.reweight import reweight
 
 if TYPE_CHECKING:
     from maxent import families, plot
@@ -51,8 +52,8 @@ __all__ = [
 ]
 
 # These need scikit-learn, matplotlib or more of SciPy, so they load on first use.
-_MODULES = {"families", "plot"}
-_HOMES = {
+_LAZY_MODULES = {"families", "plot"}
+_MODULE_OF_LAZY_NAME = {
     "GLM": "glm.estimator",
     "MaxEntClassifier": "classifier.estimator",
     "induce_features": "classifier.induction",
@@ -62,10 +63,10 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
+    if name in _LAZY_MODULES:
         return import_whole(f"maxent.{name}")
-    if name in _HOMES:
-        return getattr(import_whole(f"maxent.{_HOMES[name]}"), name)
+    if name in _MODULE_OF_LAZY_NAME:
+        return getattr(import_whole(f"maxent.{_MODULE_OF_LAZY_NAME[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

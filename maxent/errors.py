@@ -6,8 +6,10 @@ from __future__ import annotations
 class InfeasibleError(ValueError):
     """No distribution meets the constraints.
 
-    `conflict` holds the text of constraints that cannot hold together, none of which can be
-    dropped.
+    Attributes
+    ----------
+    conflict : tuple of str
+        Constraints that cannot hold together, though without any one of them the rest can.
     """
 
     def __init__(self, message: str, conflict: tuple[str, ...] = ()) -> None:
@@ -18,8 +20,11 @@ class InfeasibleError(ValueError):
 class NoMaximumError(ValueError):
     """Distributions meet the constraints, but none of them has the most entropy.
 
-    `supremum` is the bound that they approach, which may be infinite. With a prior, it is the
-    bound on minus the KL divergence.
+    Attributes
+    ----------
+    supremum : float
+        The entropy that they approach, which may be infinite. With a prior, it is the bound on
+        minus the KL divergence.
     """
 
     def __init__(self, message: str, supremum: float = float("nan")) -> None:

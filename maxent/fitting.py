@@ -22,7 +22,7 @@ from infotheory.internal import (
 )
 from maxent.continuous.outcomes import fit_line
 from maxent.continuous.result import IntegerDistribution, RealDistribution
-from maxent.distributions.problem import FiniteProblem
+from maxent.distributions.finite_problem import FiniteProblem
 from maxent.distributions.result import FiniteDistribution, Summary
 from maxent.distributions.states import Grid
 from maxent.language.constraints import Constraint, E, Expectation

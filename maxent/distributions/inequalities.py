@@ -9,7 +9,7 @@ import numpy as np
 
 from infotheory.internal import Array
 from maxent.distributions.features import ROUNDING, Features
-from maxent.distributions.solve import TOLERANCE, Solution, soften
+from maxent.distributions.solve import TOLERANCE, Solution, add_noisy_targets
 
 # Gets the features of some rows, and which rows those are.
 EqualitySolver = Callable[[Features, Array], Solution | None]
@@ -19,7 +19,7 @@ EqualitySolver = Callable[[Features, Array], Solution | None]
 class ActiveSet:
     """A row's side is +1 if its mean must be at least 0, -1 if at most 0, and 0 if exactly.
 
-    A row with `noise` above 0 is a noisy target.
+    A row with `noise` above 0 is a noisy target. A row is "held" while it is taken as an equality.
     """
 
     features: Features
@@ -28,61 +28,82 @@ class ActiveSet:
     solver: EqualitySolver
 
     def solve(self, guess: Array | None = None) -> Solution | None:
-        """`guess` marks the inequalities that may bind."""
-        bound = np.flatnonzero(self.sides)
-        held = (self.sides == 0) if guess is None else (self.sides == 0) | guess
-        solution, tried = self._holding(held), {held.tobytes()}
-        while solution is not None and len(bound):
+        """None if no distribution fits. `guess` marks the inequalities that may bind."""
+        is_equality = self.sides == 0
+        is_held = is_equality if guess is None else is_equality | guess
+        if is_equality.all():
+            return self._holding(is_held)
+        solution = self._by_exchanges(is_held)
+        if solution is None:
+            return self._one_at_a_time(is_equality, np.flatnonzero(self.sides).tolist())
+        return solution
+
+    def _by_exchanges(self, is_held: Array) -> Solution | None:
+        """Hold the rows that are missed, and free those that push the wrong way, until none do.
+
+        It is quick, but None says only that it has run out of sets to try.
+        """
+        solution = self._holding(is_held)
+        tried = {is_held.tobytes()}
+        while solution is not None:
             misses = self._misses(solution)
             pushes_wrongly = self.sides * np.sign(solution.multipliers) < 0
             if not misses.any() and not pushes_wrongly.any():
-                break
-            held = held & ~pushes_wrongly
-            # Holding all the misses at once is quickest, but they may conflict as equalities.
+                return solution
+            is_kept = is_held & ~pushes_wrongly
+            is_missed = misses > 0
+            is_worst = is_missed & (misses == misses.max())
             solution = None
-            for added in (misses > 0, (misses > 0) & (misses == misses.max()), held):
-                if solution is None and (held | added).tobytes() not in tried:
-                    tried.add((held | added).tobytes())
-                    solution, last = self._holding(held | added), held | added
-            if solution is not None:
-                held = last
-        if solution is None and len(bound):
-            return self._one_at_a_time(self.sides == 0, bound.tolist())
-        return solution
+            # Holding all the misses at once is quickest, but they may conflict as equalities.
+            for is_held in (is_kept | is_missed, is_kept | is_worst, is_kept):
+                if is_held.tobytes() not in tried:
+                    tried.add(is_held.tobytes())
+                    solution = self._holding(is_held)
+                if solution is not None:
+                    break
+        return None
 
-    def _one_at_a_time(self, held: Array, inequalities: list[int]) -> Solution | None:
+    def _one_at_a_time(self, is_held: Array, inequalities: list[int]) -> Solution | None:
         """Seidel's (1991) recursion, slow but sure: a row that the rest's solution misses binds."""
-        solution, seen = self._holding(held), list[int]()
+        solution = self._holding(is_held)
+        satisfied: list[int] = []
         while solution is not None and inequalities:
             misses = self._misses(solution)[inequalities]
             if not misses.any():
                 break
             worst = inequalities[int(misses.argmax())]
             inequalities = [row for row in inequalities if row != worst]
-            solution = self._one_at_a_time(held | (np.arange(len(held)) == worst), seen)
-            seen = [*seen, worst]
+            with_worst = is_held.copy()
+            with_worst[worst] = True
+            solution = self._one_at_a_time(with_worst, satisfied)
+            satisfied = [*satisfied, worst]
         return solution
 
-    def _holding(self, held: Array) -> Solution | None:
-        rows, hard = np.flatnonzero(held), np.flatnonzero(held & (self.noise == 0))
-        solution = self.solver(self.features.select(hard), hard)
+    def _holding(self, is_held: Array) -> Solution | None:
+        """The solution with these rows as equalities, and without the others."""
+        rows = np.flatnonzero(is_held)
+        exact_rows = np.flatnonzero(is_held & (self.noise == 0))
+        solution = self.solver(self.features.select(exact_rows), exact_rows)
         if solution is None:
             return None
-        if len(hard) < len(rows):
-            solution = soften(self.features.select(rows), self.noise[rows], solution)
-        multipliers = np.zeros(len(held))
+        if len(exact_rows) < len(rows):
+            solution = add_noisy_targets(self.features.select(rows), self.noise[rows], solution)
+        multipliers = np.zeros(len(is_held))
         multipliers[rows] = solution.multipliers
         return Solution(solution.states, solution.log_probabilities, multipliers)
 
     def _misses(self, solution: Solution) -> Array:
-        """By how many of its standard deviations each inequality is missed."""
-        rows, misses = np.flatnonzero(self.sides), np.zeros(len(self.sides))
+        """How far each inequality is missed, as a share of the typical size of its g, or 0."""
+        rows = np.flatnonzero(self.sides)
         features = solution.on(self.features.select(rows))
-        probabilities, offsets = np.exp(solution.log_probabilities), features.offsets
+        probabilities = np.exp(solution.log_probabilities)
         mean = features.means(probabilities)
-        size = np.sqrt(features.covariance(probabilities, mean, None)[1]) + np.abs(mean)
-        allowed = TOLERANCE * np.minimum(size, np.where(offsets > 0, offsets, np.inf))
-        is_missed = -self.sides[rows] * mean > allowed + ROUNDING * offsets
-        is_missed &= solution.multipliers[rows] == 0
-        misses[rows[is_missed]] = np.abs(mean[is_missed]) / size[is_missed]
+        size = np.sqrt(features.variances(probabilities, mean)) + np.abs(mean)
+        # A tiny target, such as a rare event's, is to be met relative to itself.
+        offsets = features.offsets
+        allowed = TOLERANCE * np.where(offsets > 0, np.minimum(size, offsets), size)
+        shortfall = -self.sides[rows] * mean
+        is_missed = (shortfall > allowed + ROUNDING * offsets) & (solution.multipliers[rows] == 0)
+        misses = np.zeros(len(self.sides))
+        misses[rows[is_missed]] = shortfall[is_missed] / size[is_missed]
         return misses

@@ -21,49 +21,57 @@ from infotheory.internal import (
 from maxent.distributions.states import Grid
 
 
-def is_scipy_like(prior: Any) -> bool:
+def is_scipy_like(prior: object) -> bool:
+    """Whether it is a SciPy distribution, or a result of `fit`."""
     return hasattr(prior, "logpdf") or hasattr(prior, "logpmf")
 
 
-def is_continuous(prior: Any) -> bool:
+def is_continuous(prior: object) -> bool:
     """SciPy's classes have both methods, so it is their family that tells."""
-    family = type(getattr(prior, "dist", prior)).__mro__
-    is_discrete = any("discrete" in kind.__name__.lower() for kind in family)
+    ancestors = type(getattr(prior, "dist", prior)).__mro__
+    is_discrete = any("discrete" in ancestor.__name__.lower() for ancestor in ancestors)
     return hasattr(prior, "logpdf") and not is_discrete
 
 
 def log_density(prior: Any, *values: Array) -> Array:
+    """Of a prior that `is_scipy_like`."""
+    method = prior.logpdf if is_continuous(prior) else prior.logpmf
     with np.errstate(all="ignore"):
-        return np.asarray(
-            interrupts.interruptible(prior.logpdf if is_continuous(prior) else prior.logpmf)(
-                *values
-            )
-        )
+        return np.asarray(interrupts.interruptible(method)(*values))
 
 
-def log_prior_on(grid: Grid, prior: Any) -> Array | None:
-    """The log of each state's prior probability. Only their ratios matter."""
+def log_prior_on(grid: Grid, prior: object) -> Array | None:
+    """The log of each state's prior probability, less the greatest. Only their ratios matter."""
     if prior is None:
         return None
     if isinstance(prior, Mapping | pd.Series | pd.DataFrame):
         prior = Counts(prior)
     if is_scipy_like(prior):
-        if not hasattr(prior, "variables") and len(grid.variables) > 1:
-            raise InputError("A SciPy prior is for one variable. For several, pass an it.Pmf.")
-        variables = prior.variables if len(grid.variables) > 1 else grid.variables
-        logs = log_density(prior, *map(grid.evaluate, variables))
+        logs = _logs_by_value(grid, prior)
     else:
-        read = _by_label if isinstance(prior, Discrete) else _by_position
-        amounts = read(grid, prior)
+        if isinstance(prior, Discrete):
+            amounts = _amounts_by_label(grid, prior)
+        else:
+            amounts = _amounts_by_position(grid, prior)
         with np.errstate(divide="ignore"):
             logs = np.log(amounts)
-    if not np.isfinite(logs.max()):
+    greatest = float(logs.max())
+    if not np.isfinite(greatest):
         raise InputError("prior must be finite on the support, and above 0 somewhere in it.")
-    result: Array = logs - logs.max()
-    return result
+    return logs - greatest
 
 
-def _by_position(grid: Grid, prior: Any) -> Array:
+def _logs_by_value(grid: Grid, prior: Any) -> Array:
+    if len(grid.variables) == 1:
+        variables = grid.variables
+    elif hasattr(prior, "variables"):  # An earlier fit.
+        variables = prior.variables
+    else:
+        raise InputError("A SciPy prior is for one variable. For several, pass an it.Pmf.")
+    return log_density(prior, *map(grid.evaluate, variables))
+
+
+def _amounts_by_position(grid: Grid, prior: Any) -> Array:
     if np.shape(prior) not in (grid.shape, (grid.size,)):
         raise InputError(
             f"prior must be an it.Pmf, a SciPy distribution, or an array of shape {grid.shape}, "
@@ -74,20 +82,23 @@ def _by_position(grid: Grid, prior: Any) -> Array:
     return amounts
 
 
-def _by_label(grid: Grid, prior: Discrete) -> Array:
+def _amounts_by_label(grid: Grid, prior: Discrete) -> Array:
     names = [
-        i if variable.name is None else variable.name for i, variable in enumerate(grid.variables)
+        number if variable.name is None else variable.name
+        for number, variable in enumerate(grid.variables)
     ]
-    positions = []
-    for variable, position in zip(grid.variables, match_names(names, prior.names), strict=True):
-        axis = prior.table.axes[position]
-        positions.append(variable.locate(axis.index())[axis.codes])
-        if (outside := positions[-1] < 0).any():
-            label = axis.index()[axis.codes[outside][:1]].tolist()[0]
+    axes = [prior.table.axes[number] for number in match_names(names, prior.names)]
+    positions_by_variable = []
+    for variable, axis in zip(grid.variables, axes, strict=True):
+        positions = variable.locate(axis.index())[axis.codes]
+        unknown_codes = axis.codes[positions < 0]
+        if len(unknown_codes):
+            label = axis.index()[unknown_codes[:1]].tolist()[0]
             raise InputError(
                 f"prior gives weight to {label!r}, which is not a value of {variable!r}. Label the "
                 "prior with the variable's values, or pass a plain array to pair by position."
             )
+        positions_by_variable.append(positions)
     amounts = np.zeros(grid.shape)
-    amounts[tuple(positions)] = prior.table.counts
+    amounts[tuple(positions_by_variable)] = prior.table.counts
     return amounts.ravel()

@@ -27,18 +27,17 @@ class Grid:
 
     def evaluate(self, expression: Expression) -> Array:
         """The expression in each state."""
-        axes = range(len(self.shape))
+        values = {}
         for variable in expression.variables:
-            self.axis_of(variable)
-        values = {
-            variable.key: variable.values.reshape([-1 if a == axis else 1 for a in axes])
-            for axis, variable in enumerate(self.variables)
-        }
+            axis = self.axis_of(variable)
+            along_axis = [1] * len(self.shape)
+            along_axis[axis] = -1
+            values[variable.key] = self.variables[axis].values.reshape(along_axis)
         return np.broadcast_to(expression.evaluate(values), self.shape).reshape(-1)
 
     def axis_of(self, variable: object) -> int:
-        for axis, own in enumerate(self.variables):
-            if own.key == getattr(variable, "key", None):
+        for axis, fitted in enumerate(self.variables):
+            if fitted.key == getattr(variable, "key", None):
                 return axis
         raise InputError(
             f"{variable!r} is not one of the fitted variables. Use the same variable objects as in "
@@ -60,10 +59,16 @@ def terms_of(
     expectation: Expectation, evaluate: Callable[[Expression], Array], names: Names
 ) -> tuple[Array, Array | None]:
     """An expectation's function in each state, and where its condition holds."""
-    expression, given = expectation.expression, expectation.given
     read = _as_event if expectation.of_event else _as_numbers
-    values = read(evaluate(expression), expression, names)
-    return values, None if given is None else _as_event(evaluate(given), given, names)
+    values = read(evaluate(expectation.expression), expectation.expression, names)
+    if expectation.given is None:
+        return values, None
+    return values, _as_event(evaluate(expectation.given), expectation.given, names)
+
+
+def mean_under(values: Array, log_weights: Array) -> float:
+    """A weighted mean, even where every weight would underflow."""
+    return float(np.average(values, weights=np.exp(log_weights - log_weights.max())))
 
 
 def _as_event(values: Array, expression: Expression, names: Names) -> Array:
