@@ -3,42 +3,69 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Self
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from infotheory import InputError
 from infotheory.internal import Array, as_floats, check_count
-from maxent.families.base import Family, ScalarFamily, positive, unpack
+from maxent.distributions.result import NumberOrArray
+from maxent.families.family import Family, ScalarFamily, as_positive, unpack
+
+if TYPE_CHECKING:
+    from maxent.families.family import FrozenDistribution
+
+# How far from 1 probabilities may sum.
+_SUM_TOLERANCE = 1e-9
+# A sum over counts reaches this many standard deviations from the mean, and this many counts more
+# for the long tail of a small mean. It takes about this many terms for each standard deviation.
+_REACH_IN_DEVIATIONS = 12
+_EXTRA_COUNTS = 40
+_TERMS_PER_DEVIATION = 4
 
 
-def _mean_log_factorial(distribution: Any) -> float:
+def _mean_log_factorial(distribution: FrozenDistribution) -> float:
     """E[ln X!], from evenly spaced terms, since a wide sum is as smooth as an integral."""
     mean, deviation = distribution.mean(), distribution.std()
-    step = max(deviation // 4, 1)
-    k = np.arange(max(np.floor(mean - 12 * deviation - 40), 0), mean + 12 * deviation + 40, step)
+    reach = _REACH_IN_DEVIATIONS * deviation + _EXTRA_COUNTS
+    step = max(deviation // _TERMS_PER_DEVIATION, 1)
+    k = np.arange(max(np.floor(mean - reach), 0), mean + reach, step)
     line = math.log1p(mean) * (k - mean)  # Its mean is 0, and it takes the rounding with it.
     return float(np.average(special.gammaln(k + 1) - line, weights=distribution.pmf(k)))
 
 
-def _are_counts(x: Array) -> Any:
-    return (x >= 0) & (x == np.rint(x))
+def _are_counts(x: Array) -> bool:
+    return bool(np.all((x >= 0) & (x == np.rint(x))))
 
 
 class Multinomial(Family):
     """The counts of `n` draws with probabilities `p`. T(x) = x, η = ln p, A = n·ln Σ exp(η).
 
+    Parameters
+    ----------
+    n : int
+        The number of draws.
+    p : array
+        The probability of each outcome. They sum to 1.
+
+    Examples
+    --------
     >>> Multinomial.fit([[2, 0, 1], [1, 1, 1]])
     Multinomial(n=3, p=[0.5, 0.1666666667, 0.3333333333])
     """
 
-    _parameters, _sample_dimensions, _support = ("n", "p"), 1, "rows of counts with the same sum"
+    _parameters = ("n", "p")
+    _sample_dimensions = 1
+    _support = "rows of counts with the same sum"
 
-    def __init__(self, n: int, p: Any) -> None:
+    def __init__(self, n: int, p: ArrayLike) -> None:
         check_count("n", n)
-        self.n, self.p = int(n), as_floats(p, "p")
-        if self.p.ndim != 1 or (self.p < 0).any() or abs(self.p.sum() - 1) > 1e-9:
+        self.n = int(n)
+        self.p = as_floats(p, "p")
+        if self.p.ndim != 1 or (self.p < 0).any() or abs(self.p.sum() - 1) > _SUM_TOLERANCE:
             raise InputError(f"p must be probabilities that sum to 1, not {self.p.tolist()}.")
         with np.errstate(divide="ignore"):
             self.natural = np.log(self.p)
@@ -50,7 +77,7 @@ class Multinomial(Family):
     def log_partition(self) -> float:
         return self.n * float(special.logsumexp(self.natural))
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> FrozenDistribution:
         from scipy import stats
 
         return stats.multinomial(self.n, self.p)
@@ -58,7 +85,7 @@ class Multinomial(Family):
     @classmethod
     def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
         member = cls(fixed.get("n", 1), special.softmax(natural))
-        member.natural = natural
+        member.natural = natural  # Adding a constant changes A, though not p.
         return member
 
     @classmethod
@@ -71,36 +98,44 @@ class Multinomial(Family):
         return x
 
     @classmethod
-    def _is_in_support(cls, x: Array) -> Any:
-        return _are_counts(x).all() and np.ptp(x.sum(axis=-1)) == 0
+    def _is_in_support(cls, x: Array) -> bool:
+        return _are_counts(x) and bool(np.ptp(x.sum(axis=-1)) == 0)
 
     def _shaped(self, x: Array) -> Array:
         if x.shape[-1:] != self.p.shape or (x.sum(axis=-1) != self.n).any():
             raise InputError(f"x must be {len(self.p)} counts that sum to {self.n}.")
         return x
 
-    def _log_base(self, x: Array) -> Any:
-        return math.lgamma(self.n + 1) - special.gammaln(x + 1).sum(axis=-1)
+    def _log_base(self, x: Array) -> float | Array:
+        log_factorials: Array = special.gammaln(x + 1).sum(axis=-1)
+        return math.lgamma(self.n + 1) - log_factorials
 
     def _mean_log_base(self) -> float:
         from scipy import stats
 
-        return math.lgamma(self.n + 1) - sum(
-            _mean_log_factorial(stats.binom(self.n, p)) for p in self.p
-        )
+        log_factorials = sum(_mean_log_factorial(stats.binom(self.n, p)) for p in self.p)
+        return math.lgamma(self.n + 1) - log_factorials
 
-    def _signature(self) -> Any:
+    def _size(self) -> Hashable:
         return self.n, len(self.p)
 
 
 class Bernoulli(ScalarFamily):
     """1 with probability `p`, and otherwise 0. T(x) = x, η = logit p, A = ln(1 + exp(η)).
 
+    Parameters
+    ----------
+    p : float
+        From 0 to 1.
+
+    Examples
+    --------
     >>> round(Bernoulli(0.25).entropy(base=2), 6)
     0.811278
     """
 
-    _parameters, _support = ("p",), "0 or 1"
+    _parameters = ("p",)
+    _support = "0 or 1"
 
     def __init__(self, p: float) -> None:
         (self.p,) = unpack(as_floats(p, "p").ravel(), 1)
@@ -121,13 +156,15 @@ class Bernoulli(ScalarFamily):
 
     def kl_divergence(self, other: Self, base: float | None = None) -> float:
         if not isinstance(other, Bernoulli):
-            return super().kl_divergence(other, base)
+            return super().kl_divergence(other, base)  # It raises.
         return self._as_draw().kl_divergence(other._as_draw(), base)
 
-    def log_density(self, x: Any) -> Any:
-        return self._as_draw().natural[self.sufficient_statistics(x)[..., 0].astype(int)]
+    def log_density(self, x: ArrayLike) -> NumberOrArray:
+        outcomes = self.sufficient_statistics(x)[..., 0].astype(int)
+        logs: NumberOrArray = self._as_draw().natural[outcomes]
+        return logs
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> FrozenDistribution:
         from scipy import stats
 
         return stats.bernoulli(self.p)
@@ -144,21 +181,29 @@ class Bernoulli(ScalarFamily):
         return cls(*unpack(moments, 1))
 
     @classmethod
-    def _is_in_support(cls, x: Array) -> Any:
-        return (x == 0) | (x == 1)
+    def _is_in_support(cls, x: Array) -> bool:
+        return bool(np.all((x == 0) | (x == 1)))
 
 
 class Poisson(ScalarFamily):
     """Counts with mean `rate`. T(x) = x, η = ln rate, A = exp(η), h = 1/x!.
 
+    Parameters
+    ----------
+    rate : float
+        Above 0.
+
+    Examples
+    --------
     >>> Poisson.fit([0, 1, 5])
     Poisson(rate=2.0)
     """
 
-    _parameters, _support = ("rate",), "whole numbers from 0"
+    _parameters = ("rate",)
+    _support = "whole numbers from 0"
 
     def __init__(self, rate: float) -> None:
-        self.rate = positive(rate, "rate")
+        self.rate = as_positive(rate, "rate")
         self.natural = np.log([self.rate])
 
     @property
@@ -168,7 +213,7 @@ class Poisson(ScalarFamily):
     def log_partition(self) -> float:
         return self.rate
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> FrozenDistribution:
         from scipy import stats
 
         return stats.poisson(self.rate)
@@ -182,11 +227,12 @@ class Poisson(ScalarFamily):
         return cls(*unpack(moments, 1))
 
     @classmethod
-    def _is_in_support(cls, x: Array) -> Any:
+    def _is_in_support(cls, x: Array) -> bool:
         return _are_counts(x)
 
-    def _log_base(self, x: Array) -> Any:
-        return -special.gammaln(x + 1)
+    def _log_base(self, x: Array) -> float | Array:
+        log_factorials: Array = special.gammaln(x + 1)
+        return -log_factorials
 
     def _mean_log_base(self) -> float:
         return -_mean_log_factorial(self.to_scipy())
