@@ -11,7 +11,7 @@ import pytest
 import maxent as me
 from tests.support import near
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 DF = pd.DataFrame(
     {
         "size": [1.0, 2, 3, 4, 5, 6, 7, 9],
