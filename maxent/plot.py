@@ -13,7 +13,6 @@ from maxent.distributions.result import Distribution, FiniteDistribution
 from maxent.language.constraints import Constraint
 
 if TYPE_CHECKING:
-    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
     from maxent.classifier.estimator import MaxEntClassifier
@@ -117,23 +116,23 @@ def convergence(
     'log'
     """
     names, histories = _named_histories(result)
-    ax = axes_for(ax)
+    axes: Axes = axes_for(ax)
     least = min(history.min() for history in histories)
     least_gap = _LEAST_GAP * (abs(least) or 1)
     legend = {}
     for name, history in zip(names, histories, strict=True):
         gaps = np.maximum(history - least, least_gap)
         marker = "." if len(gaps) < _FEW_ITERATIONS else ""
-        (line,) = ax.plot(np.arange(1, len(gaps) + 1), gaps, marker=marker)
+        (line,) = axes.plot(np.arange(1, len(gaps) + 1), gaps, marker=marker)
         legend[line] = name
-    _add_legend(ax, legend)
-    ax.set(xlabel="iteration", ylabel="objective above its least", yscale="log")
+    _add_legend(axes, legend)
+    axes.set(xlabel="iteration", ylabel="objective above its least", yscale="log")
     if max(map(len, histories)) > _MANY_ITERATIONS:
-        ax.set_xscale("log")
+        axes.set_xscale("log")
     else:
-        ax.locator_params(axis="x", integer=True)
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
+        axes.locator_params(axis="x", integer=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
 
 
 def _named_histories(classifiers: object) -> tuple[list[object], list[Array]]:
@@ -155,7 +154,7 @@ def _draw_numbers(fitted: Any, ax: Axes) -> Axes:
     heights = fitted.pdf(x) if has_density else fitted.pmf(x)
     as_bars = not has_density and len(x) <= _MOST_BARS
 
-    def shade(where: Array, color: str, alpha: float) -> Artist:
+    def shade(where: Array, color: str, alpha: float) -> object:
         if not as_bars:
             return ax.fill_between(x, heights, where=where, linewidth=0, color=color, alpha=alpha)
         spacing = np.diff(x).min() if len(x) > 1 else 1
@@ -230,9 +229,9 @@ def _draw_labels(fitted: FiniteDistribution, ax: Axes | None) -> Axes:
         likeliest = np.argsort(-shares, kind="stable")[:_MOST_LABELS]
         labels, shares = labels[likeliest], shares[likeliest]
         title += f", the likeliest {_MOST_LABELS} of {len(variable):,}"
-    ax = axes_for_bars(ax, labels.tolist())
+    axes: Axes = axes_for_bars(ax, labels.tolist())
     rows = np.arange(len(labels))
-    ax.barh(rows, shares, color="C0")
+    axes.barh(rows, shares, color="C0")
 
     # Events may overlap, so each gets a column of dots beside the bars.
     on_events = [c for c in fitted.marked_constraints if c.expectation.of_event]
@@ -240,27 +239,27 @@ def _draw_labels(fitted: FiniteDistribution, ax: Axes | None) -> Axes:
     for number, constraint in enumerate(on_events[:_MOST_MARKS], 1):
         event_rows = rows[_is_in_event(labels, constraint, fitted)]
         x = shares.max() * (_DOTS_START + _DOTS_SPACING * number)
-        dots = ax.scatter(np.full(len(event_rows), x), event_rows, color=f"C{number}")
+        dots = axes.scatter(np.full(len(event_rows), x), event_rows, color=f"C{number}")
         legend[dots] = constraint.describe({}, digits=_TARGET_DIGITS)
-    _add_legend(ax, legend, loc="lower left", bbox_to_anchor=(0, 1))
-    ax.set_xlabel(title)
-    return ax
+    _add_legend(axes, legend, loc="lower left", bbox_to_anchor=(0, 1))
+    axes.set_xlabel(title)
+    return axes
 
 
 def _draw_heat_map(fitted: FiniteDistribution, ax: Axes | None) -> Axes:
-    ax = axes_for(ax, *_HEAT_MAP_INCHES)
+    axes: Axes = axes_for(ax, *_HEAT_MAP_INCHES)
     down, across = fitted.variables
     shares = fitted.pmf(down.values[:, None], across.values[None, :])
-    image = ax.imshow(shares, "Blues", vmin=0, aspect="auto")
-    ax.figure.colorbar(image, ax=ax, label="probability")
-    for axis, variable, text_rotation in ((ax.yaxis, down, 0), (ax.xaxis, across, 90)):
+    image = axes.imshow(shares, "Blues", vmin=0, aspect="auto")
+    axes.figure.colorbar(image, ax=axes, label="probability")
+    for axis, variable, text_rotation in ((axes.yaxis, down, 0), (axes.xaxis, across, 90)):
         if variable.values.dtype.kind == "O":
             set_ticks(axis, variable.values.tolist(), _MOST_TEXT_TICKS, rotation=text_rotation)
         else:
             set_ticks(axis, variable.values.tolist(), _MOST_NUMBER_TICKS, rotation=0)
         name = shortened(variable)
         axis.set_label_text(name, **as_typed([name]))
-    return ax
+    return axes
 
 
 def _is_in_event(values: Array, constraint: Constraint, fitted: Distribution) -> Array:
@@ -269,7 +268,7 @@ def _is_in_event(values: Array, constraint: Constraint, fitted: Distribution) ->
     return np.broadcast_to(event, values.shape).astype(bool)
 
 
-def _add_legend(ax: Axes, entries: Mapping[Artist, object], **placing: object) -> None:
+def _add_legend(ax: Axes, entries: Mapping[Any, object], **placing: Any) -> None:
     if not entries:
         return
     # The texts go in afterwards, since a legend would skip one that starts with an underscore.

@@ -118,7 +118,8 @@ def least_mean(values: Array, features: Features) -> float | None:
 
 def _whitened_states(features: Features, states: Array, whitening: Array) -> Array:
     """g[state, direction] in some states."""
-    return interrupts.matmul(features.take(states).matrix.T, whitening)
+    whitened: Array = interrupts.matmul(features.take(states).matrix.T, whitening)
+    return whitened
 
 
 def _minimize_over_states(

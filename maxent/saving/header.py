@@ -87,7 +87,7 @@ def put_together(header: Header, arrays: dict[str, Array]) -> Estimator:
 
     model: Estimator = ESTIMATORS[header["model"]](**parameters)
     fitted = {name: value for name, value in (attributes | arrays).items() if name.endswith("_")}
-    vars(model).update(fitted)
+    model.__dict__.update(fitted)
     _require("columns" in encoder and "levels" in encoder, "its encoder")
     model.encoder_ = Encoder(**encoder)
     _check_columns(model)
