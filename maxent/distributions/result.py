@@ -26,6 +26,13 @@ _QUANTILE_SLACK = 1e-14
 _MOST_NAMES_SHOWN = 6
 
 
+def as_points(values: ArrayLike) -> Array:
+    """The numbers at which a distribution is asked about, with NaN for those that are masked."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.nan, values.data).astype(np.float64)
+    return np.asarray(values, dtype=np.float64)
+
+
 class Summary:
     """The constraints as text and numbers, which pickle whatever functions they were built from."""
 
@@ -184,7 +191,7 @@ class Distribution:
         float or array
             The probabilities, in the shape of `x`. A missing value gives NaN.
         """
-        return self._tail(np.asarray(x, dtype=np.float64), upper=False)[()]
+        return self._tail(as_points(x), upper=False)[()]
 
     def sf(self, x: ArrayLike) -> NumberOrArray:
         """P(X > x), summed from above so that it is accurate where it is small.
@@ -199,7 +206,7 @@ class Distribution:
         float or array
             The probabilities, in the shape of `x`. A missing value gives NaN.
         """
-        return self._tail(np.asarray(x, dtype=np.float64), upper=True)[()]
+        return self._tail(as_points(x), upper=True)[()]
 
     def ppf(self, q: ArrayLike) -> NumberOrArray:
         """The least x with P(X ≤ x) ≥ q.
@@ -214,7 +221,7 @@ class Distribution:
         number or array
             The quantiles, in the shape of `q`.
         """
-        shares = np.asarray(q, dtype=np.float64)
+        shares = as_points(q)
         if not ((shares >= 0) & (shares <= 1)).all():
             raise InputError("q must lie between 0 and 1.")
         return self._quantiles(shares.ravel()).reshape(shares.shape)[()]
@@ -310,7 +317,7 @@ class FiniteDistribution(Distribution):
         Returns
         -------
         float or array
-            The probabilities. Off the support they are 0.
+            The probabilities. Off the support, as for a missing value, they are 0.
         """
         probabilities: NumberOrArray = np.exp(self.logpmf(*values))
         return probabilities
@@ -333,6 +340,9 @@ class FiniteDistribution(Distribution):
         positions = np.broadcast_arrays(*map(Finite.locate, self.variables, values))
         logs = self._log_probabilities.reshape(self._grid.shape)[tuple(positions)]
         is_on_support = np.min(positions, axis=0) >= 0
+        for asked in values:
+            if isinstance(asked, np.ma.MaskedArray):
+                is_on_support = is_on_support & ~np.ma.getmaskarray(asked)
         return np.where(is_on_support, logs, -np.inf)[()]
 
     def marginal(self, variable: Variable) -> FiniteDistribution:

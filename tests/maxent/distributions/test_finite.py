@@ -250,3 +250,17 @@ def test_a_second_event_is_not_taken_for_a_condition():
             probability(x > 0, x < 3)
     assert fitted.prob(x > 0, given=x < 3) == pytest.approx(2 / 3)
     assert fitted.expect(x, x < 3) == pytest.approx(1)
+
+
+def test_a_masked_value_is_a_missing_one():
+    x, letter = Finite([1, 2, 3, 4]), Finite(["a", "b"])
+    fitted, masked = fit(over=x), np.ma.masked_equal([1, 2], 2)
+    np.testing.assert_array_equal(fitted.cdf(masked), [0.25, np.nan])
+    np.testing.assert_array_equal(fitted.sf(masked), [0.75, np.nan])
+    assert fitted.pmf(masked) == near([0.25, 0])
+    letters = np.ma.array([["a"], ["b"]], mask=[[False], [True]])
+    assert fit(over=[x, letter]).pmf(masked, letters).ravel() == near([0.125, 0, 0, 0])
+    with pytest.raises(it.InputError, match="q must lie"):
+        fitted.ppf(np.ma.masked_equal([0.1, 0.2], 0.2))
+    with pytest.raises(it.InputError, match="missing"):
+        fit(over=x, prior=np.ma.masked_equal([1, 2, 3, 4], 4))
