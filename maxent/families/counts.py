@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -70,6 +70,49 @@ class Multinomial(Family):
         with np.errstate(divide="ignore"):
             self.natural = np.log(self.p)
 
+    @classmethod
+    def from_natural(cls, natural: ArrayLike, *, n: int = 1) -> Self:
+        """The member with p = softmax(η).
+
+        Parameters
+        ----------
+        natural : array
+            η, with one entry for each outcome.
+        n : int, default 1
+            The number of draws.
+
+        Returns
+        -------
+        Multinomial
+            It keeps η as given. Adding a constant to that changes A, though not p.
+        """
+        logs = as_floats(natural, "natural", finite=False).ravel()
+        member = cls(n, special.softmax(logs))
+        member.natural = logs
+        return member
+
+    @classmethod
+    def from_moments(cls, moments: ArrayLike, *, n: int | None = None) -> Self:
+        """The member with these mean counts.
+
+        Parameters
+        ----------
+        moments : array
+            The mean count of each outcome.
+        n : int, optional
+            The number of draws, which they must sum to. The default is their sum, rounded.
+
+        Returns
+        -------
+        Multinomial
+            If none has these moments, it raises `InfeasibleError`.
+        """
+        means = as_floats(moments, "moments").ravel()
+        if n is None:
+            n = max(round(means.sum()), 1)
+        with cls._as_infeasible(means):
+            return cls(n, means / n)
+
     @property
     def moments(self) -> Array:
         return self.n * self.p
@@ -81,17 +124,6 @@ class Multinomial(Family):
         from scipy import stats
 
         return stats.multinomial(self.n, self.p)
-
-    @classmethod
-    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
-        member = cls(fixed.get("n", 1), special.softmax(natural))
-        member.natural = natural  # Adding a constant changes A, though not p.
-        return member
-
-    @classmethod
-    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
-        n = fixed.get("n", max(round(moments.sum()), 1))
-        return cls(n, moments / n)
 
     @classmethod
     def _statistics(cls, x: Array) -> Array:
@@ -173,11 +205,11 @@ class Bernoulli(ScalarFamily):
         return Multinomial(1, [1 - self.p, self.p])
 
     @classmethod
-    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+    def _from_natural(cls, natural: Array) -> Self:
         return cls(special.expit(natural))
 
     @classmethod
-    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+    def _from_moments(cls, moments: Array) -> Self:
         return cls(*unpack(moments, 1))
 
     @classmethod
@@ -219,11 +251,11 @@ class Poisson(ScalarFamily):
         return stats.poisson(self.rate)
 
     @classmethod
-    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+    def _from_natural(cls, natural: Array) -> Self:
         return cls(*unpack(np.exp(natural), 1))
 
     @classmethod
-    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+    def _from_moments(cls, moments: Array) -> Self:
         return cls(*unpack(moments, 1))
 
     @classmethod

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,7 +53,7 @@ class Family:
     _support = "finite"
 
     @classmethod
-    def from_natural(cls, natural: ArrayLike, **fixed: Any) -> Self:
+    def from_natural(cls, natural: ArrayLike) -> Self:
         """The member with these natural parameters.
 
         Parameters
@@ -65,10 +66,10 @@ class Family:
         Family
             A member of this family.
         """
-        return cls._from_natural(as_floats(natural, "natural", finite=False).ravel(), **fixed)
+        return cls._from_natural(as_floats(natural, "natural", finite=False).ravel())
 
     @classmethod
-    def from_moments(cls, moments: ArrayLike, **fixed: Any) -> Self:
+    def from_moments(cls, moments: ArrayLike) -> Self:
         """The member whose sufficient statistics have these means.
 
         Parameters
@@ -82,14 +83,8 @@ class Family:
             A member of this family. If none has these moments, it raises `InfeasibleError`.
         """
         means = as_floats(moments, "moments").ravel()
-        try:
-            with np.errstate(all="ignore"):
-                return cls._from_moments(means, **fixed)
-        except InputError as error:
-            raise InfeasibleError(
-                f"No {cls.__name__} has the moments {means.tolist()}: {error} Samples that are "
-                "all the same have no fit."
-            ) from None
+        with cls._as_infeasible(means):
+            return cls._from_moments(means)
 
     @classmethod
     def fit(cls, samples: ArrayLike, weights: aliases.Vector | None = None) -> Self:
@@ -211,12 +206,12 @@ class Family:
         return f"{type(self).__name__}({', '.join(shown)})"
 
     @classmethod
-    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+    def _from_natural(cls, natural: Array) -> Self:
         """It raises `InputError` if no member has these."""
         raise NotImplementedError
 
     @classmethod
-    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+    def _from_moments(cls, moments: Array) -> Self:
         """It raises `InputError` if no member has these."""
         raise NotImplementedError
 
@@ -249,6 +244,19 @@ class Family:
     def _shaped(self, x: Array) -> Array:
         """Samples with the axes that `_statistics` takes. It raises if they do not suit `self`."""
         return x
+
+    @classmethod
+    @contextmanager
+    def _as_infeasible(cls, moments: Array) -> Iterator[None]:
+        """Parameters that are refused within it mean that no member has these moments."""
+        try:
+            with np.errstate(all="ignore"):
+                yield
+        except InputError as error:
+            raise InfeasibleError(
+                f"No {cls.__name__} has the moments {moments.tolist()}: {error} Samples that are "
+                "all the same have no fit."
+            ) from None
 
     @classmethod
     def _check_support(cls, x: Array, argument: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -143,13 +143,13 @@ class Gaussian(Family):
         return x
 
     @classmethod
-    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+    def _from_natural(cls, natural: Array) -> Self:
         linear, quadratic = _vector_and_matrix(natural)
         cov = np.linalg.inv(_definite(-2 * quadratic, "-natural's matrix"))
         return cls(cov @ linear, cov)
 
     @classmethod
-    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+    def _from_moments(cls, moments: Array) -> Self:
         mean, second_moments = _vector_and_matrix(moments)
         return cls(mean, second_moments - np.outer(mean, mean))
 
@@ -207,13 +207,13 @@ class Wishart(Family):
         return stats.wishart(self.df, self.scale)
 
     @classmethod
-    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+    def _from_natural(cls, natural: Array) -> Self:
         linear, power = _matrix_and_number(natural)
         precision = _definite(-2 * linear, "-natural's matrix")
         return cls(2 * power + len(precision) + 1, np.linalg.inv(precision))
 
     @classmethod
-    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+    def _from_moments(cls, moments: Array) -> Self:
         mean, mean_log_determinant = _matrix_and_number(moments)
         mean = _definite(mean, "E[X]")
         side = len(mean)

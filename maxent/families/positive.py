@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,11 +56,11 @@ class Exponential(ScalarFamily):
         return stats.expon(scale=1 / self.rate)
 
     @classmethod
-    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+    def _from_natural(cls, natural: Array) -> Self:
         return cls(*unpack(-natural, 1))
 
     @classmethod
-    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+    def _from_moments(cls, moments: Array) -> Self:
         return cls(*unpack(1 / moments, 1))
 
     @classmethod
@@ -107,12 +107,12 @@ class Gamma(Family):
         return stats.gamma(self.shape, scale=self.scale)
 
     @classmethod
-    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+    def _from_natural(cls, natural: Array) -> Self:
         negated_rate, power = unpack(natural, 2)
         return cls(power + 1, 1 / as_positive(-negated_rate, "-natural[0]"))
 
     @classmethod
-    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+    def _from_moments(cls, moments: Array) -> Self:
         mean, mean_log = unpack(moments, 2)
         gap = math.log(as_positive(mean, "E[x]")) - mean_log
         as_positive(gap - _LEAST_GAP * (1 + abs(mean_log)), "ln E[x] - E[ln x]")
@@ -172,11 +172,11 @@ class Dirichlet(Family):
         return stats.dirichlet(self.alpha)
 
     @classmethod
-    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+    def _from_natural(cls, natural: Array) -> Self:
         return cls(natural + 1)
 
     @classmethod
-    def _from_moments(cls, moments: Array, **fixed: Any) -> Self:
+    def _from_moments(cls, moments: Array) -> Self:
         geometric_means = np.exp(moments)
         gap = as_positive(1 - geometric_means.sum() - _LEAST_GAP, "1 - Σ exp(E[ln x])")
         # ψ(alpha) is about ln(alpha - 1/2) for a large alpha, and -1/alpha for a small one.
@@ -228,7 +228,7 @@ class Beta(Dirichlet):
         return stats.beta(self.a, self.b)
 
     @classmethod
-    def _from_natural(cls, natural: Array, **fixed: Any) -> Self:
+    def _from_natural(cls, natural: Array) -> Self:
         return cls(*unpack(natural + 1, 2))
 
     @classmethod

@@ -100,3 +100,12 @@ def test_edges():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_an_option_that_a_family_lacks_is_not_ignored():
+    assert f.Multinomial.from_natural([0, 0], n=3).moments == near([1.5, 1.5])
+    assert f.Multinomial.from_moments([1, 3], n=4).p == near([0.25, 0.75])
+    with pytest.raises(TypeError, match="shape"):
+        f.Gamma.from_moments([2, 0.5], shape=3)
+    with pytest.raises(TypeError, match="trials"):
+        f.Multinomial.from_natural([0, 0], trials=3)
