@@ -145,7 +145,10 @@ class Family:
         """
         x = self._shaped(as_floats(x, "x"))
         self._check_support(x, "x")
-        return self._statistics(x)
+        statistics = self._statistics(x)
+        if statistics.shape[-1] != len(self.natural):
+            raise InputError(f"x has the shape {x.shape}, which is not of samples from {self!r}.")
+        return statistics
 
     def log_density(self, x: ArrayLike) -> NumberOrArray:
         """ln p(x) = ln h(x) + η·T(x) - A(η).

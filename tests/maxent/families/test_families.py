@@ -92,6 +92,8 @@ def test_edges():
         (lambda: f.Beta.fit([0.5, np.nan]), me.InputError, "missing"),
         (lambda: f.Gaussian([0, 0], [[1, 2], [2, 1]]), me.InputError, "positive definite"),
         (lambda: f.Beta(1, 1).kl_divergence(f.Gamma(1)), me.InputError, "must be a Beta"),
+        (lambda: f.Dirichlet([1, 2]).log_density([1.0]), me.InputError, "x has the shape"),
+        (lambda: f.Wishart(3, COV).log_density(np.eye(3)), me.InputError, "x has the shape"),
         (lambda: f.Gamma.fit([3, 3, 3]), me.InfeasibleError, "No Gamma"),
         (lambda: f.Beta.from_moments([-0.1, -0.1]), me.InfeasibleError, "No Beta"),
         (lambda: f.Gaussian.fit([0.1, 0.1, 0.1]), me.InfeasibleError, "No Gaussian"),
