@@ -202,11 +202,14 @@ class Bernoulli(ScalarFamily):
         return stats.bernoulli(self.p)
 
     def _as_draw(self) -> Multinomial:
-        return Multinomial(1, [1 - self.p, self.p])
+        log_odds = self.natural[0]
+        return Multinomial.from_natural(special.log_expit([-log_odds, log_odds]))
 
     @classmethod
     def _from_natural(cls, natural: Array) -> Self:
-        return cls(special.expit(natural))
+        member = cls(special.expit(natural))
+        member.natural = natural  # p rounds to 0 or 1 long before η is infinite.
+        return member
 
     @classmethod
     def _from_moments(cls, moments: Array) -> Self:

@@ -111,3 +111,11 @@ def test_an_option_that_a_family_lacks_is_not_ignored():
         f.Gamma.from_moments([2, 0.5], shape=3)
     with pytest.raises(TypeError, match="trials"):
         f.Multinomial.from_natural([0, 0], trials=3)
+
+
+@pytest.mark.parametrize("log_odds", [40, -800])
+def test_a_bernoulli_keeps_log_odds_that_its_probability_rounds_away(log_odds):
+    member = f.Bernoulli.from_natural(log_odds)
+    assert member.natural.tolist() == [log_odds]
+    assert member.log_density([0, 1]) == near([min(-log_odds, 0), min(log_odds, 0)])
+    assert f.Bernoulli(0.5).kl_divergence(member) == near(abs(log_odds) / 2 - math.log(2))
