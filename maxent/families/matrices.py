@@ -104,7 +104,8 @@ class Gaussian(Family):
     def fit(cls, samples: ArrayLike, weights: aliases.Vector | None = None) -> Self:
         x = as_floats(samples, "samples")
         x, sample_weights = cls._read_samples(x[:, None] if x.ndim == 1 else x, weights)
-        mean = x[0] + np.average(x - x[0], axis=0, weights=sample_weights)
+        origin = x[0 if sample_weights is None else sample_weights.argmax()]
+        mean = origin + np.average(x - origin, axis=0, weights=sample_weights)
         cov = np.cov(x - mean, rowvar=False, bias=True, aweights=sample_weights)
         if not _is_definite(np.atleast_2d(cov)):
             raise InfeasibleError("No Gaussian fits: the samples do not vary in every direction.")

@@ -119,3 +119,7 @@ def test_a_bernoulli_keeps_log_odds_that_its_probability_rounds_away(log_odds):
     assert member.natural.tolist() == [log_odds]
     assert member.log_density([0, 1]) == near([min(-log_odds, 0), min(log_odds, 0)])
     assert f.Bernoulli(0.5).kl_divergence(member) == near(abs(log_odds) / 2 - math.log(2))
+
+
+def test_a_sample_without_weight_costs_a_gaussian_no_digits():
+    assert f.Gaussian.fit([1e20, 2, 3, 7], weights=[0, 1, 1, 1]).mean == near([4])
