@@ -142,6 +142,10 @@ def _by_column(targets: object, argument: str) -> Iterable[tuple[Hashable, Any]]
 def _read_bounds(bounds: tuple[float, float] | None) -> tuple[float, float] | None:
     if bounds is None:
         return None
-    if np.shape(bounds) != (2,) or None in bounds or not 0 <= bounds[0] < 1 < bounds[1]:
+    try:
+        are_valid = np.shape(bounds) == (2,) and 0 <= bounds[0] < 1 < bounds[1]
+    except (TypeError, ValueError):  # They are not both numbers.
+        are_valid = False
+    if not are_valid:
         raise InputError(f"bounds must be (low, high), with 0 ≤ low < 1 < high, not {bounds!r}.")
     return float(bounds[0]), float(bounds[1])

@@ -126,3 +126,9 @@ def test_infeasible():
 def test_bad_input(options, message):
     with pytest.raises(me.InputError, match=message):
         me.reweight(survey().assign(gappy=[1, None] * 30), **options)
+
+
+@pytest.mark.parametrize("bounds", [("0.5", "2"), (0.5, None), (0.5, [2, 3])])
+def test_bounds_that_are_not_two_numbers(bounds):
+    with pytest.raises(me.InputError, match="bounds must be"):
+        me.reweight(pd.DataFrame({"x": [1, 2, 3]}), {"x": 2}, bounds=bounds)
