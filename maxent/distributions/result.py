@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -306,7 +306,7 @@ class FiniteDistribution(Distribution):
     def variables(self) -> tuple[Finite, ...]:
         return tuple(self._grid.variables)
 
-    def pmf(self, *values: Hashable | ArrayLike) -> NumberOrArray:
+    def pmf(self, *values: Hashable | Iterable[Hashable]) -> NumberOrArray:
         """The probability of a state, or of each of an array of them.
 
         Parameters
@@ -322,7 +322,7 @@ class FiniteDistribution(Distribution):
         probabilities: NumberOrArray = np.exp(self.logpmf(*values))
         return probabilities
 
-    def logpmf(self, *values: Hashable | ArrayLike) -> NumberOrArray:
+    def logpmf(self, *values: Hashable | Iterable[Hashable]) -> NumberOrArray:
         """The log of `pmf`. It stays finite where a possible state's probability underflows.
 
         Parameters

@@ -8,8 +8,9 @@ import os
 import stat
 import uuid
 import zipfile
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -20,6 +21,8 @@ from maxent.classifier.estimator import MaxEntClassifier
 from maxent.designs.functions import named_functions
 from maxent.glm.estimator import GLM
 from maxent.saving.header import ESTIMATORS, VERSION, put_together, take_apart, version_of
+
+_Function: TypeAlias = Callable[[Any, Any], object]
 
 # Read and write permission for all, which the umask then narrows, and for the owner alone.
 _ANYONE = 0o666
@@ -67,7 +70,10 @@ def save(model: MaxEntClassifier | GLM, path: str | os.PathLike[str]) -> None:
     _write_members(Path(path).resolve(), {"header": np.frombuffer(text, np.uint8), **arrays})
 
 
-def load(path: str | os.PathLike[str], features: Any = None) -> MaxEntClassifier | GLM:
+def load(
+    path: str | os.PathLike[str],
+    features: _Function | Sequence[_Function] | Mapping[Any, _Function] | None = None,
+) -> MaxEntClassifier | GLM:
     """Read a model that `save` wrote. It runs no code from the file.
 
     Parameters
