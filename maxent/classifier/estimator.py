@@ -30,12 +30,12 @@ from infotheory.internal import (
     unit,
 )
 from maxent.classifier.loss import log_softmax, loss_of
-from maxent.classifier.models import Linear, Model, all_but_intercept
-from maxent.classifier.objective import Objective
-from maxent.classifier.separation import to_limit, unbounded_direction
+from maxent.classifier.models import LinearModel, Model, all_but_intercept
+from maxent.classifier.penalised_loss import PenalisedLoss
 from maxent.classifier.solvers import SOLVERS, check_solver, solve
-from maxent.designs import functions
-from maxent.designs.conditioning import Basis, find_basis
+from maxent.classifier.unbounded_weights import to_limit, unbounded_direction
+from maxent.designs import feature_functions
+from maxent.designs.conditioning import ColumnBasis, find_basis
 from maxent.designs.encoders import Encoder
 from maxent.designs.observations import Observations, read_designs, read_observations
 from maxent.designs.outline import Outline, check_sizes
@@ -52,7 +52,7 @@ class _Columns(NamedTuple):
     """How the columns that the solver saw were made from X's: less `origins`, then in `basis`."""
 
     origins: Array
-    basis: Basis
+    basis: ColumnBasis
 
     def to_weights(self, x: Array) -> Array:
         """weights[column, output] of X's own columns, and last the intercept's."""
@@ -129,7 +129,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _objective(
         self, X: Any, y: Any, sample_weight: Any, mixes_columns: bool
-    ) -> tuple[Objective, _Columns | None]:
+    ) -> tuple[PenalisedLoss, _Columns | None]:
         """It also learns the classes and the columns."""
         check_choice("solver", self.solver, SOLVERS)
         check_count("max_iter", self.max_iter)
@@ -142,7 +142,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, codes_of = read_classes(y)
         classes = len(self.classes_)
         if self.features is not None:
-            self.encoder_, design_of = functions.read_functions(
+            self.encoder_, design_of = feature_functions.read_functions(
                 self.features, X, self.classes_.tolist()
             )
         arguments = {"X": X, "y": y, "sample_weight": sample_weight}
@@ -159,7 +159,10 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             is_penalised, ridge = np.ones(size), Ridge(np.full(size, l2))
         else:
             parts, columns = self._conditioned(parts, l2 * count / totals.sum(), mixes_columns)
-            kind, intercepts = partial(Linear, paired=classes == 2), 1 if classes == 2 else classes
+            kind, intercepts = (
+                partial(LinearModel, paired=classes == 2),
+                1 if classes == 2 else classes,
+            )
             is_penalised = all_but_intercept(len(columns.basis.kept), classes, classes == 2)
             ridge = Ridge.in_basis(l2, columns.basis, intercepts)
         losses = parts.map(
@@ -167,7 +170,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         l1_by_weight = l1 * is_penalised if l1 else np.broadcast_to(0.0, len(is_penalised))
         mass = float(totals @ factors)
-        return Objective(losses, mass, ridge, l1_by_weight, intercepts, self.tol), columns
+        return PenalisedLoss(losses, mass, ridge, l1_by_weight, intercepts, self.tol), columns
 
     def _conditioned(
         self, parts: Parts[Observations], ridge: float, mixes_columns: bool
@@ -176,7 +179,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         width = len(self.encoder_.names) + 1
         outline = Outline.of(designs := parts.map(lambda rows: rows.design))
         check_sizes(designs, outline, self.encoder_, has_penalty=math.isfinite(self.C))
-        basis = Basis.plain(width)
+        basis = ColumnBasis.plain(width)
         if self.solver in ("gis", "iis"):  # They need the features as they are, none below 0.
             return parts, _Columns(np.zeros(width - 1), basis)
         origins, quantities = outline.origins, np.flatnonzero(outline.is_quantity)
@@ -241,8 +244,10 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _model(self, X: Any, paired: bool) -> Model:
         check_is_fitted(self, "coef_")
         if self.features is None:
-            return Linear(self.encoder_.transform(self, X), len(self.classes_), paired)
-        matrix = functions.evaluate(self.features, X, self.classes_.tolist(), self.encoder_)[1]
+            return LinearModel(self.encoder_.transform(self, X), len(self.classes_), paired)
+        matrix = feature_functions.evaluate(
+            self.features, X, self.classes_.tolist(), self.encoder_
+        )[1]
         return Model(matrix, len(self.classes_))
 
     def _scores(self, X: Any) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from infotheory.internal import Array, OnePart, Parts
 from maxent.classifier.loss import Loss
-from maxent.classifier.models import Linear
+from maxent.classifier.models import LinearModel
 from maxent.designs.ridge import Ridge
 from maxent.solvers.linear import conjugate_gradient, inverse_of
 from maxent.solvers.newton import Point
@@ -128,7 +128,7 @@ class Hessian:
         if self.is_hard and self._row_side <= LARGEST_FACTOR:
             loss = self._whole_loss
             assert loss is not None
-            assert isinstance(loss.model, Linear)
+            assert isinstance(loss.model, LinearModel)
             stiffness = penalties + _FLATTEST_ITERATED * diagonal
             stiffness = stiffness.reshape(-1, loss.model.outputs).mean(axis=1)
             stiffness[stiffness == 0] = 1
@@ -171,7 +171,11 @@ class Hessian:
     def _row_side(self) -> float:
         """The size of the matrix that solves through the rows, where there is one."""
         loss = self._whole_loss
-        if loss is None or not isinstance(loss.model, Linear) or len(self.free) < loss.model.size:
+        if (
+            loss is None
+            or not isinstance(loss.model, LinearModel)
+            or len(self.free) < loss.model.size
+        ):
             return math.inf
         return len(loss.y) * loss.model.outputs
 

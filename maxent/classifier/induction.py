@@ -14,10 +14,10 @@ from infotheory import InputError
 from infotheory.internal import Array, OnePart, as_html, check_count, listing, refuse_dask, track
 from maxent.classifier.estimator import MaxEntClassifier
 from maxent.classifier.loss import Loss
-from maxent.classifier.models import Linear, Model
-from maxent.classifier.objective import Objective
+from maxent.classifier.models import LinearModel, Model
+from maxent.classifier.penalised_loss import PenalisedLoss
 from maxent.classifier.solvers import solve
-from maxent.designs.functions import named_functions
+from maxent.designs.feature_functions import named_functions
 from maxent.designs.ridge import Ridge
 
 _HELD_OUT = 5  # One row in this many.
@@ -68,8 +68,8 @@ def induce_features(
     whole = everything.loss
     assert whole is not None
     model, classes = whole.model, whole.model.classes
-    if isinstance(model, Linear):
-        model = Linear(model.design, classes, paired=False)
+    if isinstance(model, LinearModel):
+        model = LinearModel(model.design, classes, paired=False)
     matrix, chosen = model.matrix.tocsc(), np.flatnonzero(model.is_penalised == 0).tolist()
     fixed = len(chosen)
     if k is not None:
@@ -134,7 +134,7 @@ def _refit(loss: Loss, C: float, start: Array) -> Array:
         return start
     ridge = Ridge(loss.model.is_penalised / C)
     mass, no_l1 = float(loss.mass.sum()), np.zeros(len(start))
-    objective = Objective(OnePart(loss), mass, ridge, no_l1, intercepts=0, tol=_TOLERANCE)
+    objective = PenalisedLoss(OnePart(loss), mass, ridge, no_l1, intercepts=0, tol=_TOLERANCE)
     return solve(objective, "newton", _MOST_STEPS, start=start)[0]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from infotheory.internal import Array
 from maxent.classifier.loss import PairedLoss
-from maxent.classifier.objective import Objective
+from maxent.classifier.penalised_loss import PenalisedLoss
 from maxent.solvers.first_order import least_subgradient
 from maxent.solvers.linear import scaled_cholesky
 from maxent.solvers.newton import Iterate, Point, line_search
@@ -30,7 +30,7 @@ _LEAST_DAMPING, _DAMPING_FACTOR = 1e-5, 4
 
 
 def proximal_newton(
-    objective: Objective, start: Array, most_weights: int
+    objective: PenalisedLoss, start: Array, most_weights: int
 ) -> Generator[Iterate, None, Array | None]:
     """If it needs the Hessian of over `most_weights`, it ends, and gives the weights so far."""
     point: Point | None = objective.at(start)
@@ -60,14 +60,14 @@ def proximal_newton(
     return None
 
 
-def _has_sparse_columns(objective: Objective) -> bool:
+def _has_sparse_columns(objective: PenalisedLoss) -> bool:
     """With two classes, and too many columns for a Hessian to be cheap."""
     if not isinstance(loss := objective.loss, PairedLoss) or objective.is_formed:
         return False
     return bool(loss.design.sparse.shape[1] > loss.design.dense.shape[1])
 
 
-def _step_by_columns(objective: Objective, point: Point, chosen: Array) -> Array:
+def _step_by_columns(objective: PenalisedLoss, point: Point, chosen: Array) -> Array:
     """Coordinate descent that never forms the Hessian (Yuan, Ho and Lin, 2012)."""
     from maxent.classifier.lasso_kernels import ColumnModel, column_curvatures, column_sweep
 
@@ -102,7 +102,9 @@ def _step_by_columns(objective: Objective, point: Point, chosen: Array) -> Array
     return model.step
 
 
-def _step_by_hessian(objective: Objective, point: Point, chosen: Array, damping: float) -> Array:
+def _step_by_hessian(
+    objective: PenalisedLoss, point: Point, chosen: Array, damping: float
+) -> Array:
     hessian, x = objective.hessian(point, chosen).matrix, point.x[chosen]
     if damping:
         hessian = hessian + np.diag(damping / objective.typical_steps[chosen] ** 2)

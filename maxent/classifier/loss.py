@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from infotheory.internal import Array
-from maxent.classifier.models import Linear, Model
+from maxent.classifier.models import LinearModel, Model
 
 # A step that takes this share of a probability, to first order, is near taking it below 0.
 # The quadratic model then says nothing of what lies further on.
@@ -90,9 +90,9 @@ class Loss:
 
 
 class PairedLoss(Loss):
-    """The same for a `Linear` model of two classes, from one log-odds a row."""
+    """The same for a `LinearModel` model of two classes, from one log-odds a row."""
 
-    def __init__(self, model: Linear, y: Array, mass: Array) -> None:
+    def __init__(self, model: LinearModel, y: Array, mass: Array) -> None:
         super().__init__(model, y, mass)
         self.design, self._signs = model.design, 2.0 * y - 1
         self._last_variances: tuple[Array, Array] | None = None
@@ -134,7 +134,7 @@ class PairedLoss(Loss):
 
 
 def loss_of(model: Model, y: Array, mass: Array) -> Loss:
-    if isinstance(model, Linear) and model.paired:
+    if isinstance(model, LinearModel) and model.paired:
         return PairedLoss(model, y, mass)
     return Loss(model, y, mass)
 

@@ -50,7 +50,7 @@ class Model:
         return hessian
 
 
-class Linear(Model):
+class LinearModel(Model):
     """A weight for each column and class, by column. `paired` gives two classes one weight."""
 
     def __init__(self, design: Design, classes: int, paired: bool) -> None:
@@ -139,7 +139,7 @@ class Linear(Model):
 
 
 def all_but_intercept(width: int, classes: int, paired: bool) -> Array:
-    """1 for each weight of a `Linear` that has a penalty."""
+    """1 for each weight of a `LinearModel` that has a penalty."""
     return np.repeat(np.arange(width) < width - 1, 1 if paired else classes).astype(np.float64)
 
 

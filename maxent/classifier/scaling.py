@@ -14,14 +14,14 @@ import numpy as np
 from infotheory import InputError
 from infotheory.internal import Array, interrupts
 from maxent.classifier.loss import Loss
-from maxent.classifier.objective import Objective
+from maxent.classifier.penalised_loss import PenalisedLoss
 from maxent.solvers.newton import Point
 
 # A feature that is never observed has no finite step, and takes this one, in units of 1/f#.
 _LONGEST_STEP = 30.0
 
 
-def iterative_scaling(objective: Objective, loss: Loss, improved: bool) -> Iterator[Point]:
+def iterative_scaling(objective: PenalisedLoss, loss: Loss, improved: bool) -> Iterator[Point]:
     from scipy import sparse
 
     model, l2 = loss.model, objective.ridge.diagonal

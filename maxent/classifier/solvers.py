@@ -11,12 +11,12 @@ import numpy as np
 
 from infotheory import InputError
 from infotheory.internal import Array, OnePart, is_large, track
-from maxent.classifier.dual import dual_descent
+from maxent.classifier.dual_descent import dual_descent
 from maxent.classifier.hessian import LARGEST_FACTOR
 from maxent.classifier.lasso import proximal_newton
 from maxent.classifier.loss import Loss
-from maxent.classifier.models import Linear
-from maxent.classifier.objective import Objective
+from maxent.classifier.models import LinearModel
+from maxent.classifier.penalised_loss import PenalisedLoss
 from maxent.classifier.scaling import iterative_scaling
 from maxent.designs.ridge import Ridge
 from maxent.solvers import first_order
@@ -40,7 +40,7 @@ _PATIENCE = 100
 
 
 def solve(
-    objective: Objective,
+    objective: PenalisedLoss,
     solver: str,
     max_iter: int,
     *,
@@ -81,7 +81,9 @@ def check_solver(solver: str, l1: float, l2: float, in_memory: bool, has_functio
             )
 
 
-def _iterates(objective: Objective, solver: str, start: Array, threads: int) -> Iterator[Iterate]:
+def _iterates(
+    objective: PenalisedLoss, solver: str, start: Array, threads: int
+) -> Iterator[Iterate]:
     if solver in ("gis", "iis"):
         yield from _by_progress(_scaling(objective, improved=solver == "iis"), objective)
     elif solver == "gradient":
@@ -102,7 +104,7 @@ def _iterates(objective: Objective, solver: str, start: Array, threads: int) -> 
         yield from newton(objective, start, _REUSE_BELOW if reuses else 0.0)
 
 
-def _with_l1(objective: Objective, start: Array) -> Iterator[Iterate]:
+def _with_l1(objective: PenalisedLoss, start: Array) -> Iterator[Iterate]:
     """Newton's method while few weights are in use, and then L-BFGS, whose steps cost far less.
 
     If that proves slow, as on badly scaled columns, Newton's method goes on for as long as it can.
@@ -115,17 +117,17 @@ def _with_l1(objective: Objective, start: Array) -> Iterator[Iterate]:
             yield iterate
 
 
-def _is_small(objective: Objective) -> bool:
+def _is_small(objective: PenalisedLoss) -> bool:
     loss = objective.loss
     return objective.is_formed and loss is not None and objective.size * len(loss.y) < _SMALL
 
 
-def _lbfgs(objective: Objective, start: Array) -> Iterator[Iterate]:
+def _lbfgs(objective: PenalisedLoss, start: Array) -> Iterator[Iterate]:
     points = first_order.lbfgs(objective.at, start, objective.typical_steps, objective.l1)
     return _by_progress(points, objective)
 
 
-def _by_progress(points: Iterator[Point], objective: Objective) -> Iterator[Iterate]:
+def _by_progress(points: Iterator[Point], objective: PenalisedLoss) -> Iterator[Iterate]:
     """For methods with no estimate of their own, and for which a check costs many iterations.
 
     They ask for one once they have slowed, then after each further tenth, and when they end.
@@ -140,16 +142,16 @@ def _by_progress(points: Iterator[Point], objective: Objective) -> Iterator[Iter
     yield Iterate(point, no_step, 0.0)
 
 
-def _scaling(objective: Objective, improved: bool) -> Iterator[Point]:
+def _scaling(objective: PenalisedLoss, improved: bool) -> Iterator[Point]:
     """Two classes get a weight vector each, which is one vector at twice the penalty."""
     loss = objective.loss
     assert loss is not None
-    if not (isinstance(loss.model, Linear) and loss.model.paired):
+    if not (isinstance(loss.model, LinearModel) and loss.model.paired):
         yield from iterative_scaling(objective, loss, improved)
         return
-    both = Loss(Linear(loss.model.design, 2, paired=False), loss.y, loss.mass)
+    both = Loss(LinearModel(loss.model.design, 2, paired=False), loss.y, loss.mass)
     ridge = Ridge(2 * objective.ridge.diagonal.repeat(2))
-    doubled = Objective(
+    doubled = PenalisedLoss(
         OnePart(both), objective.mass, ridge, objective.l1.repeat(2), 2, objective.tol
     )
     for point in iterative_scaling(doubled, both, improved):
@@ -158,10 +160,10 @@ def _scaling(objective: Objective, improved: bool) -> Iterator[Point]:
         yield replace(point, x=x, gradient=gradient)
 
 
-def _suits_dual(objective: Objective) -> bool:
+def _suits_dual(objective: PenalisedLoss) -> bool:
     """It wins on sparse rows, unless C·‖x‖² is so small that Newton needs few steps, or large."""
     loss, ridge = objective.loss, objective.ridge
-    if loss is None or not isinstance(model := loss.model, Linear) or objective.is_formed:
+    if loss is None or not isinstance(model := loss.model, LinearModel) or objective.is_formed:
         return False
     if not objective.is_penalised or ridge.matrix is not None:
         return False

@@ -31,7 +31,7 @@ _SHIFT, _MOST_ROUNDS = 1e-13, 4
 
 
 @dataclass
-class Basis:
+class ColumnBasis:
     """The `kept` columns of a design, of which `mixed` are replaced by X·`combinations`."""
 
     width: int
@@ -40,15 +40,15 @@ class Basis:
     combinations: Array
 
     @classmethod
-    def plain(cls, width: int) -> Basis:
+    def plain(cls, width: int) -> ColumnBasis:
         return cls(width, np.arange(width), np.arange(0), np.zeros((width, 0)))
 
-    def within(self, columns: Array, width: int) -> Basis:
+    def within(self, columns: Array, width: int) -> ColumnBasis:
         """For a design of which these were some columns. It keeps the others as they are."""
         combinations = np.zeros((width, len(self.mixed)))
         combinations[columns] = self.combinations
         kept = np.delete(np.arange(width), np.delete(columns, self.kept))
-        return Basis(width, kept, columns[self.mixed], combinations)
+        return ColumnBasis(width, kept, columns[self.mixed], combinations)
 
     def apply(self, design: Design) -> Design:
         if len(self.mixed):
@@ -82,7 +82,7 @@ class Basis:
         return sparse.csr_array(expansion.T @ expansion)
 
 
-def find_basis(designs: Parts[Design], origins: Array, ridge: float) -> Basis:
+def find_basis(designs: Parts[Design], origins: Array, ridge: float) -> ColumnBasis:
     """A QR of the scaled columns, for those that nearly repeat the intercept and earlier ones.
 
     Such a column is replaced by what it adds to them, or left out if that is only rounding. The
@@ -91,7 +91,7 @@ def find_basis(designs: Parts[Design], origins: Array, ridge: float) -> Basis:
 
     `origins` were taken off the columns. A `ridge` on their weights makes none of them redundant.
     """
-    basis = Basis.plain(len(origins) + 1)
+    basis = ColumnBasis.plain(len(origins) + 1)
     if _is_apart_in_sample(designs, basis, ridge):
         return basis
     original = _gram(designs, basis, ridge)
@@ -108,12 +108,12 @@ def find_basis(designs: Parts[Design], origins: Array, ridge: float) -> Basis:
                 noise = _noise(designs, origins, original) if noise is None else noise
                 is_redundant = _is_redundant(basis, gram, original, noise)
         if is_redundant.any():  # Later columns may lean on these, so start again without them.
-            basis = replace(Basis.plain(basis.width), kept=basis.kept[~is_redundant])
+            basis = replace(ColumnBasis.plain(basis.width), kept=basis.kept[~is_redundant])
             gram, rounds = original[np.ix_(basis.kept, basis.kept)], 0
     return basis
 
 
-def _is_apart_in_sample(designs: Parts[Design], basis: Basis, ridge: float) -> bool:
+def _is_apart_in_sample(designs: Parts[Design], basis: ColumnBasis, ridge: float) -> bool:
     """Of partitions, a sample would cost as much to read as all the rows."""
     if not isinstance(designs, OnePart) or designs.part is None:
         return False
@@ -124,7 +124,7 @@ def _is_apart_in_sample(designs: Parts[Design], basis: Basis, ridge: float) -> b
     return bool(np.diag(gram).all()) and not len(_residuals(gram, np.zeros(len(gram), bool))[0])
 
 
-def _gram(designs: Parts[Design], basis: Basis, ridge: float) -> Array:
+def _gram(designs: Parts[Design], basis: ColumnBasis, ridge: float) -> Array:
     gram: Array = designs.sum(
         lambda design: basis.apply(design).gram(np.broadcast_to(1.0, design.rows))
     )
@@ -152,7 +152,7 @@ def _residuals(gram: Array, is_mixed: Array) -> tuple[Array, Array]:
     return order[close], combinations
 
 
-def _refined(basis: Basis, columns: Array, combinations: Array) -> Basis:
+def _refined(basis: ColumnBasis, columns: Array, combinations: Array) -> ColumnBasis:
     """With some of its columns replaced by combinations of its columns."""
     is_unchanged = ~np.isin(basis.mixed, basis.kept[columns])
     return replace(
@@ -182,7 +182,7 @@ def _noise(designs: Parts[Design], origins: Array, gram: Array) -> Array:
     return noise
 
 
-def _is_redundant(basis: Basis, gram: Array, original: Array, noise: Array) -> Array:
+def _is_redundant(basis: ColumnBasis, gram: Array, original: Array, noise: Array) -> Array:
     """Which of the basis's columns have nothing left of their own."""
     lengths, allowed = np.sqrt(np.diag(original)), np.zeros(basis.width)
     amounts = np.abs(basis.combinations)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from infotheory.internal import Array
-from maxent.designs.conditioning import Basis
+from maxent.designs.conditioning import ColumnBasis
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Ridge:
     matrix: Any = None
 
     @classmethod
-    def in_basis(cls, strength: float, basis: Basis, outputs: int = 1) -> Ridge:
+    def in_basis(cls, strength: float, basis: ColumnBasis, outputs: int = 1) -> Ridge:
         """On every weight but the intercept's. Each column has `outputs` weights in a row."""
         if not (strength and len(basis.mixed)):
             return cls(np.repeat(strength * (basis.kept < basis.width - 1), outputs))

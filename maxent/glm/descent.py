@@ -10,8 +10,8 @@ import numpy as np
 
 from infotheory import InputError
 from infotheory.internal import Array, OnePart
-from maxent.families.links import LINKS
 from maxent.glm.likelihood import Likelihood
+from maxent.glm.links import LINKS
 from maxent.glm.optimality import allowed_decrement, is_optimal
 from maxent.solvers.minimize import Result, minimize
 from maxent.solvers.newton import newton

@@ -26,14 +26,14 @@ from infotheory.internal import (
     thread_count,
     to_floats,
 )
-from maxent.designs.conditioning import Basis
+from maxent.designs.conditioning import ColumnBasis
 from maxent.designs.observations import read_designs, read_observations, read_offset
 from maxent.designs.outline import Outline, check_sizes
 from maxent.designs.targets import read_target
 from maxent.errors import CollinearityWarning, SeparationWarning
-from maxent.families.links import LINKS, RESPONSES
-from maxent.glm.fitting import Fit, maximise
 from maxent.glm.likelihood import Fitted, Likelihood
+from maxent.glm.links import LINKS, RESPONSES
+from maxent.glm.maximum_likelihood import Fit, maximise
 from maxent.solvers.minimize import Reason
 
 MOST_COLUMNS = 10_000
@@ -101,7 +101,7 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_sizes(designs, outline, self.encoder_, has_penalty=self.alpha > 0)
         origins = outline.origins
         parts = parts.map(lambda rows: rows.less(origins))
-        whole = Likelihood(parts, Basis.plain(width), self.family, self.link_, 0.0, threads)
+        whole = Likelihood(parts, ColumnBasis.plain(width), self.family, self.link_, 0.0, threads)
         if self.alpha:
             whole = replace(whole, strength=self.alpha * whole.facts.mass)
         with blas_threads(1 if width < _WIDE else threads):

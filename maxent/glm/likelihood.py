@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infotheory.internal import Array, Merge, OnePart, Parts, add, blas_threads, run, spans
-from maxent.designs.conditioning import Basis
+from maxent.designs.conditioning import ColumnBasis
 from maxent.designs.observations import Observations
 from maxent.designs.ridge import Ridge
-from maxent.families.links import LINKS, RESPONSES
+from maxent.glm.links import LINKS, RESPONSES
 from maxent.solvers.linear import inverse_of
 from maxent.solvers.newton import Point
 
@@ -40,7 +40,7 @@ class Likelihood:
     """Σ mass·loss + ½·strength·‖β‖², over the columns of `basis`. The last is the intercept's."""
 
     parts: Parts[Observations]
-    basis: Basis
+    basis: ColumnBasis
     family: str
     link: str
     strength: float
@@ -59,7 +59,7 @@ class Likelihood:
     def map(self, change: Callable[[Observations], Observations | None]) -> Likelihood:
         return replace(self, parts=self.parts.map(change))
 
-    def in_basis(self, basis: Basis) -> Likelihood:
+    def in_basis(self, basis: ColumnBasis) -> Likelihood:
         if len(basis.kept) == self.width and not len(basis.mixed):
             return self
         parts = self.parts.map(lambda rows: replace(rows, design=basis.apply(rows.design)))

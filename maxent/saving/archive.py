@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from infotheory import InputError
 from infotheory.internal import Array
 from maxent.classifier.estimator import MaxEntClassifier
-from maxent.designs.functions import named_functions
+from maxent.designs.feature_functions import named_functions
 from maxent.glm.estimator import GLM
 from maxent.saving.header import ESTIMATORS, VERSION, put_together, take_apart, version_of
 

@@ -11,8 +11,8 @@ import numpy as np
 from infotheory.internal import Array
 from maxent.classifier.estimator import MaxEntClassifier
 from maxent.designs.encoders import Encoder
-from maxent.families.links import RESPONSES
 from maxent.glm.estimator import GLM
+from maxent.glm.links import RESPONSES
 from maxent.saving.json_values import from_json, to_json
 
 Estimator: TypeAlias = MaxEntClassifier | GLM

@@ -15,8 +15,8 @@ import numpy as np
 
 from infotheory.internal import Array, spans
 from maxent.classifier.loss import Loss, log_softmax
-from maxent.classifier.models import Linear
-from maxent.classifier.objective import Objective
+from maxent.classifier.models import LinearModel
+from maxent.classifier.penalised_loss import PenalisedLoss
 from maxent.solvers.newton import Iterate
 
 # Of two classes, a row is passed over if its gap is under this share of the last pass's mean.
@@ -35,7 +35,7 @@ class _Dual:
     _unsure, _most_revisits, _intercept_share = 0.7, 6, 0.025
 
     def __init__(self, loss: Loss, l2: float, lanes: int) -> None:
-        assert isinstance(loss.model, Linear)
+        assert isinstance(loss.model, LinearModel)
         self.loss, self.l2, self.classes = loss, l2, loss.model.classes
         design, self.costs = loss.model.design, loss.mass / l2
         self.matrix, self.norms = design.to_sparse(with_ones=False), design.squared_norms
@@ -119,7 +119,7 @@ class _PairedDual(_Dual):
         self.weights[-1] += amounts[1]
 
 
-def dual_descent(objective: Objective, threads: int) -> Iterator[Iterate]:
+def dual_descent(objective: PenalisedLoss, threads: int) -> Iterator[Iterate]:
     """An iterate for each pass. With two threads, its objective is worked out during the next."""
     from maxent.classifier.dual_kernels import LANES
 

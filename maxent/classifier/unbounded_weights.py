@@ -6,15 +6,15 @@ import numpy as np
 
 from infotheory.internal import Array
 from maxent.classifier.loss import Loss
-from maxent.classifier.objective import Objective
-from maxent.solvers.separation import Sides, find_separation
+from maxent.classifier.penalised_loss import PenalisedLoss
+from maxent.designs.separation import Sides, find_separation
 
 _MOST_EXACTLY_CHECKED = 1500
 # A class whose score is this far behind has a probability of 0, to rounding.
 _LIMIT = 40
 
 
-def unbounded_direction(objective: Objective, x: Array) -> Array | None:
+def unbounded_direction(objective: PenalisedLoss, x: Array) -> Array | None:
     """None if there is a maximum. A Newton step that moves no score by much proves that."""
     point = objective.at(x)
     step = -objective.inverse_hessian(point)(point.gradient)
@@ -40,7 +40,7 @@ def unbounded_direction(objective: Objective, x: Array) -> Array | None:
     return find_separation(objective.parts.map(sides), x)
 
 
-def to_limit(objective: Objective, x: Array, direction: Array) -> Array:
+def to_limit(objective: PenalisedLoss, x: Array, direction: Array) -> Array:
     """Far enough along the direction for the separated rows to be fitted to rounding."""
     further: Array = x + _LIMIT * direction
     return further if objective.value(further) <= objective.value(x) else x

@@ -25,7 +25,7 @@ _MOST_CHECK_ROUNDS = 8
 
 
 @dataclass
-class Objective:
+class PenalisedLoss:
     """The loss + `ridge` + Σ l1·|w|. A point's value has all three, and its gradient the first two.
 
     `mass` is that of all the rows. The last `intercepts` weights have no penalty.
@@ -150,7 +150,7 @@ class Objective:
     def _steepest_fall(self, x: Array, step: Array) -> float:
         return float(self.parts.max(lambda loss: loss.falls(x, step).max()))
 
-    def _without_fading(self, point: Point, step: Array) -> tuple[Objective, Point, float]:
+    def _without_fading(self, point: Point, step: Array) -> tuple[PenalisedLoss, Point, float]:
         x = point.x
         lower = replace(self, parts=self.parts.map(lambda loss: loss.without_fading(x, step)))
         gradient, left_out = lower.parts.sum(lambda loss: (loss.gradient(x), loss.left_out))

@@ -8,9 +8,9 @@ import numpy as np
 
 from infotheory.internal import Array
 from maxent.designs.observations import Observations
+from maxent.designs.separation import Sides, find_separation
 from maxent.glm.likelihood import Fitted, Likelihood, signs_of
 from maxent.solvers.newton import Iterate
-from maxent.solvers.separation import Sides, find_separation
 
 # At this η, a mean is 0 or 1 to rounding.
 _LIMIT = 40

@@ -8,11 +8,11 @@ import numpy as np
 
 from infotheory.internal import Array
 from maxent.designs.conditioning import find_basis
-from maxent.families.links import LINKS
 from maxent.glm.descent import descend, null_start, start_mean
 from maxent.glm.likelihood import Likelihood
+from maxent.glm.links import LINKS
 from maxent.glm.local_optima import best_local_optimum
-from maxent.glm.separation import Separated, find_separated
+from maxent.glm.separated_rows import Separated, find_separated
 from maxent.solvers.linear import inverse_of
 from maxent.solvers.minimize import Reason, Result
 
