@@ -4,31 +4,59 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from infotheory import InputError
-from infotheory.internal import Array, OnePart, as_html, check_count, listing, refuse_dask, track
+from infotheory.internal import (
+    Array,
+    OnePart,
+    aliases,
+    as_html,
+    check_count,
+    listing,
+    refuse_dask,
+    track,
+)
 from maxent.classifier.estimator import MaxEntClassifier
 from maxent.classifier.loss import Loss
 from maxent.classifier.models import LinearModel, Model
 from maxent.classifier.penalised_loss import PenalisedLoss
 from maxent.classifier.solvers import solve
 from maxent.designs.feature_functions import named_functions
+from maxent.designs.parameters import FeatureFunctions, Predictors, documented
 from maxent.designs.ridge import Ridge
+from maxent.solvers.linear import TINY
 
 _HELD_OUT = 5  # One row in this many.
+# Without `k`, it stops once this many steps have not raised the held-out likelihood by this much.
 _PATIENCE = 10
-_TOLERANCE, _MOST_STEPS = 1e-7, 200
+_LEAST_RISE = 1e-6
+# Gains that differ by under this share are tied, and the first candidate wins.
+_TIED = 1e-12
+# The `tol` and `max_iter` of each refit.
+_REFIT_TOL = 1e-7
+_REFIT_STEPS = 200
+# Newton's method for the gains takes at most this many steps, and stops if none moves a score by
+# the second number.
+_GAIN_STEPS = 8
+_GAIN_ACCURACY = 1e-7
 
 
 @dataclass(frozen=True)
 class Induction:
-    """`steps` has each `feature`, its approximate `gain`, and the `held_out` log-likelihood after
-    it, both in nats a row. `model` has those features alone, refitted on all the rows.
+    """What `induce_features` gives.
+
+    Attributes
+    ----------
+    steps : DataFrame
+        Each `feature` in turn, its approximate `gain`, and the `held_out` log-likelihood after it.
+        Both are in nats a row.
+    model : MaxEntClassifier
+        With those features alone, refitted on all the rows.
     """
 
     steps: pd.DataFrame
@@ -41,89 +69,157 @@ class Induction:
         return as_html(self, self.steps)
 
 
+class _Step(NamedTuple):
+    candidate: int
+    gain: float
+    held_out: float
+
+
+@documented
 def induce_features(
-    X: Any,
-    y: Any,
-    candidates: Any = None,
+    X: Predictors,
+    y: aliases.Vector,
+    candidates: FeatureFunctions | None = None,
     k: int | None = None,
     *,
     C: float = 1.0,
-    rng: Any = None,
+    rng: int | np.random.Generator | None = None,
     progress: bool = False,
 ) -> Induction:
-    """Greedy feature selection (Berger, Della Pietra and Della Pietra, 1996).
+    """Grow a classifier one feature at a time.
 
     Each step finds every candidate's gain with the other weights fixed, adds the best, and refits.
-    `candidates` is as the classifier's `features`, and by default every (column, class) pair. A
-    fifth of each class is held out. It stops at `k` features or, without `k`, keeps those up to
-    the best held-out likelihood once ten more steps have not raised it.
+    The gain of f is the most that Σ (α·f(x, y) - ln E[exp(α·f) | x]) - α² / 2C can be, over its
+    weight α. A fifth of each class is held out.
 
+    Parameters
+    ----------
+    X : array, sparse matrix, DataFrame, list of dicts, or texts
+        As for `MaxEntClassifier.fit`, but in memory.
+    y : vector
+        The class of each row.
+    candidates : list or dict of functions, or one function, optional
+        As the classifier's `features`. The default is every (column, class) pair.
+    k : int, optional
+        How many features to add. By default it keeps those up to the best held-out likelihood, once
+        ten more steps have not raised it.
+    C : float, default 1
+        The inverse of the L2 penalty.
+    rng : int or Generator, optional
+        Chooses the rows to hold out. The default is a fixed seed.
+    {shared}
+
+    Returns
+    -------
+    Induction
+        The `steps` that were kept, and the `model` with those features.
+
+    References
+    ----------
+    Berger, Della Pietra and Della Pietra (1996), A maximum entropy approach to natural language
+    processing.
+
+    Examples
+    --------
     >>> texts, labels = ["win cash now", "see you now"] * 10, ["spam", "ham"] * 10
     >>> induce_features(texts, labels, k=1).steps["feature"].tolist()
     [('cash', 'ham')]
     """
     classifier = MaxEntClassifier(C, features=candidates)
     refuse_dask(X, "X")
-    everything, columns = classifier._objective(X, y, None, mixes_columns=False)
-    whole = everything.loss
-    assert whole is not None
-    model, classes = whole.model, whole.model.classes
-    if isinstance(model, LinearModel):
-        model = LinearModel(model.design, classes, paired=False)
-    matrix, chosen = model.matrix.tocsc(), np.flatnonzero(model.is_penalised == 0).tolist()
-    fixed = len(chosen)
+    objective, columns = classifier._objective(X, y, None, mixes_columns=False)
+    assert objective.loss is not None
+    pool = _CandidatePool(objective.loss)
     if k is not None:
         check_count("k", k)
-        if k > model.size - fixed:
-            raise InputError(f"k={k} is more than the {model.size - fixed} candidates. Lower it.")
+        if k > pool.count:
+            raise InputError(f"k={k} is more than the {pool.count} candidates. Lower it.")
 
-    def loss(rows: Array, features: list[int]) -> Loss:
-        own = matrix[:, features].tocsr()[(rows[:, None] * classes + np.arange(classes)).ravel()]
-        return Loss(
-            Model(own, classes, model.is_penalised[features]), whole.y[rows], whole.mass[rows]
-        )
+    train, held_out = _split(pool.y, rng)
+    steps, weights = _grow(pool, train, held_out, k, C, progress)
+    added = [step.candidate for step in steps]
+    chosen = pool.intercepts + added
+    x = np.zeros(pool.model.size)
+    x[chosen] = _refit(pool.loss(np.arange(len(pool.y)), chosen), C, weights)
 
-    train, held_out = _split(whole.y, rng)
-    gains = _Gains(loss(train, list(range(model.size))), 1 / C)
-    weights, steps, best = np.zeros(fixed), [], 0
-    current = loss(train, chosen)
-    weights = _refit(current, C, weights)
-    likelihoods = [-loss(held_out, chosen).value(weights) / len(held_out)]
-    for _ in track(islice(count(), k or model.size - fixed), progress, k, "features"):
-        gain, start = gains.at(current.probabilities(weights))
-        gain[chosen] = -np.inf
-        chosen.append(pick := int(np.argmax(gain >= gain.max() - 1e-12 * abs(gain.max()))))
-        current = loss(train, chosen)
-        weights = _refit(current, C, np.append(weights, start[pick]))
-        likelihoods.append(-loss(held_out, chosen).value(weights) / len(held_out))
-        steps.append((pick, gain[pick] / len(train), likelihoods[-1]))
-        best = len(steps) if k or likelihoods[-1] > likelihoods[best] + 1e-6 else best
-        if len(steps) >= best + _PATIENCE:
-            break
-    chosen, x = chosen[: fixed + best], np.zeros(model.size)
-    x[chosen] = _refit(loss(np.arange(len(whole.y)), chosen), C, weights[: len(chosen)])
-    names, labels = classifier.encoder_.names, classifier.classes_.tolist()
-    table = pd.DataFrame(steps[:best], columns=["feature", "gain", "held_out"])
+    encoder = classifier.encoder_
     if candidates is None:
-        order = classifier.encoder_.order
-        table["feature"] = [
-            (names[order[j // classes]], labels[j % classes]) for j in chosen[fixed:]
-        ]
-        x = x[1::2] - x[::2] if classes == 2 else x
+        labels = classifier.classes_.tolist()
+        order = encoder.order
+        pairs = [divmod(candidate, len(labels)) for candidate in added]
+        names = [(encoder.names[order[column]], labels[label]) for column, label in pairs]
+        if len(labels) == 2:  # The classifier keeps only the difference of their weights.
+            x = x[1::2] - x[::2]
     else:
-        table["feature"] = classifier.encoder_.names = [names[j] for j in chosen]
-        if functions := named_functions(candidates):
-            classifier.features = {name: functions[name] for name in classifier.encoder_.names}
-        x = x[chosen]
+        names = encoder.names = [encoder.names[candidate] for candidate in added]
+        functions = named_functions(candidates)
+        if functions is not None:
+            classifier.features = {name: functions[name] for name in names}
+        x = x[added]
     classifier._store(x, columns)
-    classifier.history_, classifier.n_iter_ = np.zeros(0), 0
+    classifier.history_ = np.zeros(0)
+    classifier.n_iter_ = 0
+    table = pd.DataFrame(steps, columns=["feature", "gain", "held_out"])
+    table["feature"] = names
     return Induction(table, classifier)
 
 
-def _split(y: Array, rng: Any) -> tuple[Array, Array]:
+class _CandidatePool:
+    """Every feature that a model could have, by its position. The intercepts are always in it."""
+
+    def __init__(self, whole: Loss) -> None:
+        self.y = whole.y
+        self.mass = whole.mass
+        self.model = whole.model
+        if isinstance(self.model, LinearModel):
+            self.model = LinearModel(self.model.design, self.model.classes, paired=False)
+        self.intercepts: list[int] = np.flatnonzero(self.model.is_penalised == 0).tolist()
+        self.count = self.model.size - len(self.intercepts)
+        self._by_feature = self.model.matrix.tocsc()
+
+    def loss(self, rows: Array, features: list[int]) -> Loss:
+        classes = self.model.classes
+        matrix_rows = (rows[:, None] * classes + np.arange(classes)).ravel()
+        matrix = self._by_feature[:, features].tocsr()[matrix_rows]
+        model = Model(matrix, classes, self.model.is_penalised[features])
+        return Loss(model, self.y[rows], self.mass[rows])
+
+
+def _grow(
+    pool: _CandidatePool, train: Array, held_out: Array, k: int | None, C: float, progress: bool
+) -> tuple[list[_Step], Array]:
+    """The steps to keep, and the latest weights of the intercepts and of their features."""
+    gains_of = _Gains(pool.loss(train, list(range(pool.model.size))), l2=1 / C)
+    chosen = list(pool.intercepts)
+    current = pool.loss(train, chosen)
+    weights = _refit(current, C, np.zeros(len(chosen)))
+    best_likelihood = -pool.loss(held_out, chosen).value(weights) / len(held_out)
+    steps: list[_Step] = []
+    kept = 0
+    # Unlike a range, this has no length, which a progress bar would take for the total.
+    for _ in track(islice(count(), k or pool.count), progress, k, "features"):
+        gains, starts = gains_of.at(current.probabilities(weights))
+        gains[chosen] = -np.inf
+        pick = int(np.argmax(gains >= gains.max() - _TIED * abs(gains.max())))
+        chosen.append(pick)
+        current = pool.loss(train, chosen)
+        weights = _refit(current, C, np.append(weights, starts[pick]))
+        likelihood = -pool.loss(held_out, chosen).value(weights) / len(held_out)
+        steps.append(_Step(pick, gains[pick] / len(train), likelihood))
+        if k is not None or likelihood > best_likelihood + _LEAST_RISE:
+            kept = len(steps)
+            best_likelihood = likelihood
+        if len(steps) >= kept + _PATIENCE:
+            break
+    return steps[:kept], weights[: len(pool.intercepts) + kept]
+
+
+def _split(y: Array, rng: int | np.random.Generator | None) -> tuple[Array, Array]:
+    """The rows to train on, and those to hold out."""
     order = np.random.default_rng(0 if rng is None else rng).permutation(len(y))
     order = order[np.argsort(y[order], kind="stable")]
-    is_held = (np.arange(len(y)) - np.searchsorted(y[order], y[order])) % _HELD_OUT == _HELD_OUT - 1
+    rank_in_class = np.arange(len(y)) - np.searchsorted(y[order], y[order])
+    is_held = rank_in_class % _HELD_OUT == _HELD_OUT - 1
     if not is_held.any():
         raise InputError(f"Holding rows out needs a class with {_HELD_OUT} rows or more.")
     return order[~is_held], order[is_held]
@@ -133,9 +229,10 @@ def _refit(loss: Loss, C: float, start: Array) -> Array:
     if not len(start):
         return start
     ridge = Ridge(loss.model.is_penalised / C)
-    mass, no_l1 = float(loss.mass.sum()), np.zeros(len(start))
-    objective = PenalisedLoss(OnePart(loss), mass, ridge, no_l1, intercepts=0, tol=_TOLERANCE)
-    return solve(objective, "newton", _MOST_STEPS, start=start)[0]
+    mass = float(loss.mass.sum())
+    no_l1 = np.zeros(len(start))
+    objective = PenalisedLoss(OnePart(loss), mass, ridge, no_l1, intercepts=0, tol=_REFIT_TOL)
+    return solve(objective, "newton", _REFIT_STEPS, start=start)[0]
 
 
 class _Gains:
@@ -151,25 +248,29 @@ class _Gains:
         self.owners, self.firsts = np.unique(self.feature[self.groups], return_index=True)
         self.l2 = l2 * model.is_penalised
         self.observed = model.totals(np.eye(model.classes)[loss.y])
-        self.reach = np.full(model.size, 1e-300)
+        # The most that a unit of each weight moves a score.
+        self.reach = np.full(model.size, TINY)
         np.maximum.at(self.reach, self.feature, np.abs(self.value))
 
     def at(self, p: Array) -> tuple[Array, Array]:
         """Each candidate's gain, and the weight that gives it."""
-        shares, alpha = p.ravel()[self.row], np.zeros(len(self.observed))
-
-        for remaining in reversed(range(9)):
+        shares = p.ravel()[self.row]
+        alpha = np.zeros(len(self.observed))
+        for remaining in reversed(range(_GAIN_STEPS + 1)):
             tilted = shares * np.exp(alpha[self.feature] * self.value)
-            total = np.maximum(1 + self._by_group(tilted - shares), 1e-300)
+            # E[exp(α·f) | x] for each group. Classes without the feature keep their shares.
+            total = np.maximum(1 + self._by_group(tilted - shares), TINY)
             if not remaining:
                 break
             tilted *= self.value
-            mean, square = (self._by_group(own) / total for own in (tilted, tilted * self.value))
+            mean = self._by_group(tilted) / total
+            square = self._by_group(tilted * self.value) / total
             slope = self.observed - self._by_candidate(mean) - self.l2 * alpha
-            step = slope / np.maximum(self._by_candidate(square - mean**2) + self.l2, 1e-300)
-            if np.abs(step * self.reach).max() < 1e-7:
+            step = slope / np.maximum(self._by_candidate(square - mean**2) + self.l2, TINY)
+            if np.abs(step * self.reach).max() < _GAIN_ACCURACY:
                 break
-            limit = (1 + remaining / 4) / self.reach  # It shrinks, so that no candidate cycles.
+            # A score may move by 3 at first, and then by less, so that no candidate cycles.
+            limit = (1 + remaining / 4) / self.reach
             alpha += np.clip(step, -limit, limit)
         penalty = self.l2 * alpha**2 / 2
         return alpha * self.observed - self._by_candidate(np.log(total)) - penalty, alpha

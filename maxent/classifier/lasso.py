@@ -11,22 +11,28 @@ from infotheory.internal import Array
 from maxent.classifier.loss import PairedLoss
 from maxent.classifier.penalised_loss import PenalisedLoss
 from maxent.solvers.first_order import least_subgradient
-from maxent.solvers.linear import scaled_cholesky
+from maxent.solvers.linear import TINY, scaled_cholesky
 from maxent.solvers.newton import Iterate, Point, line_search
 
 # At each step, this many more weights may leave 0, or this share of those that have if it is more.
-_FEWEST_JOINING, _JOINING_SHARE = 100, 0.25
+_FEWEST_JOINING = 100
+_JOINING_SHARE = 0.25
 # Sweeps end once one gains this share of what the first did, or after this many.
-_SWEEP_ACCURACY, _MOST_SWEEPS = 1e-4, 100
+_SWEEP_ACCURACY = 1e-4
+_MOST_SWEEPS = 100
 # Sweeps over sparse columns cost far more, so they end sooner.
 _COLUMN_ACCURACY = 0.02
 # Rounds of sweeps and a solve end once one gains this share of all so far, or after this many.
-_SOLVE_ACCURACY, _MOST_SOLVES = 1e-3, 3
+_SOLVE_ACCURACY = 1e-3
+_MOST_SOLVES = 3
 # Sweeps over sparse columns converge in far fewer steps than this, unless some columns are alike.
 _MOST_SPARSE_STEPS = 30
 # After a step that had to be halved, this share of the curvature at 0, for each unit of mean loss,
 # is added to the Hessian. That grows by this factor after each such step, and else shrinks by it.
-_LEAST_DAMPING, _DAMPING_FACTOR = 1e-5, 4
+_LEAST_DAMPING = 1e-5
+_DAMPING_FACTOR = 4
+# It lets the Cholesky factor exist where the weights in use repeat each other.
+_TRACE_OF_RIDGE = 1e-14
 
 
 def proximal_newton(
@@ -34,37 +40,43 @@ def proximal_newton(
 ) -> Generator[Iterate, None, Array | None]:
     """If it needs the Hessian of over `most_weights`, it ends, and gives the weights so far."""
     point: Point | None = objective.at(start)
-    damping, steps = 0.0, 0
+    damping = 0.0
+    steps = 0
     while point is not None:
-        is_in = (point.x != 0) | (objective.l1 == 0)
-        wants = np.abs(least_subgradient(point, objective.l1)) * ~is_in
-        count, waiting = int(is_in.sum()), np.flatnonzero(wants)
-        is_full, steps = count >= most_weights, steps + 1
+        steps += 1
+        is_active = (point.x != 0) | (objective.l1 == 0)
+        active_count = int(is_active.sum())
+        is_full = active_count >= most_weights
+        # How far the slope of each weight at 0 exceeds its penalty.
+        violations = np.where(is_active, 0, np.abs(least_subgradient(point, objective.l1)))
         if _has_sparse_columns(objective) and (is_full or steps <= _MOST_SPARSE_STEPS):
-            step = _step_by_columns(objective, point, np.flatnonzero(is_in | (wants > 0)))
+            step = _step_by_columns(objective, point, np.flatnonzero(is_active | (violations > 0)))
         elif is_full:
             return point.x
         else:
-            room = min(max(int(_JOINING_SHARE * count), _FEWEST_JOINING), most_weights - count)
-            is_in[waiting[np.argsort(-wants[waiting])[:room]]] = True
-            step = _step_by_hessian(objective, point, np.flatnonzero(is_in), damping)
+            joining_count = max(int(_JOINING_SHARE * active_count), _FEWEST_JOINING)
+            joining_count = min(joining_count, most_weights - active_count)
+            waiting = np.flatnonzero(violations)
+            is_active[waiting[np.argsort(-violations[waiting])[:joining_count]]] = True
+            step = _step_by_hessian(objective, point, np.flatnonzero(is_active), damping)
         penalty_change = float(objective.l1 @ (np.abs(point.x + step) - np.abs(point.x)))
         slope = float(step @ point.gradient) + penalty_change
         yield Iterate(point, step, math.sqrt(max(-slope, 0)))
-        found = line_search(objective.at, point, step, penalty_change)
-        if found is not None and np.abs(found.x - point.x).sum() > np.abs(step).sum() / 2:
+        accepted = line_search(objective.at, point, step, penalty_change)
+        if accepted is not None and np.abs(accepted.x - point.x).sum() > np.abs(step).sum() / 2:
             damping /= _DAMPING_FACTOR
         else:
             damping = max(_DAMPING_FACTOR * damping, _LEAST_DAMPING * point.value / objective.mass)
-        point = found
+        point = accepted
     return None
 
 
 def _has_sparse_columns(objective: PenalisedLoss) -> bool:
     """With two classes, and too many columns for a Hessian to be cheap."""
-    if not isinstance(loss := objective.loss, PairedLoss) or objective.is_formed:
+    loss = objective.loss
+    if not isinstance(loss, PairedLoss) or objective.has_small_hessian:
         return False
-    return bool(loss.design.sparse.shape[1] > loss.design.dense.shape[1])
+    return bool(loss.design.sparse.shape[1] > loss.design.dense_width)
 
 
 def _step_by_columns(objective: PenalisedLoss, point: Point, chosen: Array) -> Array:
@@ -73,7 +85,9 @@ def _step_by_columns(objective: PenalisedLoss, point: Point, chosen: Array) -> A
 
     loss = objective.loss
     assert isinstance(loss, PairedLoss)
-    matrix, variances, chosen = loss.design.by_column, loss.variances(point.x) + 1e-300, chosen[:-1]
+    matrix = loss.design.by_column
+    variances = loss.variances(point.x) + TINY
+    chosen = chosen[:-1]  # The kernels keep the intercept at its best.
     model = ColumnModel(
         starts=matrix.indptr,
         rows=matrix.indices,
@@ -92,12 +106,12 @@ def _step_by_columns(objective: PenalisedLoss, point: Point, chosen: Array) -> A
     model.step[-1] = -point.gradient[-1] / model.total_variance
     column_curvatures(model, chosen)
     generator = np.random.default_rng(0)  # In a fixed order, alike columns converge slowly.
-    first = column_sweep(model, generator.permutation(chosen))
+    first_gain = column_sweep(model, generator.permutation(chosen))
     for count in range(1, _MOST_SWEEPS):
-        # Most of those that tried to leave 0 stay there, so they get only a few more tries.
+        # Most of those that tried to leave 0 stay there, so they get only sweeps 1, 2, 4, ...
         is_retry = count.bit_count() == 1
         columns = chosen if is_retry else chosen[point.x[chosen] + model.step[chosen] != 0]
-        if column_sweep(model, generator.permutation(columns)) <= _COLUMN_ACCURACY * first:
+        if column_sweep(model, generator.permutation(columns)) <= _COLUMN_ACCURACY * first_gain:
             break
     return model.step
 
@@ -105,7 +119,8 @@ def _step_by_columns(objective: PenalisedLoss, point: Point, chosen: Array) -> A
 def _step_by_hessian(
     objective: PenalisedLoss, point: Point, chosen: Array, damping: float
 ) -> Array:
-    hessian, x = objective.hessian(point, chosen).matrix, point.x[chosen]
+    hessian = objective.hessian(point, chosen).matrix
+    x = point.x[chosen]
     if damping:
         hessian = hessian + np.diag(damping / objective.typical_steps[chosen] ** 2)
     step = np.zeros(objective.size)
@@ -122,12 +137,15 @@ def _model_minimum(hessian: Array, gradient: Array, start: Array, l1: Array) -> 
     """
     from maxent.classifier.lasso_kernels import lasso_sweep
 
-    x, slopes, total_gain = start.copy(), gradient.copy(), 0.0
+    x = start.copy()
+    slopes = gradient.copy()
+    total_gain = 0.0
     for _ in range(_MOST_SOLVES):
-        gain = first = lasso_sweep(hessian, slopes, x, l1)
+        gain = first_gain = lasso_sweep(hessian, slopes, x, l1)
         for _ in range(_MOST_SWEEPS):
-            gain += (last := lasso_sweep(hessian, slopes, x, l1))
-            if last <= _SWEEP_ACCURACY * first:
+            last_gain = lasso_sweep(hessian, slopes, x, l1)
+            gain += last_gain
+            if last_gain <= _SWEEP_ACCURACY * first_gain:
                 break
         free = np.flatnonzero((x != 0) | (l1 == 0))
         pulls = slopes[free] + l1[free] * np.sign(x[free])
@@ -145,20 +163,24 @@ def _within_signs(hessian: Array, slopes: Array, start: Array, is_bound: Array) 
     """Toward the least of a quadratic. A weight that `is_bound` stays at 0 once it gets there."""
     if not len(start):
         return start
-    upper, scale = scaled_cholesky(hessian, ridge=1e-14)
+    upper, scale = scaled_cholesky(hessian, _TRACE_OF_RIDGE)
     # Not by SciPy, whose own BLAS would wake a second set of threads to fight NumPy's.
     root = np.linalg.inv(upper) * scale[:, None]
     inverse = root @ root.T
-    x, step = start.copy(), -inverse @ slopes
+    x = start.copy()
+    step = -inverse @ slopes
     # Holding a weight takes the outer product of one of these off the inverse.
-    corrections, is_held = np.empty_like(inverse), np.zeros(len(x), dtype=bool)
+    corrections = np.empty_like(inverse)
+    is_held = np.zeros(len(x), dtype=bool)
     for count in range(len(x)):
+        # The share of the step at which each weight would reach 0.
         reach = np.divide(-x, step, out=np.full(len(x), np.inf), where=is_bound & (x * step < 0))
         first = int(reach.argmin())
         x += min(reach[first], 1) * step
         if reach[first] > 1:
             break
-        x[first], is_held[first] = 0, True
+        x[first] = 0
+        is_held[first] = True
         column = inverse[first] - corrections[:count, first] @ corrections[:count]
         if not column[first] > 0:
             break
@@ -167,7 +189,8 @@ def _within_signs(hessian: Array, slopes: Array, start: Array, is_bound: Array) 
         step[is_held] = 0
     # Rounding can lead a nearly singular solve astray, so the whole move is checked.
     moved = x - start
-    slope, curvature = float(moved @ slopes), float(moved @ hessian @ moved)
+    slope = float(moved @ slopes)
+    curvature = float(moved @ hessian @ moved)
     if slope + curvature / 2 <= 0:
         return x
     shortened: Array = start + moved * max(-slope / curvature, 0) if curvature > 0 else start

@@ -1,4 +1,7 @@
-"""Compiled coordinate descent on a quadratic with an L1 penalty."""
+"""Compiled coordinate descent on a quadratic with an L1 penalty.
+
+Indices are made unsigned, which spares Numba's test for a negative one.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from infotheory.internal import Array, kernel, vectorised_kernel
+
+# Centring may cancel every digit, so a column keeps at least this share of its curvature.
+_LEAST_CENTRED = 1e-12
 
 
 @kernel
@@ -58,14 +64,16 @@ def column_curvatures(model: ColumnModel, columns: Array) -> None:
             weighted = model.variances[np.uint64(model.rows[at])] * model.values[at]
             total += weighted
             squares += weighted * model.values[at]
-        centred = max(squares - total * total / model.total_variance, 1e-12 * squares)
-        model.sums[j], model.curvatures[j] = total, centred + model.l2[j]
+        centred = max(squares - total * total / model.total_variance, _LEAST_CENTRED * squares)
+        model.sums[j] = total
+        model.curvatures[j] = centred + model.l2[j]
 
 
 @vectorised_kernel
 def column_sweep(model: ColumnModel, columns: Array) -> float:
     """As `lasso_sweep`, for these columns."""
-    gain, step = 0.0, model.step
+    gain = 0.0
+    step = model.step
     for j in columns:
         first, end = np.uint64(model.starts[j]), np.uint64(model.starts[j + 1])
         slope = model.gradient[j] + model.l2[j] * step[j] + model.sums[j] * step[-1]

@@ -6,15 +6,17 @@ import numpy as np
 
 from infotheory.internal import Array
 from maxent.classifier.models import LinearModel, Model
+from maxent.solvers.linear import TINY
 
 # A step that takes this share of a probability, to first order, is near taking it below 0.
 # The quadratic model then says nothing of what lies further on.
 FADING = 0.9
+# NumPy reduces an axis shorter than this far faster if it is not the contiguous one.
+_SHORT_AXIS = 16
 
 
 def log_softmax(scores: Array) -> Array:
-    # NumPy reduces a short axis far faster if it is not the contiguous one.
-    logs = np.array(scores, order="F" if scores.shape[1] < 16 else "C")
+    logs = np.array(scores, order="F" if scores.shape[1] < _SHORT_AXIS else "C")
     logs -= logs.max(axis=1, keepdims=True)
     logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
     return logs
@@ -24,7 +26,10 @@ class Loss:
     """Σ mass·(-ln p(y|x)). It remembers the probabilities at the last x."""
 
     def __init__(self, model: Model, y: Array, mass: Array) -> None:
-        self.model, self.y, self.mass = model, y, np.array(mass)
+        self.model = model
+        self.y = y
+        self.mass = np.array(mass)
+        # How far this is below the true loss, after `without_fading`.
         self.left_out = 0.0
         self._observed = np.arange(len(y)), y
         self._last: tuple[Array, Array] | None = None
@@ -38,7 +43,8 @@ class Loss:
         return -float((self.mass * logs[self._observed]).sum()), self.gradient(x)
 
     def probabilities(self, x: Array) -> Array:
-        if (last := self._last) is None or last[0] is not x:
+        last = self._last
+        if last is None or last[0] is not x:
             self._last = last = x, np.exp(log_softmax(self.model.scores(x)))
         return last[1]
 
@@ -59,8 +65,8 @@ class Loss:
 
     def falls(self, x: Array, step: Array) -> Array:
         """The share of each probability[row, class] that a step takes, to first order."""
-        counts = (self.probabilities(x) > 0) & (self.mass[:, None] > 0)
-        return np.where(counts, -self._moves(x, step), 0)
+        is_possible = (self.probabilities(x) > 0) & (self.mass[:, None] > 0)
+        return np.where(is_possible, -self._moves(x, step), 0)
 
     def without_fading(self, x: Array, step: Array) -> Loss:
         """For derivatives at x alone: with fading classes left out of each row's normaliser.
@@ -69,7 +75,7 @@ class Loss:
         """
         p = self.probabilities(x)
         rest = np.where(self.falls(x, step) < FADING, p, 0)
-        totals = rest.sum(axis=1) + 1e-300
+        totals = rest.sum(axis=1) + TINY
         left_out = float(self.mass @ np.log1p((p - rest).sum(axis=1) / totals))
         return _LowerLoss(self, rest / totals[:, None], self.left_out + left_out)
 
@@ -94,7 +100,8 @@ class PairedLoss(Loss):
 
     def __init__(self, model: LinearModel, y: Array, mass: Array) -> None:
         super().__init__(model, y, mass)
-        self.design, self._signs = model.design, 2.0 * y - 1
+        self.design = model.design
+        self._signs = 2.0 * y - 1  # -1 for the first class, and 1 for the second.
         self._last_variances: tuple[Array, Array] | None = None
 
     def value(self, x: Array) -> float:
@@ -110,7 +117,8 @@ class PairedLoss(Loss):
 
     def variances(self, x: Array) -> Array:
         """mass·p·(1 - p)."""
-        if (last := self._last_variances) is None or last[0] is not x:
+        last = self._last_variances
+        if last is None or last[0] is not x:
             ratios = self._margins(x)[1]
             self._last_variances = last = x, self.mass * ratios / (1 + ratios) ** 2
         return last[1]
@@ -140,9 +148,12 @@ def loss_of(model: Model, y: Array, mass: Array) -> Loss:
 
 
 class _LowerLoss(Loss):
+    """What `without_fading` gives. Its probabilities are those of one x."""
+
     def __init__(self, loss: Loss, probabilities: Array, left_out: float) -> None:
         super().__init__(loss.model, loss.y, loss.mass)
-        self._probabilities, self.left_out = probabilities, left_out
+        self._probabilities = probabilities
+        self.left_out = left_out
 
     def probabilities(self, x: Array) -> Array:
         return self._probabilities

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,12 +12,24 @@ from infotheory.internal import Array, interrupts
 from maxent.designs.design import Design
 from maxent.solvers.linear import inverse_of
 
+# Up to this many classes, the Hessian is built from a Gram matrix for each pair of them.
+_MOST_CLASSES_BY_PAIRS = 5
+# With one weight for two classes, each class's score is this multiple of the log-odds.
+_PAIRED_SIGNS = np.array([-0.5, 0.5])
+
 
 class Model:
-    """Features F[row·classes + class, feature], with one weight each."""
+    """Features F[row·classes + class, feature], with one weight each.
 
-    def __init__(self, matrix: Any, classes: int, is_penalised: Array | None = None) -> None:
-        self.matrix, self.classes, self.size = matrix, classes, int(matrix.shape[1])
+    Throughout, p[row, class] are probabilities, and `mass` is the weight of each row.
+    """
+
+    def __init__(
+        self, matrix: sparse.csr_array, classes: int, is_penalised: Array | None = None
+    ) -> None:
+        self.matrix = matrix
+        self.classes = classes
+        self.size = int(matrix.shape[1])
         self.is_penalised = np.ones(self.size) if is_penalised is None else is_penalised
 
     @property
@@ -54,30 +65,33 @@ class LinearModel(Model):
     """A weight for each column and class, by column. `paired` gives two classes one weight."""
 
     def __init__(self, design: Design, classes: int, paired: bool) -> None:
-        self.design, self.classes, self.paired = design, classes, paired
+        self.design = design
+        self.classes = classes
+        self.paired = paired
         self.outputs = 1 if paired else classes
         self.size = design.width * self.outputs
-        self.is_penalised = all_but_intercept(design.width, classes, paired)
+        self.is_penalised = all_but_intercept(design.width, self.outputs)
 
     @property
     def entries(self) -> int:
         return (self.design.size + self.design.rows) * self.outputs
 
     @cached_property
-    def matrix(self) -> Any:
-        signs = np.array([[-0.5], [0.5]]) if self.paired else sparse.eye(self.classes)
+    def matrix(self) -> sparse.csr_array:
+        signs = _PAIRED_SIGNS[:, None] if self.paired else sparse.eye(self.classes)
         return sparse.csr_array(
             interrupts.interruptible(sparse.kron)(self.design.to_sparse(), signs, "csr")
         )
 
     def scores(self, weights: Array) -> Array:
         if self.paired:
-            return np.multiply.outer([-0.5, 0.5], self.design.dot(weights)).T
+            by_class: Array = np.multiply.outer(_PAIRED_SIGNS, self.design.dot(weights))
+            return by_class.T
         return self.design.dot(weights.reshape(-1, self.classes))
 
     def totals(self, amounts: Array) -> Array:
-        own = (amounts[:, 1] - amounts[:, 0]) / 2 if self.paired else amounts
-        return self.design.transposed_dot(own).ravel()
+        by_output = (amounts[:, 1] - amounts[:, 0]) / 2 if self.paired else amounts
+        return self.design.transposed_dot(by_output).ravel()
 
     def curvatures(self, p: Array, mass: Array) -> Array:
         variances = p[:, 0] * p[:, 1] * mass if self.paired else _variances(p, mass)
@@ -87,35 +101,19 @@ class LinearModel(Model):
         """The intercepts must be among the chosen."""
         if self.paired:
             return self.design.select(chosen).gram(p[:, 0] * p[:, 1] * mass)
-        column, label = np.divmod(chosen, self.classes)
-        used, column = np.unique(column, return_inverse=True)
-        design = self.design.select(used)
-        if self.classes > 5:
-            features = design.to_sparse().tocsc()[:, column]
-            scaled = features.copy()
-            scaled.data *= p[scaled.indices, np.repeat(label, np.diff(scaled.indptr))]
-            hessian, variances = -_gram(scaled, mass), _variances(p, mass)
-            for k in np.unique(label):
-                places = np.flatnonzero(label == k)
-                hessian[np.ix_(places, places)] = _gram(features[:, places], variances[:, k])
-            return hessian
-        # Each pair of classes adds one Gram matrix, weighted by the product of their probabilities.
-        blocks = np.zeros((design.width, self.classes, design.width, self.classes))
-        for first, second in zip(*np.triu_indices(self.classes, 1), strict=True):
-            gram = design.gram(mass * p[:, first] * p[:, second])
-            blocks[:, first, :, second] = blocks[:, second, :, first] = -gram
-            blocks[:, first, :, first] += gram
-            blocks[:, second, :, second] += gram
-        hessian = blocks.reshape(-1, design.width * self.classes)
-        places = column * self.classes + label
-        return hessian if len(places) == len(hessian) else hessian[np.ix_(places, places)]
+        columns, labels = np.divmod(chosen, self.classes)
+        used, columns = np.unique(columns, return_inverse=True)
+        is_few = self.classes <= _MOST_CLASSES_BY_PAIRS
+        build = _hessian_by_pairs if is_few else _hessian_by_classes
+        return build(self.design.select(used), p, mass, columns, labels)
 
     def row_side_inverse(self, p: Array, mass: Array, stiffness: Array) -> Callable[[Array], Array]:
         """Solves with the Hessian plus a stiffness for each column, through a matrix of the rows.
 
         That is Woodbury's identity, and it is cheap when there are few rows.
         """
-        design, outputs = self.design, self.outputs
+        design = self.design
+        outputs = self.outputs
         # Each row's covariance of the classes is roots[row]·roots[row]'.
         if self.paired:
             roots = np.sqrt(p[:, 0] * p[:, 1] * mass)[:, None, None]
@@ -138,9 +136,43 @@ class LinearModel(Model):
         return solve
 
 
-def all_but_intercept(width: int, classes: int, paired: bool) -> Array:
-    """1 for each weight of a `LinearModel` that has a penalty."""
-    return np.repeat(np.arange(width) < width - 1, 1 if paired else classes).astype(np.float64)
+def all_but_intercept(width: int, outputs: int) -> Array:
+    """1 for each weight of a `LinearModel` that has a penalty, and 0 for the others."""
+    return np.append(np.ones((width - 1) * outputs), np.zeros(outputs))
+
+
+def _hessian_by_pairs(
+    design: Design, p: Array, mass: Array, columns: Array, labels: Array
+) -> Array:
+    """Of the weights of each (column, label).
+
+    Each pair of classes adds one Gram matrix, weighted by the product of their probabilities.
+    """
+    classes = p.shape[1]
+    blocks = np.zeros((design.width, classes, design.width, classes))
+    for first, second in zip(*np.triu_indices(classes, 1), strict=True):
+        gram = design.gram(mass * p[:, first] * p[:, second])
+        blocks[:, first, :, second] = blocks[:, second, :, first] = -gram
+        blocks[:, first, :, first] += gram
+        blocks[:, second, :, second] += gram
+    hessian = blocks.reshape(-1, design.width * classes)
+    places = columns * classes + labels
+    return hessian if len(places) == len(hessian) else hessian[np.ix_(places, places)]
+
+
+def _hessian_by_classes(
+    design: Design, p: Array, mass: Array, columns: Array, labels: Array
+) -> Array:
+    """The same, from one Gram matrix of p·x between the classes, and one within each class."""
+    features = design.to_sparse().tocsc()[:, columns]
+    means = features.copy()
+    means.data *= p[means.indices, np.repeat(labels, np.diff(means.indptr))]
+    hessian = -_gram(means, mass)
+    variances = _variances(p, mass)
+    for label in np.unique(labels):
+        places = np.flatnonzero(labels == label)
+        hessian[np.ix_(places, places)] = _gram(features[:, places], variances[:, label])
+    return hessian
 
 
 def _variances(p: Array, mass: Array) -> Array:
@@ -151,6 +183,6 @@ def _variances(p: Array, mass: Array) -> Array:
     return variances
 
 
-def _gram(matrix: Any, weights: Array) -> Array:
+def _gram(matrix: sparse.csr_array, weights: Array) -> Array:
     is_dense = matrix.nnz > 0.1 * matrix.shape[0] * matrix.shape[1]
     return Design.of(matrix.toarray() if is_dense else matrix).gram(weights)[:-1, :-1]

@@ -10,17 +10,20 @@ from functools import cached_property
 import numpy as np
 
 from infotheory.internal import Array, OnePart, Parts
-from maxent.classifier.hessian import Hessian, Solved, is_formed
+from maxent.classifier.hessian import Hessian, NewtonStep, is_small_enough_to_form
 from maxent.classifier.loss import FADING, Loss
 from maxent.designs.ridge import Ridge
 from maxent.solvers.first_order import slopes_at_zero
 from maxent.solvers.newton import Iterate, Point
 
 # The objective's rounding error, as a share of it, and for each row whose loss is near 0.
-_ROUNDING, _ROW_ROUNDING = 1e-14, 2e-16
+_ROUNDING = 1e-14
+_ROW_ROUNDING = 2e-16
 # `tol` is relative to the objective, or to this much a row. A perfect fit has no minimum, only a
 # loss that falls toward 0, and a weak penalty stops it closer to 0 than probabilities have digits.
-_LEAST_LOSS, _LEAST_PENALISED_LOSS = 1e-4, 1e-7
+_LEAST_LOSS = 1e-4
+_LEAST_PENALISED_LOSS = 1e-7
+# A check frees more weights, or leaves out fading classes, at most this many times.
 _MOST_CHECK_ROUNDS = 8
 
 
@@ -39,13 +42,14 @@ class PenalisedLoss:
     tol: float
 
     def __post_init__(self) -> None:
-        self.size, self.has_l1 = len(self.l1), bool(self.l1.any())
+        self.size = len(self.l1)
+        self.has_l1 = bool(self.l1.any())
         self.is_penalised = self.has_l1 or bool(self.ridge.diagonal.any())
         # All the rows, for the solvers that need them at hand. None if they are in partitions.
         self.loss: Loss | None = self.parts.part if isinstance(self.parts, OnePart) else None
-        self.is_formed = is_formed(self.parts, self.size)
-        self._hessian: Hessian | None = None
-        self._solved: tuple[Hessian, Array, Solved] | None = None
+        self.has_small_hessian = is_small_enough_to_form(self.parts, self.size)
+        self._last_hessian: Hessian | None = None
+        self._last_solved: tuple[Hessian, Array, NewtonStep] | None = None
 
     def value(self, x: Array) -> float:
         return float(self.parts.sum(lambda loss: loss.value(x))) + self._penalty(x)
@@ -73,10 +77,11 @@ class PenalisedLoss:
         return steps
 
     def hessian(self, point: Point, free: Array) -> Hessian:
-        last = self._hessian
+        """Over the `free` weights. The last one is kept, with what it has worked out."""
+        last = self._last_hessian
         if last is None or last.point is not point or not np.array_equal(last.free, free):
             is_hard = last is not None and last.is_hard
-            self._hessian = last = Hessian(
+            self._last_hessian = last = Hessian(
                 self.parts, self.ridge, self.intercepts, point, free, is_hard
             )
         return last
@@ -94,16 +99,17 @@ class PenalisedLoss:
 
         return solve
 
-    def _solve(self, hessian: Hessian, slopes: Array) -> Solved:
+    def _solve(self, hessian: Hessian, slopes: Array) -> NewtonStep:
         """The check often asks for what Newton's method has just solved."""
-        last = self._solved
+        last = self._last_solved
         if last is None or last[0] is not hessian or last[1] is not slopes:
             with np.errstate(all="ignore"):  # A step along a flat direction may overflow.
                 solved = hessian.solve(slopes, self.allowed_gap(hessian.point.value))
-            self._solved = last = hessian, slopes, solved
+            self._last_solved = last = hessian, slopes, solved
         return last[2]
 
     def allowed_gap(self, value: float) -> float:
+        """How far above the minimum a point with this value may be."""
         least = _LEAST_PENALISED_LOSS if self.is_penalised else _LEAST_LOSS
         return max(self.tol, _ROUNDING) * max(value, least * self.mass)
 
@@ -123,7 +129,9 @@ class PenalisedLoss:
         lower one without that term. Likewise |w| is replaced by a line below it, through the
         weight's sign, and a weight at 0 stays there only if its slope is within l1 after the step.
         """
-        x, objective, left_out = point.x, self, 0.0
+        x = point.x
+        objective = self
+        left_out = 0.0
         signs = np.where(x != 0, np.sign(x), self._leaving_signs(point.gradient))
         for _ in range(_MOST_CHECK_ROUNDS):
             hessian = objective.hessian(point, np.flatnonzero((signs != 0) | (self.l1 == 0)))
@@ -132,8 +140,9 @@ class PenalisedLoss:
             if not gain + left_out <= allowed:
                 return False
             if len(hessian.free) < self.size:
-                joining = self._leaving_signs(point.gradient - hessian.times(step)) * (signs == 0)
-                if (joining * self.l1).any():
+                leaving = self._leaving_signs(point.gradient - hessian.times(step))
+                joining = np.where(signs == 0, leaving, 0)
+                if joining[self.l1 > 0].any():
                     signs = signs + joining
                     continue
             fall = objective._steepest_fall(x, -step) if step.any() else 0.0
@@ -151,6 +160,7 @@ class PenalisedLoss:
         return float(self.parts.max(lambda loss: loss.falls(x, step).max()))
 
     def _without_fading(self, point: Point, step: Array) -> tuple[PenalisedLoss, Point, float]:
+        """A lower objective, the point with its gradient, and how much lower it is there."""
         x = point.x
         lower = replace(self, parts=self.parts.map(lambda loss: loss.without_fading(x, step)))
         gradient, left_out = lower.parts.sum(lambda loss: (loss.gradient(x), loss.left_out))

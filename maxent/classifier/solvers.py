@@ -24,19 +24,29 @@ from maxent.solvers.minimize import Result, minimize
 from maxent.solvers.newton import Iterate, Point, newton
 
 SOLVERS = ("auto", "gis", "iis", "gradient", "newton", "lbfgs", "dual")
+# These need the features as they are, none below 0.
+SCALING_SOLVERS = ("gis", "iis")
 
 # "auto" hands over to Newton's method if the dual has not converged in this many passes.
 _MOST_AUTO_PASSES = 300
 # The dual wins while C times a row's squared length lies between these.
 _DUAL_RANGE = 0.5, 1500
+# With two classes and over this many rows for each column, Newton's steps are cheap and few.
+_MOST_PAIRED_ROWS_A_COLUMN = 2
+# The dual must load its kernels, so its work is weighed as this many passes over the entries.
+_TYPICAL_PASSES = 100
 # With L1, this many weights have a cheap Hessian, and L-BFGS needs fewer steps than this on text.
-_FEW_WEIGHTS, _MOST_LBFGS_STEPS = 1000, 500
+_FEW_WEIGHTS = 1000
+_MOST_LBFGS_STEPS = 500
 # With fewer rows times weights than this, the last digits cost Newton's method almost nothing.
 _SMALL = 100_000
 # A Hessian is kept while each step cuts the decrement to this share.
 _REUSE_BELOW = 0.4
 # A row far out in a column takes one idle step for each factor of e that it is out by.
 _PATIENCE = 100
+# Between two checks, a slow method takes a further tenth of its steps so far, and at least three.
+_CHECK_EVERY = 10
+_FEWEST_STEPS_A_CHECK = 3
 
 
 def solve(
@@ -58,7 +68,8 @@ def solve(
         polishes=solver in ("auto", "newton") and _is_small(objective),
         patience=_PATIENCE,
     )
-    point, step = result.iterate.point, result.iterate.step
+    point = result.iterate.point
+    step = result.iterate.step
     # The step from the last point is at hand, and usually gains a few digits more.
     if result.has_converged and step.any():
         further = point.x + step
@@ -68,23 +79,23 @@ def solve(
 
 
 def check_solver(solver: str, l1: float, l2: float, in_memory: bool, has_functions: bool) -> None:
-    refusals = {
-        "needs the rows in memory": not in_memory and solver in ("gis", "iis", "dual"),
-        "takes no L1 penalty": l1 > 0 and solver in ("gis", "iis", "gradient", "dual"),
-        "needs a finite C": not l2 and solver == "dual",
-        "takes no feature functions": has_functions and solver == "dual",
-    }
-    for reason, applies in refusals.items():
-        if applies:
-            raise InputError(
-                f'solver={solver!r} {reason}. Use solver="auto", which takes any problem.'
-            )
+    if not in_memory and solver in (*SCALING_SOLVERS, "dual"):
+        reason = "needs the rows in memory"
+    elif l1 > 0 and solver in (*SCALING_SOLVERS, "gradient", "dual"):
+        reason = "takes no L1 penalty"
+    elif solver == "dual" and not l2:
+        reason = "needs a finite C"
+    elif solver == "dual" and has_functions:
+        reason = "takes no feature functions"
+    else:
+        return
+    raise InputError(f'solver={solver!r} {reason}. Use solver="auto", which takes any problem.')
 
 
 def _iterates(
     objective: PenalisedLoss, solver: str, start: Array, threads: int
 ) -> Iterator[Iterate]:
-    if solver in ("gis", "iis"):
+    if solver in SCALING_SOLVERS:
         yield from _by_progress(_scaling(objective, improved=solver == "iis"), objective)
     elif solver == "gradient":
         points = first_order.gradient_descent(objective.at, start, objective.typical_steps)
@@ -100,7 +111,7 @@ def _iterates(
             for iterate in itertools.islice(dual_descent(objective, threads), _MOST_AUTO_PASSES):
                 start = iterate.point.x
                 yield iterate
-        reuses = objective.is_formed and not _is_small(objective)
+        reuses = objective.has_small_hessian and not _is_small(objective)
         yield from newton(objective, start, _REUSE_BELOW if reuses else 0.0)
 
 
@@ -110,7 +121,8 @@ def _with_l1(objective: PenalisedLoss, start: Array) -> Iterator[Iterate]:
     If that proves slow, as on badly scaled columns, Newton's method goes on for as long as it can.
     """
     for most_weights, most_steps in ((_FEW_WEIGHTS, _MOST_LBFGS_STEPS), (LARGEST_FACTOR, None)):
-        if (reached := (yield from proximal_newton(objective, start, most_weights))) is None:
+        reached = yield from proximal_newton(objective, start, most_weights)
+        if reached is None:
             return
         for iterate in itertools.islice(_lbfgs(objective, reached), most_steps):
             start = iterate.point.x
@@ -119,7 +131,9 @@ def _with_l1(objective: PenalisedLoss, start: Array) -> Iterator[Iterate]:
 
 def _is_small(objective: PenalisedLoss) -> bool:
     loss = objective.loss
-    return objective.is_formed and loss is not None and objective.size * len(loss.y) < _SMALL
+    return (
+        objective.has_small_hessian and loss is not None and objective.size * len(loss.y) < _SMALL
+    )
 
 
 def _lbfgs(objective: PenalisedLoss, start: Array) -> Iterator[Iterate]:
@@ -130,14 +144,17 @@ def _lbfgs(objective: PenalisedLoss, start: Array) -> Iterator[Iterate]:
 def _by_progress(points: Iterator[Point], objective: PenalisedLoss) -> Iterator[Iterate]:
     """For methods with no estimate of their own, and for which a check costs many iterations.
 
-    They ask for one once they have slowed, then after each further tenth, and when they end.
+    They ask for one once they have slowed, then at intervals, and when they end.
     """
-    previous, next_check, no_step = math.inf, 0, np.zeros(0)
+    no_step = np.zeros(0)
+    previous = math.inf
+    next_check = 0
     for count, point in enumerate(points):
         has_slowed = previous - point.value <= objective.allowed_gap(point.value)
-        is_due, previous = has_slowed and count >= next_check, point.value
+        previous = point.value
+        is_due = has_slowed and count >= next_check
         if is_due:
-            next_check = count + max(count // 10, 3)
+            next_check = count + max(count // _CHECK_EVERY, _FEWEST_STEPS_A_CHECK)
         yield Iterate(point, no_step, 0.0 if is_due else math.inf)
     yield Iterate(point, no_step, 0.0)
 
@@ -152,27 +169,33 @@ def _scaling(objective: PenalisedLoss, improved: bool) -> Iterator[Point]:
     both = Loss(LinearModel(loss.model.design, 2, paired=False), loss.y, loss.mass)
     ridge = Ridge(2 * objective.ridge.diagonal.repeat(2))
     doubled = PenalisedLoss(
-        OnePart(both), objective.mass, ridge, objective.l1.repeat(2), 2, objective.tol
+        OnePart(both),
+        objective.mass,
+        ridge,
+        objective.l1.repeat(2),
+        intercepts=2,
+        tol=objective.tol,
     )
     for point in iterative_scaling(doubled, both, improved):
         # The value is the one that falls at each step, and is at least that of the difference.
-        x, gradient = np.diff(point.x)[::2], np.diff(point.gradient)[::2] / 2
+        x = point.x[1::2] - point.x[::2]
+        gradient = (point.gradient[1::2] - point.gradient[::2]) / 2
         yield replace(point, x=x, gradient=gradient)
 
 
 def _suits_dual(objective: PenalisedLoss) -> bool:
     """It wins on sparse rows, unless C·‖x‖² is so small that Newton needs few steps, or large."""
-    loss, ridge = objective.loss, objective.ridge
-    if loss is None or not isinstance(model := loss.model, LinearModel) or objective.is_formed:
+    loss = objective.loss
+    if loss is None or not isinstance(loss.model, LinearModel) or objective.has_small_hessian:
         return False
-    if not objective.is_penalised or ridge.matrix is not None:
+    if not objective.is_penalised or objective.ridge.matrix is not None:
         return False
+    model = loss.model
     design = model.design
-    if model.paired and design.rows > 2 * design.width:  # Newton's steps are then cheap and few.
+    if model.paired and design.rows > _MOST_PAIRED_ROWS_A_COLUMN * design.width:
         return False
-    if design.dense.shape[1] or not is_large(100 * design.sparse.nnz * model.classes):
+    if design.dense_width or not is_large(_TYPICAL_PASSES * design.sparse.nnz * model.classes):
         return False
+    mean_squared_norm = design.squared_norms @ loss.mass / design.rows
     lowest, highest = _DUAL_RANGE
-    return bool(
-        lowest < design.squared_norms @ loss.mass / design.rows / ridge.diagonal[0] < highest
-    )
+    return bool(lowest < mean_squared_norm / objective.ridge.diagonal[0] < highest)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +19,8 @@ from maxent.solvers.linear import scaled_cholesky
 
 # With this many rows for each column, a sample usually shows that the columns are well apart.
 _SAMPLE_ROWS_A_COLUMN = 50
+# A sample is tried only if the table is this many times as long.
+_LEAST_STRIDE = 4
 # A Hessian keeps half its digits if no column has less than this share of its square to itself.
 _WELL_APART = 1e-8
 # A column with less than this share of its length to itself repeats the others, as in R's glm.
@@ -27,7 +28,11 @@ _COLLINEAR = 1e-11
 # A column that is made with this many times its own length of another leans on that one.
 _LEANING = 100
 # It lets the Cholesky factor of a singular matrix exist. Each round then gains six digits.
-_SHIFT, _MOST_ROUNDS = 1e-13, 4
+_SHIFT = 1e-13
+_MOST_ROUNDS = 4
+# The error of a value, as a share of it: a few roundings in float64, or one in float32.
+_DOUBLE_NOISE = 4 * float(np.finfo(np.float64).eps)
+_SINGLE_NOISE = float(np.finfo(np.float32).eps)
 
 
 @dataclass
@@ -73,7 +78,7 @@ class ColumnBasis:
         return kept
 
     @cached_property
-    def penalty(self) -> Any:
+    def penalty(self) -> sparse.csr_array:
         """The sparse P for which x'Px is Σ w² of the expanded weights, without the intercept."""
         places = np.arange(self.width)
         places[self.mixed] = self.width + np.arange(len(self.mixed))
@@ -95,21 +100,26 @@ def find_basis(designs: Parts[Design], origins: Array, ridge: float) -> ColumnBa
     if _is_apart_in_sample(designs, basis, ridge):
         return basis
     original = _gram(designs, basis, ridge)
-    gram, rounds, noise = original, 0, None
+    gram = original
+    noise = None
+    rounds = 0
     while rounds < _MOST_ROUNDS:
-        columns, combinations = _residuals(gram, np.isin(basis.kept, basis.mixed))
+        columns, combinations = _close_columns(gram, np.isin(basis.kept, basis.mixed))
         is_redundant = (np.diag(gram) == 0) & (ridge == 0)
         if not is_redundant.any():
             if not len(columns):
                 break
             basis = _refined(basis, columns, combinations)
-            gram, rounds = _gram(designs, basis, ridge), rounds + 1
+            gram = _gram(designs, basis, ridge)
+            rounds += 1
             if not ridge:
-                noise = _noise(designs, origins, original) if noise is None else noise
+                if noise is None:
+                    noise = _noise(designs, origins, original)
                 is_redundant = _is_redundant(basis, gram, original, noise)
         if is_redundant.any():  # Later columns may lean on these, so start again without them.
             basis = replace(ColumnBasis.plain(basis.width), kept=basis.kept[~is_redundant])
-            gram, rounds = original[np.ix_(basis.kept, basis.kept)], 0
+            gram = original[np.ix_(basis.kept, basis.kept)]
+            rounds = 0
     return basis
 
 
@@ -118,10 +128,13 @@ def _is_apart_in_sample(designs: Parts[Design], basis: ColumnBasis, ridge: float
     if not isinstance(designs, OnePart) or designs.part is None:
         return False
     stride = designs.part.rows // (_SAMPLE_ROWS_A_COLUMN * basis.width)
-    if stride < 4:
+    if stride < _LEAST_STRIDE:
         return False
     gram = _gram(OnePart(designs.part.take(slice(None, None, stride))), basis, ridge / stride)
-    return bool(np.diag(gram).all()) and not len(_residuals(gram, np.zeros(len(gram), bool))[0])
+    if not np.diag(gram).all():
+        return False
+    close_columns, _ = _close_columns(gram, is_mixed=np.zeros(len(gram), bool))
+    return not len(close_columns)
 
 
 def _gram(designs: Parts[Design], basis: ColumnBasis, ridge: float) -> Array:
@@ -137,14 +150,15 @@ def _gram(designs: Parts[Design], basis: ColumnBasis, ridge: float) -> Array:
     return gram
 
 
-def _residuals(gram: Array, is_mixed: Array) -> tuple[Array, Array]:
+def _close_columns(gram: Array, is_mixed: Array) -> tuple[Array, Array]:
     """The columns that are too close to earlier ones, and the combinations that take those off."""
     order = np.roll(np.arange(len(gram)), 1)  # The intercept comes first.
     upper, scale = scaled_cholesky(gram[np.ix_(order, order)], _SHIFT)
     inverse = dtrtri(upper, overwrite_c=True)[0]
     is_close = np.einsum("ij,ij->j", inverse, inverse) > 1 / _WELL_APART
-    # What is left of a column is its own only once most of it is orthogonal to the earlier ones.
-    close = np.flatnonzero(is_close | (is_mixed[order] & (np.diag(inverse) ** 2 > 2)))
+    # A mixed column is finished only once half its square is orthogonal to the earlier ones.
+    is_unfinished = is_mixed[order] & (np.diag(inverse) ** 2 > 2)
+    close = np.flatnonzero(is_close | is_unfinished)
     combinations = np.empty((len(gram), len(close)))
     combinations[order] = (
         inverse[:, close] * scale[:, None] / (inverse[close, close] * scale[close])
@@ -170,21 +184,23 @@ def _noise(designs: Parts[Design], origins: Array, gram: Array) -> Array:
         values = design.sample().dense
         values = values + origins[: values.shape[1]]
         with np.errstate(over="ignore"):
-            found = values != values.astype(np.float32), values != np.rint(values)
-        counts: Array = np.sum(found, axis=1)
+            needs_double = values != values.astype(np.float32)
+        counts: Array = np.sum([needs_double, values != np.rint(values)], axis=1)
         return counts
 
     needs_double, has_fractions = designs.sum(evidence) > 0
-    precision = np.full(len(gram), np.finfo(np.float64).eps)
-    precision[np.flatnonzero(has_fractions & ~needs_double)] = np.finfo(np.float32).eps / 4
+    shares = np.full(len(gram), _DOUBLE_NOISE)
+    shares[np.flatnonzero(has_fractions & ~needs_double)] = _SINGLE_NOISE
+    # The values were rounded before their origins were taken off.
     lengths = np.sqrt(np.diag(gram)) + np.append(np.abs(origins), 0) * np.sqrt(gram[-1, -1])
-    noise: Array = 4 * precision * lengths
+    noise: Array = shares * lengths
     return noise
 
 
 def _is_redundant(basis: ColumnBasis, gram: Array, original: Array, noise: Array) -> Array:
     """Which of the basis's columns have nothing left of their own."""
-    lengths, allowed = np.sqrt(np.diag(original)), np.zeros(basis.width)
+    lengths = np.sqrt(np.diag(original))
+    allowed = np.zeros(basis.width)
     amounts = np.abs(basis.combinations)
     allowed[basis.mixed] = np.maximum(_COLLINEAR * lengths[basis.mixed], noise @ amounts)
     is_redundant = np.zeros(basis.width, dtype=bool)
@@ -192,5 +208,5 @@ def _is_redundant(basis: ColumnBasis, gram: Array, original: Array, noise: Array
     # A column that leans on the rounding errors of a redundant one is judged again without it.
     leans = (amounts * lengths[:, None])[is_redundant] > _LEANING * lengths[basis.mixed]
     is_redundant[basis.mixed[leans.any(axis=0)]] = False
-    kept_columns: Array = is_redundant[basis.kept]
-    return kept_columns
+    among_kept: Array = is_redundant[basis.kept]
+    return among_kept

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from infotheory.internal import Array, interrupts, spans
 
+# A name for annotations, because inside `Design` a field has taken the name `sparse`.
+Sparse: TypeAlias = sparse.sparray
+
+# A dense block of this many values stays in the cache. If it is wide, it gets this many rows for
+# each column all the same, so that adding up its Gram matrix is a small part of the work.
 _CACHED_VALUES = 1 << 16
-_SAMPLE_ROWS = 200
+_BLOCK_ROWS_A_COLUMN = 4
 # No single product is larger than these allow, so that Ctrl-C is prompt.
-_MOST_DENSE_ROWS, _MOST_SPARSE_PRODUCTS = 1 << 10, 1 << 27
+_MOST_DENSE_ROWS = 1 << 10
+_MOST_SPARSE_PRODUCTS = 1 << 27
+_SAMPLE_ROWS = 200
 
 
 @dataclass
@@ -25,10 +33,10 @@ class Design:
     """
 
     dense: Array
-    sparse: Any
+    sparse: Sparse
 
     @classmethod
-    def of(cls, matrix: Any) -> Design:
+    def of(cls, matrix: Array | Sparse) -> Design:
         if sparse.issparse(matrix):
             return cls(np.zeros((matrix.shape[0], 0)), sparse.csr_array(matrix, dtype=np.float64))
         return cls(matrix, sparse.csc_array((len(matrix), 0)))  # With no columns, CSC is smaller.
@@ -40,14 +48,18 @@ class Design:
     @property
     def width(self) -> int:
         """With the intercept's column."""
-        return int(self.dense.shape[1] + self.sparse.shape[1] + 1)
+        return int(self.dense_width + self.sparse.shape[1] + 1)
+
+    @property
+    def dense_width(self) -> int:
+        return int(self.dense.shape[1])
 
     @property
     def size(self) -> int:
         """How many values it stores."""
         return int(self.dense.size + self.sparse.nnz)
 
-    def take(self, rows: Any) -> Design:
+    def take(self, rows: Array | slice) -> Design:
         dense = self.dense[rows]
         return Design(dense, self.sparse[rows]) if self.sparse.shape[1] else Design.of(dense)
 
@@ -63,29 +75,34 @@ class Design:
 
     def select(self, columns: Array) -> Design:
         """Some columns, in increasing order. The intercept's is always kept."""
-        split, columns = self.dense.shape[1], columns[columns < self.width - 1]
+        columns = columns[columns < self.width - 1]
         if len(columns) == self.width - 1:
             return self
         # A copy by column is quicker to choose from, but not worth making for this.
         matrix = vars(self).get("_sparse_by_column", self.sparse)
+        split = self.dense_width
         chosen = matrix[:, columns[columns >= split] - split]
         return Design(self.dense[:, columns[columns < split]], chosen.tocsr())
 
     @interrupts.interruptible
     def less(self, origins: Array) -> Design:
         """With a value taken off each column. A sparse one that has such a value is filled in."""
-        split, moved = self.dense.shape[1], self
+        split = self.dense_width
+        moved = self
         if origins[:split].any():
             moved = Design(self.dense - origins[:split], self.sparse)
-        if len(columns := np.flatnonzero(origins[split:])):
+        columns = np.flatnonzero(origins[split:])
+        if len(columns):
             values = self.sparse[:, columns].toarray() - origins[split + columns]
             moved = moved.replaced(split + columns, values)
         return moved
 
     def replaced(self, columns: Array, values: Array) -> Design:
         """With values[row, column] in the place of some columns."""
-        dense, matrix, split = self.dense, self.sparse, self.dense.shape[1]
-        if (is_dense := columns < split).any():
+        dense, matrix = self.dense, self.sparse
+        split = self.dense_width
+        is_dense = columns < split
+        if is_dense.any():
             dense = dense.copy(order="K")
             dense[:, columns[is_dense]] = values[:, is_dense]
         if not is_dense.all():
@@ -97,12 +114,13 @@ class Design:
 
     def full_columns(self) -> Array:
         """The dense ones, and the sparse ones that most rows have an entry in."""
-        split, matrix = self.dense.shape[1], self.sparse
-        entries = np.bincount(matrix.indices, minlength=matrix.shape[1])
+        split = self.dense_width
+        entries = np.bincount(self.sparse.indices, minlength=self.sparse.shape[1])
         return np.append(np.arange(split), split + np.flatnonzero(2 * entries > self.rows))
 
     def dot(self, weights: Array) -> Array:
-        split = self.dense.shape[1]
+        """Xv, for one vector or for each column of a matrix."""
+        split = self.dense_width
         product: Array = self.dense @ weights[:split] if split else self.sparse @ weights[:-1]
         if split and self.sparse.nnz:
             product += self.sparse @ weights[split:-1]
@@ -110,14 +128,17 @@ class Design:
         return product
 
     def transposed_dot(self, values: Array) -> Array:
-        indicators = [self._transposed @ values] if self.sparse.shape[1] else []
-        return np.concatenate([(values.T @ self.dense).T, *indicators, values.sum(axis=0)[None]])
+        """X'v, likewise."""
+        products = [(values.T @ self.dense).T]
+        if self.sparse.shape[1]:
+            products.append(self._transposed @ values)
+        return np.concatenate([*products, values.sum(axis=0)[None]])
 
     def gram(self, weights: Array) -> Array:
         """X'DX, for weights that are not negative."""
-        split, gram = self.dense.shape[1], np.zeros((self.width, self.width))
-        step = max(_CACHED_VALUES // max(split, 1), min(4 * split, _MOST_DENSE_ROWS))
-        for span in spans(self.rows if split else 0, step):
+        split = self.dense_width
+        gram = np.zeros((self.width, self.width))
+        for span in self._dense_spans():
             roots = np.sqrt(weights[span])
             block = self.dense[span] * roots[:, None]
             gram[:split, :split] += block.T @ block
@@ -129,12 +150,13 @@ class Design:
             gram[split:-1, :split] += scaled @ self.dense[span]
             gram[-1, split:-1] += by_column @ weights[span]
         gram[-1, -1] = weights.sum()
-        gram[:split, split:], gram[split:-1, -1] = gram[split:, :split].T, gram[-1, split:-1]
+        gram[:split, split:] = gram[split:, :split].T
+        gram[split:-1, -1] = gram[-1, split:-1]
         return gram
 
     def row_gram(self, weights: Array) -> Array:
         """XDX', for weights of the columns."""
-        split = self.dense.shape[1]
+        split = self.dense_width
         gram = np.full((self.rows, self.rows), weights[-1])
         for span in spans(split, _MOST_DENSE_ROWS):
             block = self.dense[:, span] * np.sqrt(weights[span])
@@ -145,17 +167,24 @@ class Design:
                 gram[span] += (scaled[span] @ self._transposed).toarray()
         return gram
 
+    def _dense_spans(self) -> list[slice]:
+        if not self.dense_width:
+            return []
+        least = min(_BLOCK_ROWS_A_COLUMN * self.dense_width, _MOST_DENSE_ROWS)
+        return spans(self.rows, max(_CACHED_VALUES // self.dense_width, least))
+
     @cached_property
-    def _sparse_blocks(self) -> list[tuple[slice, Any, Any]]:
+    def _sparse_blocks(self) -> list[tuple[slice, Sparse, Sparse]]:
         """Runs of the rows, each also transposed."""
         if not self.sparse.nnz:
             return []
         lengths = np.diff(self.sparse.indptr).astype(np.float64)
-        products = int(lengths @ (lengths + self.dense.shape[1]))
-        runs = spans(self.rows, -(-self.rows * _MOST_SPARSE_PRODUCTS // products))
+        products = int(lengths @ (lengths + self.dense_width))
+        runs = spans(self.rows, math.ceil(self.rows * _MOST_SPARSE_PRODUCTS / products))
         if len(runs) == 1:
             return [(runs[0], self.sparse, self._transposed)]
-        return [(run, block := self.sparse[run], block.tocsc().T) for run in runs]
+        blocks = [self.sparse[run] for run in runs]
+        return [(run, block, block.tocsc().T) for run, block in zip(runs, blocks, strict=True)]
 
     @cached_property
     @interrupts.interruptible
@@ -172,26 +201,26 @@ class Design:
         return norms
 
     @interrupts.interruptible
-    def to_sparse(self, with_ones: bool = True) -> Any:
-        if not with_ones and not self.dense.shape[1]:
+    def to_sparse(self, with_ones: bool = True) -> Sparse:
+        if not with_ones and not self.dense_width:
             return self.sparse
-        parts = [self.dense, self.sparse, np.ones((self.rows, int(with_ones)))]
+        parts = [self.dense, self.sparse]
+        if with_ones:
+            parts.append(np.ones((self.rows, 1)))
         return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
 
     @cached_property
-    def by_column(self) -> Any:
+    def by_column(self) -> Sparse:
         """As a CSC matrix, without the intercept's column."""
-        return (
-            self.to_sparse(with_ones=False).tocsc()
-            if self.dense.shape[1]
-            else self._sparse_by_column
-        )
+        if self.dense_width:
+            return self.to_sparse(with_ones=False).tocsc()
+        return self._sparse_by_column
 
     @cached_property
     @interrupts.interruptible
-    def _sparse_by_column(self) -> Any:
+    def _sparse_by_column(self) -> Sparse:
         return self.sparse.tocsc()
 
     @cached_property
-    def _transposed(self) -> Any:
+    def _transposed(self) -> Sparse:
         return self._sparse_by_column.T

@@ -19,16 +19,17 @@ from infotheory.internal import (
     refuse_dask,
 )
 from maxent.designs.encoders import Encoder, entries_of_dicts, unite_names
+from maxent.designs.parameters import FeatureFunction, FeatureFunctions
 
 
-def named_functions(features: Any) -> dict[Any, Any] | None:
+def named_functions(features: FeatureFunctions) -> dict[Any, FeatureFunction] | None:
     """By name, or None for one function that returns the active features."""
     if callable(features):
         return None
     if isinstance(features, list | tuple):
         names = [getattr(function, "__name__", "<lambda>") for function in features]
-        are_good = len(set(names)) == len(names) and "<lambda>" not in names
-        names = names if are_good else [f"f{k}" for k in range(len(names))]
+        if "<lambda>" in names or len(set(names)) < len(names):
+            names = [f"f{k}" for k in range(len(names))]
         features = dict(zip(names, features, strict=True))
     if not (isinstance(features, Mapping) and features and all(map(callable, features.values()))):
         raise InputError(
@@ -39,14 +40,15 @@ def named_functions(features: Any) -> dict[Any, Any] | None:
 
 
 def read_functions(
-    features: Any, X: Any, classes: list[Any]
-) -> tuple[Encoder, Callable[[Any], Any]]:
+    features: FeatureFunctions, X: Any, classes: list[Any]
+) -> tuple[Encoder, Callable[[Any], sparse.csr_array]]:
     """An encoder fitted on X, and what gives the matrix of a part of X."""
     if not has_dask(X):
         encoder, matrix = evaluate(features, X, classes, None)
         return encoder, lambda whole: matrix
     seen = Fingerprints()
-    if (functions := named_functions(features)) is None:
+    functions = named_functions(features)
+    if functions is None:
         names = partitions_of({"X": X}, seen).reduce(
             lambda part: set(evaluate(features, part[0], classes, None)[0].names), unite_names
         )
@@ -57,17 +59,18 @@ def read_functions(
 
 
 def evaluate(
-    features: Any, X: Any, classes: list[Any], encoder: Encoder | None
-) -> tuple[Encoder, Any]:
+    features: FeatureFunctions, X: Any, classes: list[Any], encoder: Encoder | None
+) -> tuple[Encoder, sparse.csr_array]:
     """The matrix F[row·classes + class, feature]. Without an encoder, it learns one."""
     refuse_dask(X, "X")
     if is_frame(X):
         X = X.to_dict("records") if isinstance(X, pd.DataFrame) else X.to_dicts()
     functions = named_functions(features)
     if functions is None:
+        assert callable(features)
         entries = entries_of_dicts(features(x, y) for x in X for y in classes)
-        encoder = encoder or Encoder("functions", sorted(entries[0].tolist(), key=str))
-        return encoder, encoder.by_name(*entries).sparse
+        encoder = encoder or Encoder("functions", sorted(entries.names.tolist(), key=str))
+        return encoder, encoder.by_name(entries).sparse
     rows = [[f(x, y) for f in functions.values()] for x in X for y in classes]
     values = np.array(rows, dtype=float).reshape(-1, len(functions))
     if not np.isfinite(values).all():

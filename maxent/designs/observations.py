@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from infotheory import InputError
 from infotheory.internal import (
@@ -19,6 +20,7 @@ from infotheory.internal import (
     OnePart,
     Parts,
     Weights,
+    aliases,
     by_position,
     has_dask,
     partitions_of,
@@ -32,18 +34,22 @@ from maxent.designs.targets import read_mass
 
 @dataclass
 class Observations:
-    """Some rows. With feature functions, `design` is the matrix F[row·classes + class, feature]."""
+    """Some rows, and the weight of each, which is called `mass` apart from a model's weights.
+
+    `design` is a `Design` or, with feature functions, the matrix F[row·classes + class, feature].
+    """
 
     design: Any
     y: Array
     mass: Array
     offset: Array | None = None
 
-    def take(self, rows: Any) -> Observations:
+    def take(self, rows: Array | slice) -> Observations:
         offset = None if self.offset is None else self.offset[rows]
         return Observations(self.design.take(rows), self.y[rows], self.mass[rows], offset)
 
     def where(self, is_kept: Array) -> Observations | None:
+        """None if no row is kept."""
         if is_kept.all():
             return self
         return self.take(np.flatnonzero(is_kept)) if is_kept.any() else None
@@ -52,13 +58,13 @@ class Observations:
         return replace(self, design=self.design.less(origins))
 
     def predictor(self, x: Array) -> Array:
-        """η."""
+        """The linear predictor η."""
         eta: Array = self.design.dot(x)
         return eta if self.offset is None else eta + self.offset
 
 
 def read_designs(
-    estimator: Any, X: Any, drops_first: bool, takes_texts: bool
+    estimator: BaseEstimator, X: Any, drops_first: bool, takes_texts: bool
 ) -> tuple[Encoder, Callable[[Any], Design]]:
     """An encoder fitted on X, and what gives the design of a part of X."""
     if has_dask(X):
@@ -75,7 +81,10 @@ def read_observations(
     target_of: Callable[[Any], Array],
     rows_each: int = 1,
 ) -> Parts[Observations]:
-    """From X, y, sample_weight and perhaps offset. The design has `rows_each` rows for each."""
+    """From X, y, sample_weight and perhaps offset.
+
+    A matrix of feature functions has `rows_each` rows for each observation.
+    """
     given = {name: value for name, value in arguments.items() if value is not None or name == "y"}
     names = list(given)
     weigh: Callable[..., Weights] = Weights.read
@@ -90,11 +99,12 @@ def read_observations(
             weigh = read_scale(given["sample_weight"], "sample_weight", seen).weights
 
     def read(part: tuple[Any, ...]) -> Observations:
-        own = dict(zip(names, part, strict=True))
-        design, y = design_of(own["X"]), target_of(own["y"])
+        by_name = dict(zip(names, part, strict=True))
+        design = design_of(by_name["X"])
+        y = target_of(by_name["y"])
         rows = design.rows if isinstance(design, Design) else design.shape[0] // rows_each
-        mass = read_mass(own.get("sample_weight"), rows, len(y), weigh)
-        return Observations(design, y, mass, read_offset(own.get("offset"), rows))
+        mass = read_mass(by_name.get("sample_weight"), rows, len(y), weigh)
+        return Observations(design, y, mass, read_offset(by_name.get("offset"), rows))
 
     return parts.map(read)
 
@@ -106,17 +116,20 @@ def _paired(names: list[str], partitions: tuple[Any, ...]) -> tuple[Any, ...]:
         for name, partition in zip(names, partitions, strict=True)
         if not partition.index.equals(pd.RangeIndex(len(partition)))
     ]
+    if not indexed:
+        return partitions
+    first_name, first_index = indexed[0]
     for name, index in indexed[1:]:
-        if len(index) == len(indexed[0][1]) and not index.equals(indexed[0][1]):
+        if len(index) == len(first_index) and not index.equals(first_index):
             raise InputError(
-                f"{indexed[0][0]} and {name} have different indexes in a partition, so they are "
+                f"{first_name} and {name} have different indexes in a partition, so they are "
                 "not the same rows. Take both from one Dask DataFrame, after any .persist(), or "
                 "call .reset_index(drop=True) on them to pair by position."
             )
     return partitions
 
 
-def read_offset(offset: Any, rows: int) -> Array | None:
+def read_offset(offset: aliases.Vector | None, rows: int) -> Array | None:
     if offset is None:
         return None
     values = to_floats(ColumnReader().column(by_position(offset), "offset"), "offset")

@@ -13,6 +13,8 @@ from maxent.designs.encoders import Encoder
 
 # Its square, and that of its inverse, leave room for sums and weights within the range of floats.
 _LARGEST_VALUE = 1e140
+# One row in this many lies below `low`, and as many above `high`.
+_TAIL = 20
 
 
 class Outline(NamedTuple):
@@ -42,16 +44,21 @@ class Outline(NamedTuple):
     @classmethod
     def _of_part(cls, design: Design) -> Outline:
         sample = design.sample()
-        columns, values, split = sample.full_columns(), sample.dense, sample.dense.shape[1]
+        columns = sample.full_columns()
+        values = sample.dense
+        split = sample.dense_width
         if len(columns) > split:
             values = np.hstack([values, sample.sparse[:, columns[split:] - split].toarray()])
-        tail, points = sample.rows // 20, np.zeros((3, design.width - 1))
-        points[:, columns] = np.sort(values, axis=0)[[tail, sample.rows // 2, -1 - tail]]
+        tail = sample.rows // _TAIL
+        quantiles = np.zeros((3, design.width - 1))
+        quantiles[:, columns] = np.sort(values, axis=0)[[tail, sample.rows // 2, -1 - tail]]
+        low, median, high = quantiles
         is_quantity = np.zeros(design.width - 1, dtype=bool)
         is_quantity[columns] = ((values != 0) & (values != 1)).any(axis=0)
-        return cls(points[0], points[1], points[2], sample.largest(), is_quantity)
+        return cls(low, median, high, sample.largest(), is_quantity)
 
     def _merged(self, other: Outline) -> Outline:
+        """Any value among the rows serves as an origin, so the first median is kept."""
         return Outline(
             np.minimum(self.low, other.low),
             self.median,
@@ -67,15 +74,19 @@ def check_sizes(
     """A Hessian holds the squares of the columns. Under a penalty, a tiny one does not matter."""
 
     def are_extreme(largest: Array) -> Array:
-        is_tiny = (largest > 0) & (largest < 1 / _LARGEST_VALUE)
-        found: Array = (largest > _LARGEST_VALUE) | (is_tiny & (not has_penalty))
-        return found
+        is_extreme: Array = largest > _LARGEST_VALUE
+        if not has_penalty:
+            is_extreme |= (largest > 0) & (largest < 1 / _LARGEST_VALUE)
+        return is_extreme
 
     if not are_extreme(outline.largest).any():
         return
+    # The outline saw only a sample, so all the rows decide.
     largest = designs.reduce(Design.largest, lambda first, second: np.maximum(first, second))
     assert largest is not None
-    for column in np.flatnonzero(are_extreme(largest))[:1]:
+    extreme = np.flatnonzero(are_extreme(largest))
+    if len(extreme):
+        column = extreme[0]
         raise InputError(
             f"{encoder.names[encoder.order[column]]!r} reaches {largest[column]:.3g} in size, and "
             "floats cannot hold sums of its squares. Rescale it, or take its logarithm."

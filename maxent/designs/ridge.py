@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,14 +16,15 @@ class Ridge:
     """½ x'Px. P has this `diagonal`, and nothing else unless there is a sparse `matrix`."""
 
     diagonal: Array
-    matrix: Any = None
+    matrix: sparse.csr_array | None = None
 
     @classmethod
-    def in_basis(cls, strength: float, basis: ColumnBasis, outputs: int = 1) -> Ridge:
+    def in_basis(cls, l2: float, basis: ColumnBasis, outputs: int = 1) -> Ridge:
         """On every weight but the intercept's. Each column has `outputs` weights in a row."""
-        if not (strength and len(basis.mixed)):
-            return cls(np.repeat(strength * (basis.kept < basis.width - 1), outputs))
-        matrix = sparse.csr_array(sparse.kron(strength * basis.penalty, sparse.eye(outputs)))
+        if not (l2 and len(basis.mixed)):
+            is_intercept = basis.kept == basis.width - 1
+            return cls(np.repeat(np.where(is_intercept, 0.0, l2), outputs))
+        matrix = sparse.csr_array(sparse.kron(l2 * basis.penalty, sparse.eye(outputs)))
         return cls(matrix.diagonal(), matrix)
 
     def times(self, x: Array) -> Array:
@@ -46,5 +46,5 @@ class Ridge:
         """A diagonal that P is at least as large as."""
         if self.matrix is None:
             return self.diagonal
-        is_alone: Array = np.diff(self.matrix.indptr) == 1
-        return self.diagonal * is_alone
+        is_alone_in_row = np.diff(self.matrix.indptr) == 1
+        return np.where(is_alone_in_row, self.diagonal, 0.0)

@@ -7,25 +7,35 @@ brought to a typical size first. Otherwise the rest would count as 0 beside an o
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from infotheory import InputError
 from infotheory.internal import Array, Parts, interrupts, spans
+from maxent.solvers.linear import TINY
 
+# At a score this far out, a probability is 0 or 1 to rounding.
+LIMITING_SCORE = 40
 # A row of length 1 that moves by less than this does not move.
 _ZERO = 1e-7
+# An eigenvalue under this share of the largest is 0: of the fixed rows, and of the candidates.
+_FIXED_RANK_TOL = 1e-11
+_CANDIDATE_RANK_TOL = 1e-13
+# Rows that agree to this many decimals count as one: across partitions, and in the programme.
+_MERGED_DECIMALS = 10
+_PROGRAMME_DECIMALS = 12
+# These bound the memory: of the moves that partitions send, and of a block that is made dense.
 _MOST_MOVES = 5_000_000
 _VALUES_AT_ONCE = 1 << 21
 
 
 class Sides(NamedTuple):
-    """Of some rows a, as CSR matrices: those that may be separated, and the others."""
+    """Of some rows a: those that may be separated, and the others."""
 
-    candidates: Any
-    fixed: Any
+    candidates: sparse.csr_array
+    fixed: sparse.csr_array
 
 
 def find_separation(parts: Parts[Sides], hint: Array) -> Array | None:
@@ -37,27 +47,31 @@ def find_separation(parts: Parts[Sides], hint: Array) -> Array | None:
     if not candidates:
         return None
     scale = np.exp(log_sizes / np.maximum(entries, 1))
-    variances, axes = np.linalg.eigh(parts.sum(lambda part: _gram(_unit(part.fixed, scale)[0])))
-    free = axes[:, variances <= 1e-11 * variances.max(initial=0)]
+    # The free directions are those that move no fixed row.
+    squares, axes = np.linalg.eigh(parts.sum(lambda part: _gram(_unit_rows(part.fixed, scale)[0])))
+    free = axes[:, squares <= _FIXED_RANK_TOL * squares.max(initial=0)]
     if not free.size:
         return None
-    found = parts.reduce(lambda part: _moves(part.candidates, scale, free), _distinct_moves)
-    assert found is not None
-    moves, lengths = found[:, :-1], found[:, -1]
+    table = parts.reduce(lambda part: _moves(part.candidates, scale, free), _distinct_moves)
+    assert table is not None
+    moves, lengths = table[:, :-1], table[:, -1]
     # Directions that move no row at all, as with collinear columns, are set aside.
-    sizes, rotation = np.linalg.eigh(moves.T @ moves)
-    is_moving = sizes > 1e-13 * max(sizes.max(), len(moves))
+    squares, rotation = np.linalg.eigh(moves.T @ moves)
+    is_moving = squares > _CANDIDATE_RANK_TOL * max(squares.max(), len(moves))
     if not is_moving.any():
         return None
-    idle, moving = free @ rotation[:, ~is_moving], free @ rotation[:, is_moving]
+    idle = free @ rotation[:, ~is_moving]
+    moving = free @ rotation[:, is_moving]
     moves = moves @ rotation[:, is_moving]
-    if (chosen := _separating(moves, moving.T @ (hint * scale))) is None:
+    separation = _separating(moves, moving.T @ (hint * scale))
+    if separation is None:
         return None
-    direction, is_separated = chosen
+    direction, is_separated = separation
     direction /= (moves @ direction * lengths)[is_separated].min()
     direction = _sparsest(moving @ direction, idle)
-    cleaned: Array = direction * (np.abs(direction) > _ZERO * np.abs(direction).max()) / scale
-    return cleaned
+    direction[np.abs(direction) <= _ZERO * np.abs(direction).max()] = 0
+    unscaled: Array = direction / scale
+    return unscaled
 
 
 def _log_sizes(part: Sides) -> tuple[Array, Array, int]:
@@ -71,14 +85,14 @@ def _log_sizes(part: Sides) -> tuple[Array, Array, int]:
     return logs, entries, part.candidates.shape[0]
 
 
-def _unit(matrix: Any, scale: Array) -> tuple[Any, Array]:
+def _unit_rows(matrix: sparse.csr_array, scale: Array) -> tuple[sparse.csr_array, Array]:
     """The rows over the scaled columns at length 1, and the lengths that they had."""
     scaled = sparse.csr_array(matrix @ sparse.diags_array(1 / scale))
-    lengths = np.sqrt(scaled.power(2).sum(axis=1)) + 1e-300
+    lengths = np.sqrt(scaled.power(2).sum(axis=1)) + TINY
     return sparse.csr_array(sparse.diags_array(1 / lengths) @ scaled), lengths
 
 
-def _gram(matrix: Any) -> Array:
+def _gram(matrix: sparse.csr_array) -> Array:
     gram = np.zeros((matrix.shape[1],) * 2)
     for span in spans(matrix.shape[0], max(_VALUES_AT_ONCE // len(gram), 1)):
         block = matrix[span]
@@ -87,26 +101,30 @@ def _gram(matrix: Any) -> Array:
     return gram
 
 
-def _moves(candidates: Any, scale: Array, free: Array) -> Array:
+def _moves(candidates: sparse.csr_array, scale: Array, free: Array) -> Array:
     """How each row of length 1 moves along each free direction, and last its real length."""
-    rows, lengths = _unit(candidates, scale)
+    rows, lengths = _unit_rows(candidates, scale)
     moves = rows @ free
-    return np.column_stack([moves * (np.abs(moves).max(axis=1) > _ZERO)[:, None], lengths])
+    moves[np.abs(moves).max(axis=1) <= _ZERO] = 0
+    return np.column_stack([moves, lengths])
 
 
 def _distinct_moves(first: Array, second: Array) -> Array:
     """The rows of a rare level all move alike, so the shortest of a few stand for them."""
-    found = np.vstack([first, second])
-    found[:, :-1] *= found[:, -1:]
-    found = found[np.argsort(found[:, -1], kind="stable")]
-    found = found[interrupts.unique(found[:, :-1].round(10), axis=0, return_index=True)[1]]
-    found[:, :-1] /= found[:, -1:]
-    if found.size > _MOST_MOVES:
+    table = np.vstack([first, second])
+    table[:, :-1] *= table[:, -1:]  # They are compared at their real lengths.
+    table = table[np.argsort(table[:, -1], kind="stable")]
+    _, shortest = interrupts.unique(
+        table[:, :-1].round(_MERGED_DECIMALS), axis=0, return_index=True
+    )
+    table = table[shortest]
+    table[:, :-1] /= table[:, -1:]
+    if table.size > _MOST_MOVES:
         raise InputError(
             "A large part of the rows seems to be predicted perfectly, too many to check in "
             "partitions. Leave out the column that gives y away, or fit with a penalty."
         )
-    return found
+    return table
 
 
 def _separating(moves: Array, hint: Array) -> tuple[Array, Array] | None:
@@ -114,19 +132,29 @@ def _separating(moves: Array, hint: Array) -> tuple[Array, Array] | None:
     from scipy.optimize import linprog
 
     hinted = moves @ hint
-    if (is_separated := hinted > _ZERO * np.abs(hinted).max()).all():
+    is_separated = hinted > _ZERO * np.abs(hinted).max()
+    if is_separated.all():
         return hint, is_separated
-    sizes = np.abs(moves).max(axis=1, keepdims=True) + 1e-300
-    distinct, kind = interrupts.unique((moves / sizes).round(12), axis=0, return_inverse=True)
-    count, size = distinct.shape
-    matrix = sparse.hstack([sparse.csr_array(-distinct), sparse.eye(count)])
-    bounds = [(None, None)] * size + [(0, 1)] * count
-    costs = np.append(np.zeros(size), -np.ones(count))
-    best = linprog(costs, matrix, np.zeros(count), bounds=bounds).x
-    if best is None or not (is_separated := (best[size:] > 0.5)[kind.ravel()]).any():
+    sizes = np.abs(moves).max(axis=1, keepdims=True) + TINY
+    distinct, places = interrupts.unique(
+        (moves / sizes).round(_PROGRAMME_DECIMALS), axis=0, return_inverse=True
+    )
+    # Maximise Σ t over the direction d and 0 ≤ t ≤ 1, with each row's t at most its move.
+    # As d may be any length, each t ends at 0 or 1.
+    rows, width = distinct.shape
+    matrix = sparse.hstack([sparse.csr_array(-distinct), sparse.eye(rows)])
+    bounds = [(None, None)] * width + [(0, 1)] * rows
+    costs = np.append(np.zeros(width), -np.ones(rows))
+    solution = linprog(costs, matrix, np.zeros(rows), bounds=bounds).x
+    if solution is None:
         return None
-    keeps_others = np.abs(hinted[~is_separated]).max(initial=0) <= _ZERO
-    return hint if keeps_others and (hinted[is_separated] > 0).all() else best[:size], is_separated
+    is_separated = (solution[width:] > 0.5)[places.ravel()]
+    if not is_separated.any():
+        return None
+    hint_keeps_others = np.abs(hinted[~is_separated]).max(initial=0) <= _ZERO
+    if hint_keeps_others and (hinted[is_separated] > 0).all():
+        return hint, is_separated
+    return solution[:width], is_separated
 
 
 def _sparsest(direction: Array, idle: Array) -> Array:
@@ -135,11 +163,11 @@ def _sparsest(direction: Array, idle: Array) -> Array:
 
     if not idle.size:
         return direction
-    size, count = idle.shape
-    # The result is the difference of two parts that are not negative.
-    matrix = sparse.hstack([sparse.eye(size), -sparse.eye(size), sparse.csr_array(-idle)])
-    costs = np.append(np.ones(2 * size), np.zeros(count))
-    bounds = [(0, None)] * (2 * size) + [(None, None)] * count
+    width, count = idle.shape
+    # The new direction is the difference of two parts that are not negative.
+    matrix = sparse.hstack([sparse.eye(width), -sparse.eye(width), sparse.csr_array(-idle)])
+    costs = np.append(np.ones(2 * width), np.zeros(count))
+    bounds = [(0, None)] * (2 * width) + [(None, None)] * count
     length = np.abs(direction).max()
-    best = linprog(costs, A_eq=matrix, b_eq=direction / length, bounds=bounds).x
-    return direction if best is None else direction + length * idle @ best[2 * size :]
+    solution = linprog(costs, A_eq=matrix, b_eq=direction / length, bounds=bounds).x
+    return direction if solution is None else direction + length * idle @ solution[2 * width :]

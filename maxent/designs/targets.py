@@ -21,6 +21,7 @@ from infotheory.internal import (
     Numbers,
     Partitioned,
     Weights,
+    aliases,
     by_position,
     codes_in,
     has_dask,
@@ -37,7 +38,9 @@ def read_target(y: Any) -> Column:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     y = by_position(y)
     is_nested = isinstance(y, list) and len(y) > 0 and isinstance(y[0], list)
-    if is_nested or getattr(y, "ndim", 1) != 1 or np.iscomplexobj(getattr(y, "flat", [0])[0:1]):
+    is_complex = isinstance(y, np.ndarray) and np.iscomplexobj(y)
+    if is_nested or is_complex or getattr(y, "ndim", 1) != 1:
+        # scikit-learn's checks expect its own warning for a column, and its errors for the rest.
         y = column_or_1d(y, warn=True)
     column = ColumnReader().column(y, "y")
     _check_present(0 if column.gaps is None else int(column.gaps.sum()))
@@ -57,11 +60,11 @@ def read_classes(y: Any) -> tuple[Array, Callable[[Any], Array]]:
         classes, codes = _classes_of(read_target(y))
         return classes, lambda whole: codes
     seen = Fingerprints()
-    (found,) = tally(Partitioned.of_argument("y", y, seen).select([0]))
-    if found.is_whole and not found.is_complete:
-        raise InputError(f"y has {found.distinct:,} or more classes, too many for a classifier.")
-    _check_present(found.gaps)
-    classes = _classes_of(found.column())[0]
+    (counted,) = tally(Partitioned.of_argument("y", y, seen).select([0]))
+    if counted.is_whole and not counted.is_complete:
+        raise InputError(f"y has {counted.distinct:,} or more classes, too many for a classifier.")
+    _check_present(counted.gaps)
+    classes = _classes_of(counted.column())[0]
 
     def codes_of(part: Any) -> Array:
         codes = _codes_in_classes(to_labels(read_target(part)), classes)
@@ -84,7 +87,8 @@ def _classes_of(column: Column) -> tuple[Array, Array]:
     return classes, labels.codes.astype(np.intp)
 
 
-def codes_among(y: Any, classes: Array) -> Array:
+def codes_among(y: aliases.Vector, classes: Array) -> Array:
+    """Each row's place among the classes of an earlier fit."""
     labels = to_labels(read_target(y))
     codes = _codes_in_classes(labels, classes)
     if (codes < 0).any():
@@ -100,10 +104,14 @@ def _codes_in_classes(labels: Labels, classes: Array) -> Array:
 
 
 def read_mass(
-    sample_weight: Any, rows: int, targets: int, weigh: Callable[[Column], Weights] = Weights.read
+    sample_weight: aliases.Vector | None,
+    rows: int,
+    rows_of_y: int,
+    weigh: Callable[[Column], Weights] = Weights.read,
 ) -> Array:
-    if rows != targets:
-        raise InputError(f"X has {rows:,} rows but y has {targets:,}.")
+    """The weight of each row. It checks that X, y and the weights are equally long."""
+    if rows != rows_of_y:
+        raise InputError(f"X has {rows:,} rows but y has {rows_of_y:,}.")
     if sample_weight is None:
         return np.broadcast_to(1.0, rows)
     mass = weigh(ColumnReader().column(by_position(sample_weight), "sample_weight")).values

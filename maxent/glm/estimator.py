@@ -13,15 +13,16 @@ import pandas as pd
 from scipy import special
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from infotheory import InputError
 from infotheory.internal import (
     Array,
+    aliases,
     blas_threads,
     check_choice,
     check_count,
-    is_whole,
     listing,
     thread_count,
     to_floats,
@@ -29,31 +30,71 @@ from infotheory.internal import (
 from maxent.designs.conditioning import ColumnBasis
 from maxent.designs.observations import read_designs, read_observations, read_offset
 from maxent.designs.outline import Outline, check_sizes
+from maxent.designs.parameters import Predictors, documented
 from maxent.designs.targets import read_target
 from maxent.errors import CollinearityWarning, SeparationWarning
-from maxent.glm.likelihood import Fitted, Likelihood
-from maxent.glm.links import LINKS, RESPONSES
-from maxent.glm.maximum_likelihood import Fit, maximise
+from maxent.glm.inference import infer, intercept_at_zero
+from maxent.glm.likelihood import Likelihood
+from maxent.glm.links import LINKS
+from maxent.glm.maximum_likelihood import Maximum, maximise
+from maxent.glm.responses import RESPONSES, Response
 from maxent.solvers.minimize import Reason
 
+# The Hessian is dense, and at this width it takes 800 MB.
 MOST_COLUMNS = 10_000
 # From this many columns on, factoring the Hessian gains from BLAS's threads.
 _WIDE = 300
+# With this many degrees of freedom, Student's t is the normal distribution to rounding.
+_NORMAL_DOF = 1e15
+_MOST_NAMES_IN_WARNING = 40
 
 
+@documented
 class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A generalised linear model (Nelder and Wedderburn, 1972). `predict` gives the mean.
+    """A generalised linear model: g(E[y]) = intercept + X·coef + offset, for a link g.
 
-    The families and their links, default first, are "gaussian" (identity, log), "binomial" (logit,
-    probit), "poisson" (log, identity) and "gamma" (log, inverse). `alpha` is a ridge penalty, as in
-    `PoissonRegressor`, and `robust=True` gives sandwich (HC0) standard errors.
+    The fit minimises deviance / (2·Σ weights) + alpha·‖coef‖² / 2. The first level of a category is
+    the reference.
 
-    Whole weights are repeated rows. Any others, and the trials behind binomial shares, are R's
-    prior weights. The first level of a category is the reference.
+    Parameters
+    ----------
+    family : {"gaussian", "binomial", "poisson", "gamma"}
+        The distribution of y.
+    link : str, optional
+        With the default first, "identity" or "log" for the Gaussian family, "logit" or "probit" for
+        the binomial, "log" or "identity" for the Poisson, and "log" or "inverse" for the gamma.
+    alpha : float, default 0
+        The ridge penalty, as in scikit-learn's `PoissonRegressor`.
+    robust : bool, default False
+        Whether the standard errors are sandwich (HC0) ones.
+    tol : float, default 1e-8
+        A fit stops once it has checked that the score is this near 0, in units of a typical row's.
+        Otherwise it warns.
+    max_iter : int, default 200
+        The most iterations of each run of Newton's method.
+    {shared}
 
-    A fit stops once it has checked that the score is within `tol` of 0, in units of a typical
-    row's, and otherwise warns. `n_jobs` limits the threads, by default to every allowed core.
+    Attributes
+    ----------
+    coef_ : array
+        A coefficient for each column. It is 0 for a column that was left out.
+    intercept_ : float
+        The linear predictor at a row of zeros.
+    estimates_, std_errors_ : array
+        As `summary` shows them, with the intercept first.
+    deviance_, aic_, dispersion_, df_resid_ : float
+        As R computes them. The dispersion is Pearson's.
+    link_ : str
+        The link in use.
+    n_iter_ : int
+        How many iterations the fit took.
 
+    References
+    ----------
+    Nelder and Wedderburn (1972), Generalized linear models.
+
+    Examples
+    --------
     >>> model = GLM("poisson").fit([[0], [1]], [2, 6])
     >>> np.exp([model.intercept_, *model.coef_]).round(6)
     array([2., 3.])
@@ -80,186 +121,190 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.max_iter = max_iter
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
-        """`offset` is added to η, as a log exposure is. The arguments may be Dask collections."""
+    @documented
+    def fit(
+        self,
+        X: Predictors,
+        y: aliases.Vector,
+        sample_weight: aliases.Vector | None = None,
+        offset: aliases.Vector | None = None,
+    ) -> Self:
+        """Find the coefficients. The arguments may be Dask collections, all from one DataFrame.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, DataFrame or list of dicts
+            Numbers are used as they are, and each label makes a column of 0 and 1.
+        y : vector
+            The response, within the family's support. A binomial one may be shares.
+        sample_weight : vector, optional
+            Whole weights are repeated rows. Any others, and the trials behind binomial shares, are
+            R's prior weights.
+        {shared}
+
+        Returns
+        -------
+        GLM
+            This model, fitted.
+        """
+        response = self._checked_response()
+        threads = thread_count(self.n_jobs)
+        arguments = {"X": X, "y": y, "sample_weight": sample_weight, "offset": offset}
+        likelihood, origins = self._read(arguments, response, threads)
+        with blas_threads(1 if likelihood.width < _WIDE else threads):
+            maximum = maximise(likelihood, origins, self.tol, self.max_iter)
+            inference = infer(likelihood, maximum, origins, self.robust)
+            self.intercept_ = intercept_at_zero(maximum.coefficients, origins)
+        places = np.argsort(self.encoder_.order)
+        self.coef_ = maximum.coefficients[places]
+        self.n_iter_ = maximum.iterations
+        self.df_resid_ = inference.df_resid
+        self.deviance_ = inference.deviance
+        self.dispersion_ = inference.dispersion
+        self.aic_ = inference.aic
+        intercept_first = np.append(-1, places)
+        self.estimates_ = inference.estimates[intercept_first]
+        self.std_errors_ = inference.std_errors[intercept_first]
+        self._warn(maximum)
+        return self
+
+    def _checked_response(self) -> Response:
+        """It checks the parameters, and sets `link_`."""
         check_choice("family", self.family, RESPONSES)
-        response = RESPONSES[self.family]
-        self.link_ = self.link or response.links[0]
-        check_choice(f"for the {self.family} family, link", self.link_, response.links)
+        links = RESPONSES[self.family].links
+        self.link_ = self.link or links[0]
+        check_choice(f"for the {self.family} family, link", self.link_, links)
         check_count("max_iter", self.max_iter)
         if not 0 <= self.alpha < math.inf:
             raise InputError(f"alpha must be finite and at least 0, not {self.alpha!r}.")
-        threads = thread_count(self.n_jobs)
+        return RESPONSES[self.family](self.link_)
+
+    def _read(
+        self, arguments: dict[str, Any], response: Response, threads: int
+    ) -> tuple[Likelihood, Array]:
+        """The likelihood, and the origins that were taken off its columns. It sets `encoder_`."""
         with blas_threads(1):
-            self.encoder_, design_of = read_designs(self, X, drops_first=True, takes_texts=False)
-        if (width := len(self.encoder_.names) + 1) > MOST_COLUMNS:
+            self.encoder_, design_of = read_designs(
+                self, arguments["X"], drops_first=True, takes_texts=False
+            )
+        width = len(self.encoder_.names) + 1
+        if width > MOST_COLUMNS:
             raise InputError(f"X makes {width:,} columns, past the limit of {MOST_COLUMNS:,}.")
-        arguments = {"X": X, "y": y, "sample_weight": sample_weight, "offset": offset}
-        parts = read_observations(arguments, design_of, partial(_read_response, self.family))
+        parts = read_observations(arguments, design_of, partial(_read_y, self.family, response))
         parts = parts.map(lambda rows: rows.where(rows.mass > 0)).kept()
-        outline = Outline.of(designs := parts.map(lambda rows: rows.design))
+        designs = parts.map(lambda rows: rows.design)
+        outline = Outline.of(designs)
         check_sizes(designs, outline, self.encoder_, has_penalty=self.alpha > 0)
         origins = outline.origins
         parts = parts.map(lambda rows: rows.less(origins))
-        whole = Likelihood(parts, ColumnBasis.plain(width), self.family, self.link_, 0.0, threads)
+        likelihood = Likelihood(parts, ColumnBasis.plain(width), response, l2=0.0, n_jobs=threads)
         if self.alpha:
-            whole = replace(whole, strength=self.alpha * whole.facts.mass)
-        with blas_threads(1 if width < _WIDE else threads):
-            fit = maximise(whole, origins, self.tol, self.max_iter)
-            places = np.argsort(self.encoder_.order)
-            self.coef_, self.intercept_ = fit.x[places], float(fit.x[-1] - origins @ fit.x[:-1])
-            self.n_iter_ = fit.iterations
-            self._describe(whole, fit, origins)
-        self._warn(fit)
-        return self
+            likelihood = replace(likelihood, l2=self.alpha * likelihood.totals.mass)
+        return likelihood, origins
 
-    def _describe(self, whole: Likelihood, fit: Fit, origins: Array) -> None:
-        """Deviance, AIC, dispersion and standard errors, as R computes them."""
-        own, x, response = fit.likelihood, fit.best, whole.response
-        rank = whole.width - len(fit.collinear)
-        odd_y, odd_mass = whole.parts.sum(
-            lambda rows: (1 - is_whole(rows.y), 1 - is_whole(rows.mass))
-        )
-        has_trials = self.family == "binomial" and odd_y > 0
-        is_repeats = not odd_mass and not has_trials
-        n = whole.facts.mass if is_repeats else float(whole.facts.rows)
-        self.df_resid_ = n - rank
-        half_deviance, pearson = own.total(_discrepancies, x) if own.facts.rows else (0, 0)
-        self.deviance_ = max(2 * float(half_deviance), 0.0)
-        self.dispersion_ = float(pearson) / self.df_resid_ if self.df_resid_ > 0 else math.nan
-        misfit = (
-            _misfit(own, x, self.deviance_, n, is_repeats, has_trials) if own.facts.rows else 0.0
-        )
-        self.aic_ = 2 * (rank + response.has_dispersion) + misfit
-        covariance = fit.covariance.copy()
-        if self.robust and own.facts.rows:
-            power = 1 if is_repeats else 2
-            meat = own.total(lambda p: p.design.gram(p.scores**2 * p.mass**power), x)
-            covariance = covariance @ meat @ covariance
-        elif response.has_dispersion:
-            covariance *= self.dispersion_
-        # Back from the solver's columns to the caller's, with the intercept first.
-        basis, to_intercept = own.basis, np.append(-origins, 1)
-        variances, at_zero = np.full(len(fit.x), np.nan), basis.restate(to_intercept)
-        variances[basis.kept] = np.diag(basis.expand(basis.expand(covariance).T))[basis.kept]
-        variances[-1] = at_zero @ covariance @ at_zero
-        errors = np.sqrt(np.abs(variances))
-        shown, direction = np.append(fit.x[:-1], self.intercept_), fit.direction.copy()
-        drift = float(to_intercept @ direction)
-        is_rounding = abs(drift) <= 1e-7 * float(np.abs(to_intercept) @ np.abs(direction))
-        direction[-1] = 0 if is_rounding else drift
-        shown[fit.collinear] = np.nan
-        unbounded = direction != 0
-        shown[unbounded], errors[unbounded] = np.copysign(np.inf, direction[unbounded]), np.nan
-        order = np.append(-1, np.argsort(self.encoder_.order))
-        self.estimates_, self.std_errors_ = shown[order], errors[order]
-
-    def _warn(self, fit: Fit) -> None:
-        if (is_left_out := np.isnan(self.estimates_)).any():
-            message = (
-                f"{listing(self._names()[is_left_out])} repeat earlier columns, and are left out."
-            )
+    def _warn(self, maximum: Maximum) -> None:
+        is_left_out = np.isnan(self.estimates_)
+        if is_left_out.any():
+            names = listing(self._terms()[is_left_out])
+            message = f"{names} repeat earlier columns, and are left out."
             warnings.warn(message, CollinearityWarning, stacklevel=3)
-        if (is_unbounded := np.isinf(self.estimates_)).any():
-            unbounded = self._names()[is_unbounded]
+        is_unbounded = np.isinf(self.estimates_)
+        if is_unbounded.any():
+            names = listing(self._terms()[is_unbounded], _MOST_NAMES_IN_WARNING)
             message = (
-                f"Some rows are predicted perfectly, so {listing(unbounded, 40)} have no finite "
+                f"Some rows are predicted perfectly, so {names} have no finite "
                 "estimate. The other coefficients and all predictions hold. Merge rare levels, or "
                 "pass alpha= above 0, for finite ones."
             )
             warnings.warn(message, SeparationWarning, stacklevel=3)
-        if fit.reason is not Reason.CONVERGED:
+        if maximum.reason is not Reason.CONVERGED:
             is_default = self.link_ == RESPONSES[self.family].links[0]
             advice = "Look for outliers in X and y" if is_default else "Try the default link"
             message = (
-                f"It did not converge in {fit.iterations} iterations: {fit.reason.value}. {advice}."
+                f"It did not converge in {maximum.iterations} iterations: "
+                f"{maximum.reason.value}. {advice}."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
-    def _names(self) -> pd.Index:
+    def _terms(self) -> pd.Index:
         return pd.Index(["intercept", *self.encoder_.names], name="term", tupleize_cols=False)
 
-    def predict(self, X: Any, offset: Any = None) -> Array:
-        """The mean of y. Without `offset`, it is at an offset of 0, such as a rate."""
+    @documented
+    def predict(self, X: Predictors, offset: aliases.Vector | None = None) -> Array:
+        """The mean of y. Without `offset`, it is at an offset of 0, such as a rate.
+
+        Parameters
+        ----------
+        {shared}
+
+        Returns
+        -------
+        array
+            A mean for each row.
+        """
         check_is_fitted(self, "coef_")
         design = self.encoder_.transform(self, X)
         eta = design.dot(np.append(self.coef_[self.encoder_.order], self.intercept_))
         offsets = read_offset(offset, design.rows)
         with np.errstate(over="ignore"):
-            mean: Array = LINKS[self.link_].mean(eta if offsets is None else eta + offsets)[0]
-        return mean
+            return LINKS[self.link_].mean(eta if offsets is None else eta + offsets)[0]
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """Each coefficient with its Wald test and interval: by t if the dispersion is estimated.
+        """Each coefficient with its Wald test and interval.
 
-        A coefficient is NaN if its column was left out, and infinite under separation.
+        They use Student's t if the dispersion is estimated and the errors are not robust, and
+        otherwise the normal distribution.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            By term: `coef`, `std_err`, `statistic`, `pvalue`, `low` and `high`. A coefficient is
+            NaN if its column was left out, and infinite under separation.
+
+        Examples
+        --------
+        >>> model = GLM("poisson").fit([[0], [1]], [2, 6])
+        >>> model.summary().loc["x0", ["coef", "std_err"]].round(3).tolist()
+        [1.099, 0.816]
         """
         check_is_fitted(self, "coef_")
-        is_t = RESPONSES[self.family].has_dispersion and not self.robust
-        dof = self.df_resid_ if is_t else math.inf
+        uses_t = RESPONSES[self.family].has_dispersion and not self.robust
+        dof = min(self.df_resid_, _NORMAL_DOF) if uses_t else _NORMAL_DOF
         with np.errstate(all="ignore"):
             statistic = self.estimates_ / self.std_errors_
-            half = special.stdtrit(min(dof, 1e15), (1 + level) / 2) * self.std_errors_
-        far = -np.abs(statistic)
-        tail = special.stdtr(dof, far) if is_t else special.ndtr(far)
+            half_width = special.stdtrit(dof, (1 + level) / 2) * self.std_errors_
+        lower = -np.abs(statistic)
+        tail = special.stdtr(dof, lower) if uses_t else special.ndtr(lower)
         columns = {
             "coef": self.estimates_,
             "std_err": self.std_errors_,
             "statistic": statistic,
             "pvalue": 2 * tail,
-            "low": self.estimates_ - half,
-            "high": self.estimates_ + half,
+            "low": self.estimates_ - half_width,
+            "high": self.estimates_ + half_width,
         }
-        return pd.DataFrame(columns, self._names())
+        return pd.DataFrame(columns, self._terms())
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.target_tags.positive_only = self.family != "gaussian"
+        # Tags are read before `fit` can refuse an unknown family.
+        if isinstance(self.family, str) and self.family in RESPONSES:
+            tags.target_tags.positive_only = RESPONSES[self.family].is_nonnegative
         return tags
 
 
-def _read_response(family: str, y: Any) -> Array:
-    values, response = to_floats(read_target(y), "Unknown label type: y"), RESPONSES[family]
-    if not np.all(is_valid := response.is_valid(values)):
+def _read_y(family: str, response: Response, y: aliases.Vector) -> Array:
+    values = to_floats(read_target(y), "Unknown label type: y")
+    is_valid = response.is_valid(values)
+    if not is_valid.all():
         raise InputError(
             f"For the {family} family y must be {response.support}, but it has "
             f"{values[~is_valid][0]:g}. Choose another family, or drop those rows."
         )
     return values
-
-
-def _discrepancies(part: Fitted) -> Array:
-    """Half the deviance, and Pearson's χ²."""
-    excess = part.losses - part.response.loss(part.y, part.y, 1 - part.y)
-    return np.array(
-        [(part.mass * own).sum() for own in (excess, part.residuals**2 / part.variances)]
-    )
-
-
-def _misfit(
-    own: Likelihood, x: Array, deviance: float, n: float, is_repeats: bool, has_trials: bool
-) -> float:
-    """-2·log-likelihood, with the dispersion that R's AIC uses."""
-    family = own.family
-    if own.response.has_dispersion and deviance == 0:
-        return -math.inf
-    if family == "gaussian":
-        precision = 0.0 if is_repeats else own.parts.sum(lambda rows: np.log(rows.mass).sum())
-        return n * (math.log(2 * math.pi * deviance / n) + 1) - float(precision)
-    shape = own.facts.mass / deviance if family == "gamma" else 1.0
-
-    def log_likelihood(part: Fitted) -> float:
-        y, mass = part.y, part.mass
-        constants = 0 * y
-        if family == "gamma":
-            constants = mass * (
-                shape * math.log(shape) - math.lgamma(shape) + (shape - 1) * np.log(y)
-            )
-        elif family == "poisson":
-            constants = -mass * special.gammaln(y + 1)
-        elif has_trials:
-            constants = -np.log1p(mass) - special.betaln(mass * y + 1, mass * (1 - y) + 1)
-        return float((constants - shape * mass * part.losses).sum())
-
-    return -2 * float(own.total(log_likelihood, x))

@@ -1,22 +1,33 @@
-"""Links from a linear predictor η to a mean μ, and the families that a GLM's response can have."""
+"""Links between a GLM's linear predictor η and its mean μ."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import special
 
 from infotheory.internal import Array
 
+# A value for each row, or one number that holds for all.
+PerRow: TypeAlias = Array | float
+
 
 class Link(NamedTuple):
-    """`mean` gives μ and its first two derivatives in η."""
+    """η = g(μ). `predictor` is g, and `mean` gives μ, dμ/dη and d²μ/dη² from η."""
 
-    predictor: Callable[[Any], Any]
-    mean: Callable[[Array], tuple[Any, Any, Any]]
+    predictor: Callable[[float], float]
+    mean: Callable[[Array], tuple[Array, PerRow, PerRow]]
+    # Whether μ is above 0 only where η is.
+    needs_positive_eta: bool = False
+    # Whether μ = η.
+    is_identity: bool = False
+
+
+def _identity(eta: Array) -> tuple[Array, float, float]:
+    return eta, 1.0, 0.0
 
 
 def _exponential(eta: Array) -> tuple[Array, Array, Array]:
@@ -24,81 +35,25 @@ def _exponential(eta: Array) -> tuple[Array, Array, Array]:
     return mean, mean, mean
 
 
+def _reciprocal(eta: Array) -> tuple[Array, Array, Array]:
+    return 1 / eta, -1 / eta**2, 2 / eta**3
+
+
 def _logistic(eta: Array) -> tuple[Array, Array, Array]:
-    mean, rest = special.expit(eta), special.expit(-eta)
-    return mean, mean * rest, mean * rest * (rest - mean)
+    mean = special.expit(eta)
+    complement = special.expit(-eta)
+    return mean, mean * complement, mean * complement * (complement - mean)
 
 
-def _normal(eta: Array) -> tuple[Array, Array, Array]:
+def _normal_cdf(eta: Array) -> tuple[Array, Array, Array]:
     density = np.exp(-(eta**2) / 2) / math.sqrt(2 * math.pi)
     return special.ndtr(eta), density, -eta * density
 
 
 LINKS = {
-    "identity": Link(np.positive, lambda eta: (eta, 1.0, 0.0)),
+    "identity": Link(np.positive, _identity, needs_positive_eta=True, is_identity=True),
     "log": Link(np.log, _exponential),
-    "inverse": Link(np.reciprocal, lambda eta: (1 / eta, -1 / eta**2, 2 / eta**3)),
+    "inverse": Link(np.reciprocal, _reciprocal, needs_positive_eta=True),
     "logit": Link(special.logit, _logistic),
-    "probit": Link(special.ndtri, _normal),
-}
-
-
-class Response(NamedTuple):
-    """An exponential family by its mean. The first of `links` is the default.
-
-    `variance` gives V(μ) and its derivative. `loss` is the negative log-likelihood at dispersion 1,
-    up to terms without μ. Both also get 1 - μ, which keeps its digits near μ = 1.
-    """
-
-    links: tuple[str, ...]
-    canonical: str
-    support: str
-    is_valid: Callable[[Array], Any]
-    variance: Callable[[Array, Any], tuple[Any, Any]]
-    loss: Callable[[Array, Array, Any], Any]
-    has_dispersion: bool
-
-
-def _times_log(y: Array, mean: Array) -> Any:
-    """y·ln μ: 0 at y = μ = 0, and NaN for a μ below 0."""
-    return y * np.log(mean + 1e-300)
-
-
-RESPONSES = {
-    "gaussian": Response(
-        ("identity", "log"),
-        "identity",
-        "finite",
-        np.isfinite,
-        lambda mean, rest: (1.0, 0.0),
-        lambda y, mean, rest: (y - mean) ** 2 / 2,
-        True,
-    ),
-    "binomial": Response(
-        ("logit", "probit"),
-        "logit",
-        "from 0 to 1",
-        lambda y: (y >= 0) & (y <= 1),
-        lambda mean, rest: (mean * rest, rest - mean),
-        lambda y, mean, rest: -_times_log(y, mean) - _times_log(1 - y, rest),
-        False,
-    ),
-    "poisson": Response(
-        ("log", "identity"),
-        "log",
-        "at least 0",
-        lambda y: y >= 0,
-        lambda mean, rest: (mean, 1.0),
-        lambda y, mean, rest: mean - _times_log(y, mean),
-        False,
-    ),
-    "gamma": Response(
-        ("log", "inverse"),
-        "",
-        "above 0",
-        lambda y: y > 0,
-        lambda mean, rest: (mean**2, 2 * mean),
-        lambda y, mean, rest: y / mean + np.log(mean),
-        True,
-    ),
+    "probit": Link(special.ndtri, _normal_cdf),
 }

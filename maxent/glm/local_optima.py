@@ -1,4 +1,4 @@
-"""Least squares on exp(η), the one GLM whose likelihood can have several maxima.
+"""Searches among the local optima of least squares on exp(η).
 
 A row costs at most y²/2 however far its mean falls below y. So one optimum may bend the fit to
 reach an influential row, while another gives that row up and suits the rest.
@@ -14,51 +14,58 @@ import numpy as np
 
 from infotheory.internal import Array, spans
 from maxent.designs.observations import Observations
-from maxent.glm.descent import ROUGH_TOL, descend, start_mean
-from maxent.glm.likelihood import Fitted, Likelihood
+from maxent.glm.descent import ROUGH_TOL, descend
+from maxent.glm.likelihood import FittedRows, Likelihood
+from maxent.glm.responses import GammaResponse
 from maxent.solvers.linear import inverse_of
 from maxent.solvers.minimize import Result
 
 # For the gamma start, y counts as at least this share of its mean.
 _LEAST_Y = 0.05
 # A point of X is influential if its rows have this much leverage, or share of the objective.
-# Only rows that have the second amount alone are added up.
-_INFLUENTIAL, _NOTABLE = 0.05, 0.005
+_INFLUENTIAL = 0.05
+# Only rows that have this much alone count toward that.
+_NOTABLE = 0.005
 # A row that was given up is reached once its weight is this many times larger.
 _INSISTING = 1000.0
-# Each try costs a fit, so only the most influential get one, in at most this many rounds.
-_MOST_TRIES, _MOST_ROUNDS, _ROUGH_STEPS = 8, 5, 50
+# Each try costs a fit, so only the most influential points get one, in a few rounds.
+_MOST_TRIES = 8
+_MOST_ROUNDS = 5
+_STEPS_A_TRY = 50
 # A step down exp's slope gains only a factor of e, so a start this many times worse is hopeless.
 _FARTHEST = 1e20
 # Rows with η this close are at the same point of X.
 _SAME_ETA = 1e-9
+# Leverages are worked out in blocks of this many values, which bounds their memory.
 _VALUES_AT_ONCE = 1 << 21
 
 
 def best_local_optimum(likelihood: Likelihood, tol: float, max_iter: int) -> Result:
     """From two starts, and then from each fit that gains by giving up or reaching some rows."""
     best = descend(likelihood, tol, max_iter)
-    if _is_within_reach(likelihood, gamma := _gamma_start(likelihood, max_iter), best):
-        best = _better(best, descend(likelihood, tol, max_iter, gamma), tol)
+    gamma_start = _gamma_start(likelihood, max_iter)
+    if _is_within_reach(likelihood, gamma_start, best):
+        best = _better(best, descend(likelihood, tol, max_iter, gamma_start), tol)
     for _ in range(_MOST_ROUNDS):
-        if (start := _better_start(likelihood, best)) is None:
+        start = _better_start(likelihood, best)
+        if start is None:
             break
         best = descend(likelihood, tol, max_iter, start)
     return best
 
 
 def _better(first: Result, second: Result, tol: float) -> Result:
-    """Of two that end at one optimum, the first that converged."""
+    """The lower one or, if they end at one optimum, the first that converged."""
     least = min(first.history[-1], second.history[-1])
-    at_least = [result for result in (first, second) if result.history[-1] <= least * (1 + tol)]
-    return max(at_least, key=lambda result: result.has_converged)
+    lowest = [result for result in (first, second) if result.history[-1] <= least * (1 + tol)]
+    return max(lowest, key=lambda result: result.has_converged)
 
 
 def _gamma_start(likelihood: Likelihood, max_iter: int) -> Array:
     """A gamma fit counts relative errors and has one optimum, so it makes a different start."""
-    mean = start_mean(likelihood)
+    mean = likelihood.start_mean
     positive = likelihood.map(lambda rows: replace(rows, y=np.maximum(rows.y, _LEAST_Y * mean)))
-    gamma = replace(positive, family="gamma", strength=likelihood.strength / mean**2)
+    gamma = replace(positive, response=GammaResponse("log"), l2=likelihood.l2 / mean**2)
     return descend(gamma, ROUGH_TOL, max_iter).iterate.point.x
 
 
@@ -66,18 +73,18 @@ def _better_start(likelihood: Likelihood, best: Result) -> Array | None:
     """A rough optimum that beats `best`, if changing sides on some point of X leads to one."""
     point = best.iterate.point
     covariance = inverse_of(likelihood.information(point.x))(np.eye(likelihood.width))
-    reached = _leading(likelihood, point.x, partial(_leverages, covariance))
-    given_up = _leading(likelihood, point.x, partial(_shares_given_up, point.value))
+    reached = _most_influential(likelihood, point.x, partial(_leverages, covariance))
+    given_up = _most_influential(likelihood, point.x, partial(_shares_given_up, point.value))
     tries = [(eta, 0.0) for eta in reached] + [(eta, _INSISTING) for eta in given_up]
     for eta, factor in tries:
-        changed = likelihood.map(partial(_reweighted, point.x, eta, factor))
-        if not changed.facts.rows:
+        reweighted = likelihood.map(partial(_reweighted, point.x, eta, factor))
+        if not reweighted.totals.rows:
             continue
-        start = descend(changed, ROUGH_TOL, _ROUGH_STEPS, point.x).iterate.point.x
+        start = descend(reweighted, ROUGH_TOL, _STEPS_A_TRY, point.x).iterate.point.x
         if _is_within_reach(likelihood, start, best):
-            found = descend(likelihood, ROUGH_TOL, _ROUGH_STEPS, start).iterate.point
-            if found.value < point.value * (1 - ROUGH_TOL**2):
-                return found.x
+            rival = descend(likelihood, ROUGH_TOL, _STEPS_A_TRY, start).iterate.point
+            if rival.value < point.value * (1 - ROUGH_TOL**2):
+                return rival.x
     return None
 
 
@@ -85,32 +92,35 @@ def _is_within_reach(likelihood: Likelihood, start: Array, best: Result) -> bool
     return likelihood.at(start).value < _FARTHEST * best.iterate.point.value
 
 
-def _leading(likelihood: Likelihood, x: Array, influence: Callable[[Fitted], Array]) -> Array:
+def _most_influential(
+    likelihood: Likelihood, x: Array, influence_of: Callable[[FittedRows], Array]
+) -> Array:
     """The η of the points of X with the most influence. It names a row wherever that is stored."""
 
-    def notable(part: Fitted) -> Array:
-        amounts = influence(part)
-        return np.column_stack([part.eta, amounts])[amounts >= _NOTABLE]
+    def notable(rows: FittedRows) -> Array:
+        influences = influence_of(rows)
+        return np.column_stack([rows.eta, influences])[influences >= _NOTABLE]
 
-    found = likelihood.total(notable, x, lambda first, second: np.vstack([first, second]))
-    etas, groups = np.unique(found[:, 0], return_inverse=True)
-    totals = np.bincount(groups, found[:, 1])
-    chosen = np.argsort(-totals, kind="stable")[:_MOST_TRIES]
-    leading: Array = etas[chosen[totals[chosen] >= _INFLUENTIAL]]
-    return leading
+    etas, influences = likelihood.sum_at(x, notable, lambda a, b: np.vstack([a, b])).T
+    distinct_etas, groups = np.unique(etas, return_inverse=True)
+    totals = np.bincount(groups, influences)
+    largest = np.argsort(-totals, kind="stable")[:_MOST_TRIES]
+    influential: Array = distinct_etas[largest[totals[largest] >= _INFLUENTIAL]]
+    return influential
 
 
-def _leverages(covariance: Array, part: Fitted) -> Array:
-    leverages: Array = part.mass * part.slope**2
+def _leverages(covariance: Array, rows: FittedRows) -> Array:
+    """The diagonal of the hat matrix."""
+    leverages: Array = rows.mass * rows.slope**2
     for span in spans(len(leverages), _VALUES_AT_ONCE // len(covariance)):
-        design = part.design.take(span)
+        design = rows.design.take(span)
         leverages[span] *= design.to_sparse().multiply(design.dot(covariance)).sum(axis=1)
     return leverages
 
 
-def _shares_given_up(objective: float, part: Fitted) -> Array:
+def _shares_given_up(objective: float, rows: FittedRows) -> Array:
     """Each row's share of the objective, if its mean is so low that its loss is concave there."""
-    return np.where(part.mean < part.y / 2, part.mass * part.losses / objective, 0)
+    return np.where(rows.mean < rows.y / 2, rows.mass * rows.losses / objective, 0)
 
 
 def _reweighted(x: Array, eta: float, factor: float, rows: Observations) -> Observations | None:

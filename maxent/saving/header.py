@@ -12,7 +12,7 @@ from infotheory.internal import Array
 from maxent.classifier.estimator import MaxEntClassifier
 from maxent.designs.encoders import Encoder
 from maxent.glm.estimator import GLM
-from maxent.glm.links import RESPONSES
+from maxent.glm.responses import RESPONSES
 from maxent.saving.json_values import from_json, to_json
 
 Estimator: TypeAlias = MaxEntClassifier | GLM

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,14 +15,31 @@ from maxent.solvers.newton import Point, line_search
 _MEMORY = 10
 
 
+class _Correction(NamedTuple):
+    """A step that L-BFGS remembers: s, y and s'y in the literature."""
+
+    move: Array
+    gradient_change: Array
+    curvature: float
+
+
 def gradient_descent(at: Callable[[Array], Point], start: Array, scale: Array) -> Iterator[Point]:
     """With a line search from Barzilai and Borwein's (1988) step length."""
-    point, length = at(start), 1.0
-    yield point
-    while (found := line_search(at, point, -length * scale**2 * point.gradient)) is not None:
-        moved, change = (found.x - point.x) / scale, (found.gradient - point.gradient) * scale
-        length = float(moved @ change / (change @ change)) if moved @ change > 0 else 2 * length
-        yield (point := found)
+    point = at(start)
+    length = 1.0
+    while True:
+        yield point
+        accepted = line_search(at, point, -length * scale**2 * point.gradient)
+        if accepted is None:
+            return
+        move = (accepted.x - point.x) / scale
+        gradient_change = (accepted.gradient - point.gradient) * scale
+        curvature = move @ gradient_change
+        if curvature > 0:
+            length = float(curvature / (gradient_change @ gradient_change))
+        else:
+            length *= 2
+        point = accepted
 
 
 def slopes_at_zero(gradient: Array, l1: Array) -> Array:
@@ -39,42 +57,48 @@ def least_subgradient(point: Point, l1: Array) -> Array:
 
 def lbfgs(at: Callable[[Array], Point], start: Array, scale: Array, l1: Array) -> Iterator[Point]:
     """L-BFGS. With Σ l1·|x| in the value, no step takes an x past 0 (Andrew and Gao, 2007)."""
-    point, memory = at(start), deque[tuple[Array, Array, float]](maxlen=_MEMORY)
+    point = at(start)
+    memory: deque[_Correction] = deque(maxlen=_MEMORY)
+    has_l1 = l1 > 0
     yield point
     while True:
         slopes = least_subgradient(point, l1)
         step = -_inverse_hessian_times(slopes, memory, scale**2)
-        signs = np.where(point.x == 0, -np.sign(slopes), np.sign(point.x)) * (l1 > 0)
-        step[(l1 > 0) & (point.x == 0) & (step * signs <= 0)] = 0
+        # The orthant to stay in. A sign of 0 leaves an x free.
+        signs = np.where(point.x == 0, -np.sign(slopes), np.sign(point.x))
+        signs[~has_l1] = 0
+        step[has_l1 & (point.x == 0) & (step * signs <= 0)] = 0
 
-        def within_signs(x: Array, signs: Array = signs) -> Point:
+        def within_orthant(x: Array, signs: Array = signs) -> Point:
             return at(np.where(x * signs < 0, 0, x))
 
-        found = line_search(within_signs, point, step, float(l1 @ (signs * step)))
-        if found is None:
+        accepted = line_search(within_orthant, point, step, float(l1 @ (signs * step)))
+        if accepted is None:
             if not memory:
                 return
             memory.clear()
             continue
-        moved = found.x - point.x
-        change = (found.gradient - point.gradient) * (moved != 0)
-        if (curvature := float(moved @ change)) > 0:
-            memory.append((moved, change, curvature))
-        yield (point := found)
+        move = accepted.x - point.x
+        gradient_change = accepted.gradient - point.gradient
+        gradient_change[move == 0] = 0
+        curvature = float(move @ gradient_change)
+        if curvature > 0:
+            memory.append(_Correction(move, gradient_change, curvature))
+        point = accepted
+        yield point
 
 
-def _inverse_hessian_times(
-    slopes: Array, memory: deque[tuple[Array, Array, float]], diagonal: Array
-) -> Array:
+def _inverse_hessian_times(slopes: Array, memory: deque[_Correction], diagonal: Array) -> Array:
     """Nocedal's (1980) two loops over the remembered steps."""
-    result, amounts = slopes.copy(), []
-    for moved, change, curvature in reversed(memory):
-        amounts.append(moved @ result / curvature)
-        result -= amounts[-1] * change
-    result *= diagonal
+    product = slopes.copy()
+    amounts = []
+    for move, gradient_change, curvature in reversed(memory):
+        amounts.append(move @ product / curvature)
+        product -= amounts[-1] * gradient_change
+    product *= diagonal
     if memory:
-        _, change, curvature = memory[-1]
-        result *= curvature / (change @ (diagonal * change))
-    for (moved, change, curvature), amount in zip(memory, reversed(amounts), strict=True):
-        result += (amount - change @ result / curvature) * moved
-    return result
+        _, gradient_change, curvature = memory[-1]
+        product *= curvature / (gradient_change @ (diagonal * gradient_change))
+    for (move, gradient_change, curvature), amount in zip(memory, reversed(amounts), strict=True):
+        product += (amount - gradient_change @ product / curvature) * move
+    return product

@@ -9,6 +9,12 @@ from scipy.linalg import cho_solve
 
 from infotheory.internal import Array
 
+# Near the least float. It keeps a divisor, or the argument of a log, from being 0.
+TINY = 1e-300
+# If a factoring fails, it is tried again with a ridge this many times larger, and at least this.
+_RIDGE_GROWTH = 100
+_LEAST_RIDGE = 1e-15
+
 
 def inverse_of(hessian: Array, ridge: float = 1e-12) -> Callable[[Array], Array]:
     """Where the Hessian is singular the gradient is 0, so a trace of ridge changes no step."""
@@ -24,7 +30,7 @@ def inverse_of(hessian: Array, ridge: float = 1e-12) -> Callable[[Array], Array]
 
 def scaled_cholesky(matrix: Array, ridge: float) -> tuple[Array, Array]:
     """R and s, where R'R = s·matrix·s + ridge. At a unit diagonal, units cost no digits."""
-    scale = 1 / np.sqrt(np.where(np.diag(matrix) > 1e-300, np.diag(matrix), 1))
+    scale = 1 / np.sqrt(np.where(np.diag(matrix) > TINY, np.diag(matrix), 1))
     scaled = matrix * scale
     scaled *= scale[:, None]
     np.fill_diagonal(scaled, 1 + ridge)
@@ -32,7 +38,7 @@ def scaled_cholesky(matrix: Array, ridge: float) -> tuple[Array, Array]:
         try:
             return np.linalg.cholesky(scaled).T, scale
         except np.linalg.LinAlgError:  # Rounding made it slightly indefinite.
-            ridge = max(100 * ridge, 1e-15)
+            ridge = max(_RIDGE_GROWTH * ridge, _LEAST_RIDGE)
             if ridge > 1:
                 raise
             np.fill_diagonal(scaled, 1 + ridge)
@@ -46,18 +52,22 @@ def conjugate_gradient(
     Each comes with its residual, and that one's length as a share of the first. The next
     overwrites both arrays.
     """
-    solution, residual = np.zeros(len(target)), target.copy()
+    solution = np.zeros(len(target))
+    residual = target.copy()
     yield solution, residual, 1.0
     direction = precondition(residual)
-    first = size = float(residual @ direction)
-    while size > 0:
+    # The residual's squared length, in the preconditioner's metric.
+    first_square = square = float(residual @ direction)
+    while square > 0:
         product = multiply(direction)
-        if not (curvature := float(direction @ product)) > 0:
+        curvature = float(direction @ product)
+        if not curvature > 0:
             return
-        solution += size / curvature * direction
-        residual -= size / curvature * product
+        solution += square / curvature * direction
+        residual -= square / curvature * product
         conditioned = precondition(residual)
-        previous, size = size, float(residual @ conditioned)
-        yield solution, residual, (max(size, 0) / first) ** 0.5
-        direction *= size / previous
+        previous_square = square
+        square = float(residual @ conditioned)
+        yield solution, residual, (max(square, 0) / first_square) ** 0.5
+        direction *= square / previous_square
         direction += conditioned

@@ -53,16 +53,19 @@ def minimize(
     have changed the objective by no more than rounding.
     """
     history: list[float] = []
-    previous_decrement, idle = math.inf, 0
+    previous_decrement = math.inf
+    idle_steps = 0
     for iterate in iterates:
-        is_idle = bool(history) and abs(history[-1] - iterate.point.value) <= iterate.point.rounding
-        idle = idle + 1 if is_idle else 0
+        if history and abs(history[-1] - iterate.point.value) <= iterate.point.rounding:
+            idle_steps += 1
+        else:
+            idle_steps = 0
         history.append(iterate.point.value)
         is_last = len(history) >= max_iter
         is_gaining = iterate.decrement < previous_decrement / _GAINING
         previous_decrement = iterate.decrement
-        is_put_off = polishes and is_gaining and not is_last
-        if not is_put_off and is_optimal(iterate):
+        is_check_put_off = polishes and is_gaining and not is_last
+        if not is_check_put_off and is_optimal(iterate):
             return Result(iterate, Reason.CONVERGED, history)
         if iterate.point.value < floor:
             return Result(iterate, Reason.BELOW_FLOOR, history)
@@ -70,7 +73,7 @@ def minimize(
             return Result(iterate, Reason.ROUNDING, history)
         if is_last:
             return Result(iterate, Reason.ITERATIONS, history)
-        if idle >= patience:
+        if idle_steps >= patience:
             break
-    reason = Reason.CONVERGED if is_put_off and is_optimal(iterate) else Reason.STALLED
+    reason = Reason.CONVERGED if is_check_put_off and is_optimal(iterate) else Reason.STALLED
     return Result(iterate, reason, history)

@@ -10,8 +10,15 @@ from typing import Protocol
 from infotheory.internal import Array
 
 # The usual constants of the Wolfe conditions.
-_SUFFICIENT_DECREASE, _SUFFICIENT_FLATTENING = 1e-4, 0.9
+_SUFFICIENT_DECREASE = 1e-4
+_SUFFICIENT_FLATTENING = 0.9
+# Each backtrack keeps between these shares of the step.
+_LEAST_KEPT = 0.1
+_MOST_KEPT = 0.5
+# This many halvings take a step below the last digit of a float.
 _MOST_BACKTRACKS = 60
+# A search gives up once the step could gain only this share of the value's rounding error.
+_HOPELESS_GAIN = 1 / 16
 
 
 @dataclass(slots=True)
@@ -25,6 +32,8 @@ class Point:
 
 
 class Objective(Protocol):
+    """What Newton's method needs of the function that it minimises."""
+
     def at(self, x: Array) -> Point: ...
 
     def inverse_hessian(self, point: Point) -> Callable[[Array], Array]:
@@ -57,15 +66,15 @@ def newton(objective: Objective, start: Array, reuse_below: float = 0.0) -> Iter
     current = _iterate(point, solve)
     while True:
         yield current
-        found = line_search(objective.at, current.point, current.step)
-        if found is None:
+        accepted = line_search(objective.at, current.point, current.step)
+        if accepted is None:
             return
-        reused = _iterate(found, solve) if reuse_below else None
+        reused = _iterate(accepted, solve) if reuse_below else None
         if reused is not None and reused.decrement < reuse_below * current.decrement:
             current = reused
         else:
-            solve = objective.inverse_hessian(found)
-            current = _iterate(found, solve)
+            solve = objective.inverse_hessian(accepted)
+            current = _iterate(accepted, solve)
 
 
 def _iterate(point: Point, solve: Callable[[Array], Array]) -> Iterate:
@@ -80,9 +89,10 @@ def line_search(
 
     `penalty_slope` is that of a part of the value which the gradient leaves out, as L1's is.
     """
-    slope, length = float(step @ point.gradient) + penalty_slope, 1.0
+    slope = float(step @ point.gradient) + penalty_slope
     if not -math.inf < slope < 0:
         return None
+    length = 1.0
     for _ in range(_MOST_BACKTRACKS):
         trial = at(point.x + length * step)
         change = trial.value - point.value
@@ -93,9 +103,9 @@ def line_search(
             new_slope = float(step @ trial.gradient) + penalty_slope
             if abs(new_slope) < -_SUFFICIENT_FLATTENING * slope:
                 return trial
-        if -length * slope < point.rounding / 16:
+        if -length * slope < _HOPELESS_GAIN * point.rounding:
             return None
         # The minimum of the parabola through both values, within limits.
         parabola = -slope * length / (2 * (change - length * slope)) if change < math.inf else 0
-        length *= min(max(parabola, 0.1), 0.5)
+        length *= min(max(parabola, _LEAST_KEPT), _MOST_KEPT)
     return None

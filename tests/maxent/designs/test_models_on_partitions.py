@@ -2,6 +2,7 @@
 
 import warnings
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +14,13 @@ from tests.support import near, split
 
 ROWS = 300
 COLUMNS = ["age", "city", "size", "flag"]
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """Tiny partitions run quickest in the calling thread."""
+    with dask.config.set(scheduler="synchronous"):
+        yield
 
 
 def visits():
