@@ -44,7 +44,7 @@ def minimize(
     polishes: bool = False,
     floor: float = -math.inf,
     attainable: Callable[[Point], float] | None = None,
-    patience: float = math.inf,
+    patience: int | None = None,
 ) -> Result:
     """Follow a method's iterates until one `is_optimal`. Nothing else counts as convergence.
 
@@ -73,7 +73,10 @@ def minimize(
             return Result(iterate, Reason.ROUNDING, history)
         if is_last:
             return Result(iterate, Reason.ITERATIONS, history)
-        if idle_steps >= patience:
-            break
+        if patience is not None and idle_steps >= patience:
+            # A slow method's steps may each be lost in rounding, and still add up.
+            fall = history[-1 - patience] - history[-1]
+            if fall <= iterate.point.rounding:
+                break
     reason = Reason.CONVERGED if is_check_put_off and is_optimal(iterate) else Reason.STALLED
     return Result(iterate, reason, history)

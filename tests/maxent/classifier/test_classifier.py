@@ -231,3 +231,11 @@ def test_progress_and_running_out_of_iterations(capsys):
 def test_bad_input(options, X, y, message):
     with pytest.raises(me.InputError, match=message):
         MaxEntClassifier(**options).fit(X, y)
+
+
+def test_a_slow_solver_goes_on_while_its_tiny_steps_add_up():
+    X, y, weights = problem(0)
+    options = {"C": 2, "class_weight": {0: 3}, "tol": 1e-12}
+    slow = MaxEntClassifier(**options, solver="gis").fit(X, y, weights)
+    fast = MaxEntClassifier(**options).fit(X, y, weights)
+    assert slow.history_[-1] == pytest.approx(fast.history_[-1], rel=1e-12)
