@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from infotheory.internal import Array, interrupts
-from maxent.designs.design import Design
+from maxent.designs.design import Design, sparse_gram
 from maxent.solvers.linear import inverse_of
 
 # Up to this many classes, the Hessian is built from a Gram matrix for each pair of them.
@@ -57,7 +57,7 @@ class Model:
         weighted = sparse.diags_array(p.ravel()) @ features
         means = sparse.kron(sparse.eye(len(p)), np.ones((1, self.classes)), "csr") @ weighted
         squares = features.T @ (sparse.diags_array(np.repeat(mass, self.classes)) @ weighted)
-        hessian: Array = squares.toarray() - _gram(means, mass)
+        hessian: Array = squares.toarray() - sparse_gram(means, mass)
         return hessian
 
 
@@ -167,11 +167,11 @@ def _hessian_by_classes(
     features = design.to_sparse().tocsc()[:, columns]
     means = features.copy()
     means.data *= p[means.indices, np.repeat(labels, np.diff(means.indptr))]
-    hessian = -_gram(means, mass)
+    hessian = -sparse_gram(means, mass)
     variances = _variances(p, mass)
     for label in np.unique(labels):
         places = np.flatnonzero(labels == label)
-        hessian[np.ix_(places, places)] = _gram(features[:, places], variances[:, label])
+        hessian[np.ix_(places, places)] = sparse_gram(features[:, places], variances[:, label])
     return hessian
 
 
@@ -181,8 +181,3 @@ def _variances(p: Array, mass: Array) -> Array:
     others = np.where(is_likely, 0, p).sum(axis=1, keepdims=True)
     variances: Array = np.where(is_likely, others, 1 - p) * p * mass[:, None]
     return variances
-
-
-def _gram(matrix: sparse.csr_array, weights: Array) -> Array:
-    is_dense = matrix.nnz > 0.1 * matrix.shape[0] * matrix.shape[1]
-    return Design.of(matrix.toarray() if is_dense else matrix).gram(weights)[:-1, :-1]

@@ -23,6 +23,8 @@ _BLOCK_ROWS_A_COLUMN = 4
 _MOST_DENSE_ROWS = 1 << 10
 _MOST_SPARSE_PRODUCTS = 1 << 27
 _SAMPLE_ROWS = 200
+# A sparse matrix with over this share of its values stored is multiplied as a dense one.
+_DENSE_SHARE = 0.1
 
 
 @dataclass
@@ -224,3 +226,9 @@ class Design:
     @cached_property
     def _transposed(self) -> Sparse:
         return self._sparse_by_column.T
+
+
+def sparse_gram(matrix: Sparse, weights: Array) -> Array:
+    """X'DX of a sparse matrix alone, with no column of ones."""
+    is_dense = matrix.nnz > _DENSE_SHARE * matrix.shape[0] * matrix.shape[1]
+    return Design.of(matrix.toarray() if is_dense else matrix).gram(weights)[:-1, :-1]

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from infotheory import InputError
 from infotheory.internal import Array, Parts, interrupts, spans
+from maxent.designs.design import sparse_gram
 from maxent.solvers.linear import TINY
 
 # At a score this far out, a probability is 0 or 1 to rounding.
@@ -93,11 +94,11 @@ def _unit_rows(matrix: sparse.csr_array, scale: Array) -> tuple[sparse.csr_array
 
 
 def _gram(matrix: sparse.csr_array) -> Array:
-    gram = np.zeros((matrix.shape[1],) * 2)
+    """X'X, in blocks that are small enough to be made dense."""
+    gram = np.zeros((matrix.shape[1], matrix.shape[1]))
     for span in spans(matrix.shape[0], max(_VALUES_AT_ONCE // len(gram), 1)):
         block = matrix[span]
-        is_dense = block.nnz > 0.05 * block.shape[0] * len(gram)
-        gram += (rows := block.toarray()).T @ rows if is_dense else (block.T @ block).toarray()
+        gram += sparse_gram(block, np.ones(block.shape[0]))
     return gram
 
 
