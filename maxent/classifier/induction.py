@@ -153,7 +153,9 @@ def induce_features(
     else:
         names = encoder.names = [encoder.names[candidate] for candidate in added]
         functions = named_functions(candidates)
-        if functions is not None:
+        if functions is not None and not names:
+            classifier.features = _no_features  # An empty dict would be refused.
+        elif functions is not None:
             classifier.features = {name: functions[name] for name in names}
         x = x[added]
     classifier._store(x, columns)
@@ -162,6 +164,10 @@ def induce_features(
     table = pd.DataFrame(steps, columns=["feature", "gain", "held_out"])
     table["feature"] = names
     return Induction(table, classifier)
+
+
+def _no_features(x: object, y: object) -> dict[str, float]:
+    return {}
 
 
 class _CandidatePool:

@@ -239,3 +239,14 @@ def test_a_slow_solver_goes_on_while_its_tiny_steps_add_up():
     slow = MaxEntClassifier(**options, solver="gis").fit(X, y, weights)
     fast = MaxEntClassifier(**options).fit(X, y, weights)
     assert slow.history_[-1] == pytest.approx(fast.history_[-1], rel=1e-12)
+
+
+def test_induction_that_keeps_no_function_gives_the_uniform_model(tmp_path):
+    X, y = [0] * 20, ["a", "b"] * 10
+    candidates = {"useless": lambda x, y: y == "a"}
+    induction = me.induce_features(X, y, candidates)
+    assert induction.steps.empty
+    assert induction.model.predict_proba([0]) == near(np.array([[0.5, 0.5]]))
+    me.save(induction.model, tmp_path / "model.npz")
+    loaded = me.load(tmp_path / "model.npz", induction.model.features)
+    assert loaded.predict_proba([0]) == near(np.array([[0.5, 0.5]]))
