@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 import warnings
 from dataclasses import replace
 from functools import partial
@@ -273,6 +274,8 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         [1.099, 0.816]
         """
         check_is_fitted(self, "coef_")
+        if not (isinstance(level, numbers.Real) and 0 < float(level) < 1):
+            raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
         uses_t = RESPONSES[self.family].has_dispersion and not self.robust
         dof = min(self.df_resid_, _NORMAL_DOF) if uses_t else _NORMAL_DOF
         with np.errstate(all="ignore"):

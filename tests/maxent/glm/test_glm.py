@@ -249,3 +249,11 @@ def test_a_fit_gives_blas_its_threads_back():
         before = threadpool_info()
         me.GLM().fit([[0], [1], [3]], [0, 1, 2])
         assert threadpool_info() == before
+
+
+def test_the_level_of_a_summary_is_a_share():
+    model = GLM("poisson").fit([[0], [1]], [2, 6])
+    row = model.summary(0.9).loc["x0"]
+    assert row["high"] - row["coef"] == near(1.6448536269514722 * math.sqrt(1 / 2 + 1 / 6), 1e-9)
+    with pytest.raises(me.InputError, match="level must lie between 0 and 1"):
+        model.summary(90)
