@@ -279,9 +279,9 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classes = len(self.classes_)
         if self.class_weight is None:
             return np.ones(classes)
-        if self.class_weight != "balanced":
-            return _stated_factors(self.class_weight, self.classes_)
-        return np.asarray(totals.sum() / classes / np.maximum(totals, TINY))
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            return np.asarray(totals.sum() / classes / np.maximum(totals, TINY))
+        return _stated_factors(self.class_weight, self.classes_)
 
     def _store(self, x: Array, columns: _SolverColumns | None) -> None:
         if columns is None:

@@ -250,3 +250,9 @@ def test_induction_that_keeps_no_function_gives_the_uniform_model(tmp_path):
     me.save(induction.model, tmp_path / "model.npz")
     loaded = me.load(tmp_path / "model.npz", induction.model.features)
     assert loaded.predict_proba([0]) == near(np.array([[0.5, 0.5]]))
+
+
+@pytest.mark.parametrize("class_weight", [np.array([1, 3]), pd.Series([1, 3])])
+def test_class_weights_in_a_vector_are_refused_by_name(class_weight):
+    with pytest.raises(me.InputError, match="class_weight must be None"):
+        MaxEntClassifier(class_weight=class_weight).fit(LINE, SIDES)
