@@ -44,7 +44,6 @@ from maxent.designs.parameters import FeatureFunctions, Predictors, documented
 from maxent.designs.ridge import Ridge
 from maxent.designs.targets import codes_among, read_classes, read_mass
 from maxent.errors import SeparationWarning
-from maxent.solvers.linear import TINY
 from maxent.solvers.minimize import Reason, Result
 
 # Past this many quantities, looking for those that nearly repeat others costs more than the fit.
@@ -280,7 +279,9 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.class_weight is None:
             return np.ones(classes)
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":
-            return np.asarray(totals.sum() / classes / np.maximum(totals, TINY))
+            factors = np.zeros(classes)
+            np.divide(totals.sum() / classes, totals, out=factors, where=totals > 0)
+            return factors
         return _stated_factors(self.class_weight, self.classes_)
 
     def _store(self, x: Array, columns: _SolverColumns | None) -> None:

@@ -256,3 +256,11 @@ def test_induction_that_keeps_no_function_gives_the_uniform_model(tmp_path):
 def test_class_weights_in_a_vector_are_refused_by_name(class_weight):
     with pytest.raises(me.InputError, match="class_weight must be None"):
         MaxEntClassifier(class_weight=class_weight).fit(LINE, SIDES)
+
+
+def test_balancing_large_weights_when_a_class_has_none():
+    X, y, weights = problem(0)
+    weights[y == 0] = 0
+    small = MaxEntClassifier(C=1, class_weight="balanced").fit(X, y, weights)
+    large = MaxEntClassifier(C=1e-9, class_weight="balanced").fit(X, y, weights * 1e9)
+    assert large.predict_proba(X) == near(small.predict_proba(X), 1e-5)
