@@ -6,8 +6,7 @@ import math
 import numbers
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -30,13 +29,14 @@ from infotheory.internal import (
     thread_count,
     unit,
 )
+from maxent.classifier.class_weights import class_factors
 from maxent.classifier.loss import Loss, log_softmax, loss_of
 from maxent.classifier.models import LinearModel, Model, all_but_intercept
 from maxent.classifier.penalised_loss import PenalisedLoss
+from maxent.classifier.solver_columns import SolverColumns, conditioned
 from maxent.classifier.solvers import SCALING_SOLVERS, SOLVERS, check_solver, solve
 from maxent.classifier.unbounded_weights import to_limit, unbounded_direction
 from maxent.designs import feature_functions
-from maxent.designs.conditioning import ColumnBasis, find_basis
 from maxent.designs.encoders import Encoder
 from maxent.designs.observations import Observations, read_designs, read_observations
 from maxent.designs.outline import Outline, check_sizes
@@ -46,23 +46,8 @@ from maxent.designs.targets import codes_among, read_classes, read_mass
 from maxent.errors import SeparationWarning
 from maxent.solvers.minimize import Reason, Result
 
-# Past this many quantities, looking for those that nearly repeat others costs more than the fit.
-_MOST_MIXED_COLUMNS = 500
 # A warning of separation names the features that move by over this share of the largest move.
 _NAMED_SHARE = 1e-6
-
-
-class _SolverColumns(NamedTuple):
-    """How the columns that the solver saw were made from X's: less `origins`, then in `basis`."""
-
-    origins: Array
-    basis: ColumnBasis
-
-    def to_weights(self, x: Array) -> Array:
-        """weights[column, output] of X's own columns, and last the intercept's."""
-        weights = self.basis.expand(x.reshape(len(self.basis.kept), -1))
-        weights[-1] -= self.origins @ weights[:-1]
-        return weights
 
 
 @documented
@@ -191,7 +176,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         y: aliases.Vector,
         sample_weight: aliases.Vector | None,
         mixes_columns: bool,
-    ) -> tuple[PenalisedLoss, _SolverColumns | None]:
+    ) -> tuple[PenalisedLoss, SolverColumns | None]:
         """What to minimise and, unless there are feature functions, the columns that it is in."""
         self._check_parameters()
         parts = self._read(X, y, sample_weight)
@@ -203,7 +188,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         row_count, class_totals = parts.sum(
             lambda rows: (len(rows.y), np.bincount(rows.y, rows.mass, classes))
         )
-        factors = self._class_factors(class_totals)
+        factors = class_factors(self.class_weight, self.classes_, class_totals)
 
         if has_functions:
             columns = None
@@ -254,37 +239,15 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _conditioned(
         self, parts: Parts[Observations], l2: float, mixes_columns: bool
-    ) -> tuple[Parts[Observations], _SolverColumns]:
-        """The rows in columns that lose no digits. `l2` is the penalty for rows of weight 1."""
-        width = len(self.encoder_.names) + 1
+    ) -> tuple[Parts[Observations], SolverColumns]:
         designs = parts.map(lambda rows: rows.design)
         outline = Outline.of(designs)
         check_sizes(designs, outline, self.encoder_, has_penalty=math.isfinite(self.C))
-        basis = ColumnBasis.plain(width)
         if self.solver in SCALING_SOLVERS:
-            return parts, _SolverColumns(np.zeros(width - 1), basis)
-        origins = outline.origins
-        parts = parts.map(lambda rows: rows.less(origins))
-        quantities = np.flatnonzero(outline.is_quantity)
-        if mixes_columns and 1 < len(quantities) <= _MOST_MIXED_COLUMNS:
-            designs = parts.map(lambda rows: rows.design.select(quantities))
-            basis_of_quantities = find_basis(designs, origins[quantities], l2)
-            basis = basis_of_quantities.within(np.append(quantities, width - 1), width)
-            parts = parts.map(lambda rows: replace(rows, design=basis.apply(rows.design)))
-        return parts, _SolverColumns(origins, basis)
+            return parts, SolverColumns.unchanged(len(self.encoder_.names) + 1)
+        return conditioned(parts, outline, l2, mixes_columns)
 
-    def _class_factors(self, totals: Array) -> Array:
-        """From the weight of each class's rows."""
-        classes = len(self.classes_)
-        if self.class_weight is None:
-            return np.ones(classes)
-        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
-            factors = np.zeros(classes)
-            np.divide(totals.sum() / classes, totals, out=factors, where=totals > 0)
-            return factors
-        return _stated_factors(self.class_weight, self.classes_)
-
-    def _store(self, x: Array, columns: _SolverColumns | None) -> None:
+    def _store(self, x: Array, columns: SolverColumns | None) -> None:
         if columns is None:
             self.coef_ = x[None]
             self.intercept_ = np.zeros(1)
@@ -297,7 +260,7 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.intercept_ -= self.intercept_.mean()
 
     def _warn_of_separation(
-        self, direction: Array, columns: _SolverColumns | None, is_at_limit: bool
+        self, direction: Array, columns: SolverColumns | None, is_at_limit: bool
     ) -> None:
         sizes = np.abs(direction)
         if columns is not None:
@@ -498,20 +461,3 @@ class MaxEntClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _stated_factors(class_weight: object, classes: Array) -> Array:
-    """As in scikit-learn, a label that y lacks is an error only if a class has no weight."""
-    if not isinstance(class_weight, Mapping):
-        raise InputError(f'class_weight must be None, "balanced" or a dict, not {class_weight!r}.')
-    labels = pd.Index(classes, tupleize_cols=False).tolist()
-    unweighted = [label for label in labels if label not in class_weight]
-    has_unknown_labels = len(class_weight) > len(labels) - len(unweighted)
-    if unweighted and has_unknown_labels:
-        raise InputError(
-            f"class_weight has labels that y lacks, and none for {listing(unweighted)}."
-        )
-    factors = np.array([class_weight.get(label, 1) for label in labels], dtype=np.float64)
-    if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.any()):
-        raise InputError("The weights in class_weight must be finite, at least 0, and not all 0.")
-    return factors
