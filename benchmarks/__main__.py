@@ -6,7 +6,16 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import classifier, distributions, glm, neighbors, selection, tables, text  # noqa: F401 (they register their rows)
+from benchmarks import (  # noqa: F401 (they register their rows)
+    classifier,
+    distributions,
+    glm,
+    neighbors,
+    selection,
+    tables,
+    text,
+    text_columns,
+)
 from benchmarks.harness import HEADER, ROWS, Data, Unavailable, report
 
 

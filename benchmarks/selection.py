@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,46 @@ def selection(data: Data) -> Iterator[Comparison]:
         )
 
 
+@row("17")
+def wide_tables(data: Data) -> Iterator[Comparison]:
+    df = pd.DataFrame(np.transpose(_labelled(100, 50_000, 3)))
+    y, plain = df.columns[-1], _ranking("100 × 50,000 integers", df, 1)
+    ours = measure(plain.ours)
+    yield replace(plain, ours=ours)
+    weights = np.random.default_rng(1).integers(1, 4, len(df))
+    variants = {
+        "bins=5": {"bins": 5},
+        "weights": {"weights": weights},
+        "survey weights": {"weights": weights / 7},
+    }
+    for name, options in variants.items():
+        yield Comparison(
+            f"`rank_features`, the same with {name}",
+            "ours, without",
+            0.5,
+            lambda options=options: it.rank_features(df, y, **options),
+            ours,
+            lambda found, _, o=options: close(1e-12)(
+                found.at[0, "mi"], it.mutual_information(0, y, data=df, weights=o.get("weights"))
+            ),
+            twice(df),
+        )
+    colon = data.read("colon.csv.gz")
+    colon = colon[[*colon.columns.drop("y"), "y"]]
+    job, peer = "`select_features`, jmi, 10 from colon", _picks("jmi", 10, colon)
+    plug_in = measure(lambda: it.select_features(colon, "y", 10, estimator="plugin"))
+    yield Comparison(f"{job}, plug-in", "praznik", 1, plug_in, peer, _same_picks(colon), math.inf)
+    yield Comparison(
+        f"{job}, default",
+        "praznik",
+        1,
+        lambda: it.select_features(colon, "y", 10),
+        peer,
+        lambda found, picks: close(0)(colon.columns.get_loc(found.index[0]) + 1, picks[0]),
+        math.inf,
+    )
+
+
 @row("picks")
 def picks_on_real_data(data: Data) -> Iterator[Comparison]:
     for name, y in [("dna.csv.gz", "Class"), ("colon.csv.gz", "y")]:
@@ -114,9 +155,6 @@ def picks_on_real_data(data: Data) -> Iterator[Comparison]:
 
 @row("shapes")
 def other_shapes(data: Data) -> Iterator[Comparison]:
-    yield _ranking(
-        "100 × 50,000 integers", pd.DataFrame(np.transpose(_labelled(100, 50_000, 3))), 0
-    )
     yield _ranking("10,000,000 × 10 categories", categories(_labelled(10_000_000, 10, 8)), 0)
     flights = data.read("flights.csv.gz")[["carrier", "tailnum", "dest", "time_hour", "origin"]]
     yield _ranking("the text columns of flights (praznik gets factors)", flights.fillna(""), 0)

@@ -33,7 +33,7 @@ class Stated(Protocol):
     def names(self) -> list[Hashable]: ...
 
 
-class Law(Protocol):
+class LawLike(Protocol):
     """A frozen SciPy distribution, a result of `maxent.fit`, or one of `maxent.families`."""
 
     def entropy(self) -> Any: ...
@@ -43,7 +43,7 @@ class Law(Protocol):
 Vector: TypeAlias = Iterable[Any]
 TableLike: TypeAlias = Frame | Array | SparseMatrix
 # Observations of one or several columns or, with `data=`, their names. Or else their distribution.
-Variable: TypeAlias = Vector | Frame | Hashable | Stated | Law
+Variable: TypeAlias = Vector | Frame | Hashable | Stated | LawLike
 Data: TypeAlias = Frame | Stated
 # A vector, or the name of a column.
 ColumnLike: TypeAlias = Vector | Hashable

@@ -4,126 +4,73 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, TypedDict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
-from infotheory.columns.column import Numbers
-from infotheory.columns.containers import ColumnNames, is_frame
-from infotheory.columns.dtypes import is_dask
-from infotheory.columns.reading import ManyWhole, Rules
+from infotheory.columns.column import Labels
+from infotheory.columns.containers import ColumnNames, names_of_columns
 from infotheory.columns.sample import Axes, Sample
 from infotheory.distributions.discrete import Discrete
 from infotheory.distributions.gaussian import Covariance, Gaussian, Moments
-from infotheory.distributions.partitioned import count_table
+from infotheory.distributions.laws import Law, as_distribution
 from infotheory.distributions.points import Points
+from infotheory.distributions.shuffled import ShuffledTable
 from infotheory.distributions.small_sample import SmallSample
 from infotheory.distributions.table import Table
-from infotheory.errors import InputError, check_choice, check_count, listing
+from infotheory.distributions.tabulation import count_table, gathered, no_neighbors
+from infotheory.errors import InputError, check_choice
 from infotheory.estimators.small_sample import ESTIMATORS, USE_ALPHABET
-from infotheory.partitions.coding import check_gaps, no_neighbors, read_together
-from infotheory.partitions.sample import Partitioned, has_dask
-from infotheory.partitions.tallies import tally
-from infotheory.runtime.threads import thread_count
+from infotheory.partitions.sample import Observations, Partitioned, gather
+from infotheory.reading.gaps import Task
+from infotheory.reading.options import USUAL_NEIGHBORS, Options
+from infotheory.reading.pipeline import as_plain_labels, read
+from infotheory.reading.plan import Plan
+from infotheory.reading.purposes import ManyWhole, Purpose
 
-Distribution: TypeAlias = Discrete | Gaussian
-Source: TypeAlias = Table | Covariance | Points
-Observations: TypeAlias = Sample | Partitioned
+Distribution: TypeAlias = Discrete | Gaussian | Law
+Source: TypeAlias = Table | ShuffledTable | Covariance | Points | Law
 
 COUNTING = ("auto", "plugin", *ESTIMATORS)
 ANY_DATA = (*COUNTING, "knn", "gaussian")
 
 
-_MANY_WHOLE: dict[str, ManyWhole] = {"auto": "raise", "knn": "quantity"}
-
-
-class Reading(TypedDict, total=False):
-    """The options that the measures share. One that an estimator cannot honour raises.
-
-    weights: a vector, or a column of `data`. Whole weights are repeat counts, and any others are
-        survey weights, whose scale does not matter.
-    missing: "level" counts a missing value as one more label, "drop" leaves out its row, and
-        "raise" refuses it. The default, "auto", is a level for labels and a drop for a quantity.
-    bins: a number of quantile bins, edges, or a dict of either by column.
-    discrete: True to count each number as a label, False for a quantity, or a dict by column.
-    n_jobs: how many threads a large call may use. The default is every core that is allowed.
-    neighbors: the k of `estimator="knn"`, 3 by default.
-    alphabet_size: for "shrinkage" and "nsb", how many labels are possible, or a dict by column.
-    """
-
-    weights: Any
-    missing: Literal["auto", "level", "drop", "raise"]
-    bins: Any
-    discrete: bool | Mapping[Any, bool] | None
-    n_jobs: int | None
-    neighbors: int
-    alphabet_size: int | Mapping[Any, int]
-
-
 @dataclass(slots=True)
 class Request:
-    """The checked options of one call."""
+    """The checked options of one call, and what it needs of its columns."""
 
-    rules: Rules
-    weights: Any
-    n_jobs: int | None
+    options: Options
+    purpose: Purpose
     estimator: str
-    neighbors: int = 3
-    alphabet_size: Any = None
-    counts_only: bool = False
 
     @classmethod
     def of(
         cls,
-        reading: Reading,
+        options: Options,
         estimator: str = "auto",
         estimators: Sequence[str] = ("auto", "plugin"),
-        many_whole: ManyWhole | None = None,
+        many_whole: ManyWhole = "raise",
+        task: Task = "measure",
     ) -> Request:
-        """By default, naming an estimator says how to read many whole numbers."""
-        if not reading.keys() <= Reading.__optional_keys__:
-            unknown = listing(reading.keys() - Reading.__optional_keys__)
-            raise TypeError(f"Unexpected keyword argument {unknown}.")
+        """`many_whole` is for the estimator "auto". Naming another says how to read those."""
         check_choice("estimator", estimator, estimators)
-        if (n_jobs := reading.get("n_jobs")) is not None:
-            thread_count(n_jobs)
-        if many_whole is None:
-            many_whole = _MANY_WHOLE.get(estimator, "labels")
-        rules = Rules(
-            reading.get("missing", "auto"), reading.get("bins"), reading.get("discrete"), many_whole
+        uses_neighbors = "knn" in estimators and estimator in ("auto", "knn")
+        _check_honoured(options, estimator, uses_neighbors)
+        is_gaussian = estimator == "gaussian"
+        if estimator != "auto":
+            many_whole = "quantity" if estimator == "knn" else "labels"
+        if is_gaussian and options.missing == "auto":
+            options = replace(options, missing="drop")
+        purpose = Purpose(
+            task,
+            many_whole,
+            all_numbers=is_gaussian,
+            takes_continuous=uses_neighbors or is_gaussian,
         )
-        request = cls(rules, reading.get("weights"), n_jobs, estimator)
-        request.counts_only = "knn" not in estimators or estimator not in ("auto", "knn")
-        if estimator != "auto" or reading:
-            request._suit_estimator(reading)
-        return request
+        return cls(options, purpose, estimator)
 
-    def _suit_estimator(self, reading: Reading) -> None:
-        estimator, rules = self.estimator, self.rules
-        honoured = {
-            "neighbors": not self.counts_only,
-            "alphabet_size": estimator in USE_ALPHABET,
-            "bins": estimator != "gaussian"
-            and (estimator != "knn" or isinstance(rules.bins, Mapping)),
-            "discrete": estimator != "gaussian" or not rules.discrete,
-        }
-        for option, is_honoured in honoured.items():
-            if not is_honoured and reading.get(option) is not None:
-                raise InputError(
-                    f"{option} does not apply to estimator={estimator!r}. Leave it out."
-                )
-        self.neighbors, self.alphabet_size = (
-            reading.get("neighbors", 3),
-            reading.get("alphabet_size"),
-        )
-        check_count("neighbors", self.neighbors)
-        if estimator == "gaussian":
-            if rules.missing == "level":
-                raise InputError(
-                    'estimator="gaussian" has no level for missing. Pass missing="drop".'
-                )
-            rules.missing = "drop" if rules.missing == "auto" else rules.missing
-            rules.all_numbers = True
+    def with_purpose(self, **changes: Any) -> Request:
+        return Request(self.options, replace(self.purpose, **changes), self.estimator)
 
     def resolve(self, variables: Mapping[str, Any], data: Any) -> tuple[Source, list[Axes]]:
         """The joint distribution of the variables, and the axes that each has in it."""
@@ -135,92 +82,97 @@ class Request:
     ) -> tuple[Observations | Source, list[Axes]]:
         """The variables' columns as they were passed, or their part of a distribution."""
         for argument, variable in variables.items():
-            if isinstance(variable, Distribution):
+            if isinstance(distribution := as_distribution(variable), Distribution):
                 if len(variables) > 1 or data is not None:
                     raise InputError(
                         f"{argument} is a {type(variable).__name__}, which cannot be paired with "
                         "other variables. Pass their joint distribution as data=, and name them."
                     )
-                return self.locate({argument: variable.names}, variable)
-        if isinstance(data, Distribution):
-            return self._part_of(data, variables)
-        says_observations = self.rules.bins is not None or self.rules.discrete is not None
-        sample: Observations
-        if has_dask(data, *variables.values()):
-            sample, groups = Partitioned.gather(variables, data, self.weights)
-        else:
-            sample, groups = Sample.gather(variables, data, self.weights, not says_observations)
-        if says_observations and check_names:
-            self.check_names([sample], data)
-        return sample, groups
+                return self._part_of(distribution, {argument: distribution.names})
+        if isinstance(distribution := as_distribution(data), Distribution):
+            return self._part_of(distribution, variables)
+        options = self.options
+        rows, groups = gather(
+            variables, data, options.weights, not options.says_how_to_read, options.n_jobs
+        )
+        if check_names:
+            self.check_names([rows], data)
+        return rows, groups
 
     def check_names(self, samples: Sequence[Observations], data: Any) -> None:
         """Settings may name any column of the data, so that one dict can serve many calls."""
-        names = [name for sample in samples for name in sample.names]
-        is_table = is_frame(data) or (is_dask(data) and data.ndim == 2)
-        self.rules.check_names(names + (list(data.columns) if is_table else []))
+        if self.options.says_how_to_read and self.options.named_columns:
+            names = [name for sample in samples for name in sample.names]
+            self.options.check_names([*names, *names_of_columns(data)])
 
-    def source(self, found: Observations | Source) -> Source:
-        """Read and count what `locate` found."""
-        if isinstance(found, Sample):
-            return self.estimate_from(found.read(self.rules))
+    def source(
+        self,
+        found: Observations | Source,
+        check_choices: Callable[[Sample, Plan], None] | None = None,
+    ) -> Source:
+        """Read and count what `locate` found.
+
+        Each column gets its first reading. `check_choices` sees a plan that has others too.
+        """
+        if isinstance(found, Table):
+            return self._of_stated(found)
+        if not isinstance(found, Observations):
+            return found
         if isinstance(found, Partitioned):
             return self._of_partitions(found)
-        if not isinstance(found, Table):
-            return found
-        self.rules.read(found.axes, None)
-        if self.rules.missing == "drop":
-            found = found.complete(tuple(range(len(found.axes))))
-        return self.corrected(found)
+        if (labels := as_plain_labels(found, self.options, self.purpose)) is not None:
+            return self.corrected(Table.from_rows(labels, found.weights, self.options.n_jobs))
+        rows, plan = read(found, self.options, self.purpose)
+        if plan.has_choices and check_choices is not None:
+            check_choices(rows, plan)
+        return self.estimate_from(plan.without_choices().apply(rows))
 
-    def _of_partitions(self, sample: Partitioned) -> Source:
+    def _of_stated(self, table: Table) -> Table:
+        """Its cells are read as rows are, but it keeps the labels that do not occur."""
+        cells = Sample(list(table.axes))
+        plan = read(cells, self.options, self.purpose)[1]
+        dropping = tuple(reading.position for reading in plan.readings if reading.drops_gaps)
+        table = table.complete(dropping) if dropping else table
+        if self.estimator not in ESTIMATORS:
+            return table
+        return SmallSample(table, self.estimator, self.options.alphabet_size)
+
+    def _of_partitions(self, found: Partitioned) -> Source:
+        if self.estimator != "gaussian" and (self.estimator == "knn" or self.purpose.all_numbers):
+            raise no_neighbors(f'estimator="{self.estimator}"')
+        rows, plan = read(found, self.options, self.purpose)
         if self.estimator == "gaussian":
-            if self.rules.missing == "raise":
-                check_gaps(tally(sample), self.rules)
-            return Moments.of_partitions(sample.complete(range(len(sample.fields)))).covariance()
-        if self.estimator == "knn" or self.rules.all_numbers:
-            raise no_neighbors(
-                "The default estimator" if self.estimator == "auto" else 'estimator="knn"'
-            )
-        (sample,), codings = read_together([sample], self.rules)
-        return self.corrected(count_table(sample, codings).tidy())
+            return Moments.of_parts(rows).covariance()
+        table = count_table(rows, plan)
+        return self.corrected(gathered(table)) if self.estimator in ESTIMATORS else table
 
     def estimate_from(self, sample: Sample) -> Source:
         """What the estimator works on, from columns that have been read."""
         if self.estimator == "gaussian":
             return Moments.of(sample).covariance()
-        if self.uses_neighbors(sample):
-            return Points(sample.with_bins(self.rules), self.neighbors, self.n_jobs)
-        labels = [sample.labels(column, self.rules) for column in sample.columns]
-        table = Table.from_rows(labels, sample.weights, self.n_jobs)
-        return self.corrected(table.tidy()) if self.estimator in ESTIMATORS else table
-
-    def uses_neighbors(self, sample: Sample) -> bool:
-        return not self.counts_only and any(
-            isinstance(column, Numbers) and self.rules.bins_for(column) is None
-            for column in sample.columns
-        )
+        labels = [column for column in sample.columns if isinstance(column, Labels)]
+        if len(labels) < len(sample.columns):
+            return Points(sample, self.options.neighbors, self.options.n_jobs)
+        return self.corrected(Table.from_rows(labels, sample.weights, self.options.n_jobs))
 
     def fewest_rows(self, sample: Sample) -> int:
         """How many rows the estimator needs."""
-        if self.uses_neighbors(sample):
-            return self.neighbors + 1
-        return 2 if self.estimator == "gaussian" else 1
+        if self.estimator == "gaussian":
+            return 2
+        return self.options.neighbors + 1 if has_continuous(sample) else 1
 
     def corrected(self, table: Table) -> Table:
-        """As a small-sample estimator sees it."""
-        if self.estimator in ESTIMATORS:
-            return SmallSample(table, self.estimator, self.alphabet_size)
-        return table
+        """A table of observations, as a small-sample estimator sees it."""
+        if self.estimator not in ESTIMATORS:
+            return table
+        return SmallSample(table.tidy(), self.estimator, self.options.alphabet_size)
 
     def _part_of(
         self, data: Distribution, variables: Mapping[str, Any]
     ) -> tuple[Source, list[Axes]]:
-        kind = type(data).__name__
-        unusable = {"weights": self.weights, "bins": self.rules.bins}
-        unusable["discrete"] = self.rules.discrete
-        for argument, value in unusable.items():
-            if value is not None:
+        kind = type(data.stated if isinstance(data, Law) else data).__name__
+        for argument in ("weights", "bins", "discrete"):
+            if getattr(self.options, argument) is not None:
                 raise InputError(f"{argument} applies to observations, not to a {kind}.")
         axes: list[int] = []
         groups = []
@@ -231,23 +183,53 @@ class Request:
                 raise InputError(f"{argument} has no columns.")
             groups.append(tuple(range(len(axes), len(axes) + len(names))))
             axes += [known.position(name, argument) for name in names]
+        subject = f"for a {kind}, estimator"
         if isinstance(data, Discrete):
-            check_choice(f"for a {kind}, estimator", self.estimator, (*COUNTING, "adjusted"))
+            check_choice(subject, self.estimator, (*COUNTING, "adjusted"))
             return data.table.select(tuple(axes)), groups
-        check_choice("for a Gaussian, estimator", self.estimator, ("auto", "gaussian"))
+        if isinstance(data, Law):
+            check_choice(subject, self.estimator, ("auto", "plugin"))
+            return data, groups
+        check_choice(subject, self.estimator, ("auto", "gaussian"))
         return Covariance(data.mean, data.cov, data.names, tuple(axes)), groups
 
 
-def spread_out(arguments: Sequence[str], variables: Sequence[Any], data: Any) -> tuple[Any, Any]:
+def _check_honoured(options: Options, estimator: str, uses_neighbors: bool) -> None:
+    is_gaussian = estimator == "gaussian"
+    takes_bins = not is_gaussian and (estimator != "knn" or isinstance(options.bins, Mapping))
+    is_ignored = {
+        "neighbors": options.neighbors != USUAL_NEIGHBORS and not uses_neighbors,
+        "alphabet_size": options.alphabet_size is not None and estimator not in USE_ALPHABET,
+        "bins": options.bins is not None and not takes_bins,
+        "discrete": is_gaussian and bool(options.discrete),
+    }
+    for option, applies in is_ignored.items():
+        if applies:
+            raise InputError(f"{option} does not apply to estimator={estimator!r}. Leave it out.")
+    if is_gaussian and options.missing == "level":
+        raise InputError('estimator="gaussian" has no level for missing. Pass missing="drop".')
+
+
+def has_continuous(sample: Sample) -> bool:
+    """Of columns that have been read."""
+    return not all(isinstance(column, Labels) for column in sample.columns)
+
+
+def spread_out(
+    arguments: Sequence[str], variables: Sequence[Any], data: Any
+) -> tuple[dict[str, Any], Any]:
     """The variables by argument, and the data. One distribution may stand for all of them."""
     first, *others = variables
-    if isinstance(first, Distribution) and data is None and all(v is None for v in others):
-        if len(first.names) != len(arguments):
-            raise InputError(
-                f"This {type(first).__name__} has {len(first.names)} variables, and the measure "
-                f"takes {len(arguments)}. Pass it as data=, and name the variables."
-            )
-        return {a: [name] for a, name in zip(arguments, first.names, strict=True)}, first
+    if data is None and all(other is None for other in others):
+        distribution = as_distribution(first)
+        if isinstance(distribution, Distribution):
+            if len(distribution.names) != len(arguments):
+                raise InputError(
+                    f"This {type(first).__name__} has {len(distribution.names)} variables, and the "
+                    f"measure takes {len(arguments)}. Pass it as data=, and name the variables."
+                )
+            names = ([name] for name in distribution.names)
+            return dict(zip(arguments, names, strict=True)), distribution
     for argument, variable in zip(arguments, variables, strict=True):
         if variable is None:
             raise InputError(
@@ -259,14 +241,23 @@ def spread_out(arguments: Sequence[str], variables: Sequence[Any], data: Any) ->
 
 def with_given(variables: dict[str, Any], given: Any) -> dict[str, Any]:
     """The variables and, if there is one, the condition. An empty list is no condition."""
-    absent = given is None or (isinstance(given, list | tuple) and len(given) == 0)
-    return variables if absent else {**variables, "given": given}
+    is_absent = given is None or (isinstance(given, list | tuple) and len(given) == 0)
+    return variables if is_absent else {**variables, "given": given}
 
 
 def as_table(source: Source, measure: str) -> Table:
-    if not isinstance(source, Table):
-        raise InputError(f"{measure} is defined for labels. Cut continuous columns with bins=.")
-    return source
+    if isinstance(source, Law) and source.is_discrete:
+        return source.table()
+    if not isinstance(source, Table | ShuffledTable):
+        raise defined_for_labels(measure)
+    return gathered(source)
+
+
+def defined_for_labels(measure: str) -> InputError:
+    return InputError(
+        f"{measure} is defined for labels. Cut a quantity with bins=, or pass discrete=True to "
+        "count each value."
+    )
 
 
 def unit(base: float | None) -> float:

@@ -2,8 +2,7 @@
 
 from infotheory.runtime.docstrings import shared_parameters
 
-documented = shared_parameters(
-    """
+GLOSSARY = """
     data : DataFrame, Counts, Pmf or Gaussian, optional
         The table in which the variables are names. It may be pandas, Polars, Arrow or Dask.
     base : float, optional
@@ -28,5 +27,6 @@ documented = shared_parameters(
         Whether to show a progress bar.
     ax : matplotlib Axes, optional
         Where to draw. The default is a new figure.
-    """
-)
+    """.rstrip()
+
+documented = shared_parameters(GLOSSARY)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from infotheory import InputError
-from infotheory.internal import import_whole
+from infotheory.internal import interrupts
 from maxent.distributions.reweighting import Reweighting
 from maxent.errors import (
     CollinearityWarning,
@@ -64,9 +64,9 @@ _MODULE_OF_LAZY_NAME = {
 
 def __getattr__(name: str) -> Any:
     if name in _LAZY_MODULES:
-        return import_whole(f"maxent.{name}")
+        return interrupts.import_whole(f"maxent.{name}")
     if name in _MODULE_OF_LAZY_NAME:
-        return getattr(import_whole(f"maxent.{_MODULE_OF_LAZY_NAME[name]}"), name)
+        return getattr(interrupts.import_whole(f"maxent.{_MODULE_OF_LAZY_NAME[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from infotheory import InputError
 from infotheory.internal import (
     Array,
+    ColumnReader,
     Numbers,
-    Sample,
+    Weights,
     aliases,
     check_count,
-    complete_rows,
     interrupts,
     to_floats,
 )
@@ -30,7 +30,7 @@ from maxent.language.expressions import are_alike, variables_of
 from maxent.language.variables import Integers, LineVariable, Real, Variable
 
 Fitted: TypeAlias = FiniteDistribution | RealDistribution | IntegerDistribution
-Prior: TypeAlias = aliases.Stated | aliases.Law | aliases.Tabulated
+Prior: TypeAlias = aliases.Stated | aliases.LawLike | aliases.Tabulated
 # A real variable, or its (low, high).
 RealSupport: TypeAlias = Real | Sequence[float] | Array
 
@@ -177,22 +177,24 @@ def from_samples(
     4.4
     """
     check_count("order", order)
-    sample = Sample.gather({"samples": samples}, None, weights, check_ambiguity=False)[0]
-    if any(column.gaps is not None and column.gaps.all() for column in sample.columns):
-        raise InputError("samples has only missing values. Pass at least one number.")
-    sample = sample.take(complete_rows(sample.columns))
-    column = sample.columns[0]
-    if len(sample.columns) > 1 or getattr(column, "time_type", None) is not None:
+    reader = ColumnReader()
+    column, *others = reader.columns(samples, "samples")
+    if others or getattr(column, "time_type", None) is not None:
         raise InputError("samples must be one column of numbers.")
-    if isinstance(column, Numbers):
-        column.check_finite()
     values = to_floats(column, "samples")
+    row_weights = np.ones(len(values))
+    if weights is not None:
+        row_weights = Weights.read(reader.column(weights, "weights")).values
+    is_kept = ~np.isnan(values) & (row_weights > 0)
+    if not is_kept.any():
+        raise InputError("samples has only missing values. Pass at least one number.")
+    values, row_weights = values[is_kept], row_weights[is_kept]
+    Numbers(column.name, values).check_finite()
     if support is None:
         if values.min() == values.max():
             raise InputError("samples has one value only, so it has no range and no density.")
         support = (values.min(), values.max())
     x = _variable_on(support, None if column.name == "samples" else column.name)
-    row_weights = None if sample.weights is None else sample.weights.values
     mean = float(np.average(values, weights=row_weights))
     constraints = [E(x) == mean]
     for k in range(2, order + 1):

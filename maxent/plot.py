@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infotheory import InputError
-from infotheory.internal import Array, as_typed, axes_for, axes_for_bars, set_ticks, shortened
+from infotheory.internal import Array, drawing
 from maxent.distributions.result import Distribution, FiniteDistribution
 from maxent.language.constraints import Constraint
 
@@ -87,7 +87,7 @@ def distribution(result: Distribution, ax: Axes | None = None) -> Axes:
             return _draw_heat_map(result, ax)
         if result.variables[0].values.dtype.kind not in "iuf":
             return _draw_labels(result, ax)
-    return _draw_numbers(result, axes_for(ax))
+    return _draw_numbers(result, drawing.axes_for(ax))
 
 
 def convergence(
@@ -116,7 +116,7 @@ def convergence(
     'log'
     """
     names, histories = _named_histories(result)
-    axes: Axes = axes_for(ax)
+    axes: Axes = drawing.axes_for(ax)
     least = min(history.min() for history in histories)
     least_gap = _LEAST_GAP * (abs(least) or 1)
     legend = {}
@@ -179,8 +179,8 @@ def _draw_numbers(fitted: Any, ax: Axes) -> Axes:
         tallest = np.diff(fitted.cdf(edges)).max() / width
         ax.set_ylim(top=min(ax.get_ylim()[1], 2 * tallest))
     ax.locator_params(axis="x", nbins=6, integer=bool((x == np.rint(x)).all()))
-    name = shortened(fitted.variables[0])
-    ax.set_xlabel(name, **as_typed([name]))
+    name = drawing.shortened(fitted.variables[0])
+    ax.set_xlabel(name, **drawing.as_typed([name]))
     ax.set_ylabel("density" if has_density else "probability")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
@@ -229,7 +229,7 @@ def _draw_labels(fitted: FiniteDistribution, ax: Axes | None) -> Axes:
         likeliest = np.argsort(-shares, kind="stable")[:_MOST_LABELS]
         labels, shares = labels[likeliest], shares[likeliest]
         title += f", the likeliest {_MOST_LABELS} of {len(variable):,}"
-    axes: Axes = axes_for_bars(ax, labels.tolist())
+    axes: Axes = drawing.axes_for_bars(ax, labels.tolist())
     rows = np.arange(len(labels))
     axes.barh(rows, shares, color="C0")
 
@@ -247,18 +247,20 @@ def _draw_labels(fitted: FiniteDistribution, ax: Axes | None) -> Axes:
 
 
 def _draw_heat_map(fitted: FiniteDistribution, ax: Axes | None) -> Axes:
-    axes: Axes = axes_for(ax, *_HEAT_MAP_INCHES)
+    axes: Axes = drawing.axes_for(ax, *_HEAT_MAP_INCHES)
     down, across = fitted.variables
     shares = fitted.pmf(down.values[:, None], across.values[None, :])
     image = axes.imshow(shares, "Blues", vmin=0, aspect="auto")
     axes.figure.colorbar(image, ax=axes, label="probability")
     for axis, variable, text_rotation in ((axes.yaxis, down, 0), (axes.xaxis, across, 90)):
         if variable.values.dtype.kind == "O":
-            set_ticks(axis, variable.values.tolist(), _MOST_TEXT_TICKS, rotation=text_rotation)
+            drawing.set_ticks(
+                axis, variable.values.tolist(), _MOST_TEXT_TICKS, rotation=text_rotation
+            )
         else:
-            set_ticks(axis, variable.values.tolist(), _MOST_NUMBER_TICKS, rotation=0)
-        name = shortened(variable)
-        axis.set_label_text(name, **as_typed([name]))
+            drawing.set_ticks(axis, variable.values.tolist(), _MOST_NUMBER_TICKS, rotation=0)
+        name = drawing.shortened(variable)
+        axis.set_label_text(name, **drawing.as_typed([name]))
     return axes
 
 
@@ -274,5 +276,5 @@ def _add_legend(ax: Axes, entries: Mapping[Any, object], **placing: Any) -> None
     # The texts go in afterwards, since a legend would skip one that starts with an underscore.
     legend = ax.legend(list(entries), ["text"] * len(entries), frameon=False, **placing)
     for text, entry in zip(legend.get_texts(), entries.values(), strict=True):
-        label = shortened(entry, _WIDEST_ENTRY)
-        text.set(text=label, **as_typed([label]))
+        label = drawing.shortened(entry, _WIDEST_ENTRY)
+        text.set(text=label, **drawing.as_typed([label]))

@@ -1,5 +1,6 @@
 """Brute-force references and data strategies that share no code with the library."""
 
+import dataclasses
 import math
 from collections import Counter
 
@@ -8,9 +9,34 @@ import pandas as pd
 import pytest
 from hypothesis import strategies as st
 
+import infotheory as it
+
 
 def near(value, tolerance=1e-12):
     return pytest.approx(value, abs=tolerance, rel=0, nan_ok=True)
+
+
+def outcome(call, *arguments):
+    """The result, or else the message of the refusal."""
+    try:
+        result = call(*arguments)
+    except it.InputError as error:
+        return str(error)
+    return pd.Series(dataclasses.asdict(result)) if dataclasses.is_dataclass(result) else result
+
+
+def assert_same_outcome(ours, expected, tolerance=1e-12):
+    if isinstance(ours, str) or isinstance(expected, str):
+        assert ours == expected, f"{ours}\n{expected}"
+    elif isinstance(expected, pd.DataFrame | pd.Series):
+        loosely = {"check_index_type": False, "check_categorical": False, "check_dtype": False}
+        if expected.ndim == 2:
+            loosely["check_column_type"] = False
+        check = getattr(pd.testing, f"assert_{'frame' if expected.ndim == 2 else 'series'}_equal")
+        check(ours, expected, rtol=tolerance, atol=tolerance, **loosely)
+        assert ours.attrs == expected.attrs
+    else:
+        assert ours == pytest.approx(expected, rel=tolerance, abs=tolerance)
 
 
 def tally(df, names, weights=None):
@@ -64,7 +90,7 @@ def raw_table():
             "text": pd.Series(rng.choice(list("abcdefghijklmn"), ROWS)).mask(gaps[0]),
             "five": (base + rng.integers(2, size=ROWS)).astype(str),
             "real": pd.Series(base + rng.normal(size=ROWS)).mask(gaps[1]),
-            "wide": pd.Series(rng.integers(300, size=ROWS).astype(str)).mask(gaps[2]),
+            "wide": pd.Series([f"w{k}" for k in rng.integers(300, size=ROWS)]).mask(gaps[2]),
             "id": [f"row {k}" for k in range(ROWS)],
             "constant": 1,
         }
@@ -75,7 +101,7 @@ def split(df, cuts):
     """A Dask DataFrame cut at these rows. Each partition knows only its own categories."""
     import dask.dataframe as dd
 
-    def own(start, end):
+    def partition(start, end):
         part = df.iloc[start:end].copy()
         for name in part.select_dtypes("category"):
             part[name] = part[name].cat.remove_unused_categories()
@@ -83,7 +109,7 @@ def split(df, cuts):
 
     ends = [0, *sorted(cuts), len(df)]
     meta = dd.utils.clear_known_categories(df.iloc[:0])
-    return dd.from_map(own, ends[:-1], ends[1:], meta=meta, enforce_metadata=False)
+    return dd.from_map(partition, ends[:-1], ends[1:], meta=meta, enforce_metadata=False)
 
 
 def cuts_of(df):

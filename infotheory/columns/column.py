@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -69,6 +69,10 @@ class Labels:
     def with_codes(self, codes: Array) -> Labels:
         return Labels(self.name, codes, self.levels, self.has_gaps, self.ordered)
 
+    def each_code(self) -> Labels:
+        """With one row for each code."""
+        return self.with_codes(np.arange(self.size))
+
     def level_index(self) -> pd.Index:
         """The levels, without the missing one."""
         return named_index(self.levels, self.name)
@@ -109,28 +113,19 @@ class Labels:
         return Labels(self.name, recode[self.codes], levels, len(kept) < len(codes), self.ordered)
 
 
-class Spread(NamedTuple):
-    """A column's rows with a value, their n, and at least how many distinct values they have."""
-
-    rows: int
-    n: float
-    distinct: int
-    is_whole: bool
-
-
 @dataclass(slots=True)
 class Numbers:
     """A column of integers, floats or times. Where `gaps` is true, `values` holds a filler.
 
-    Times are integer ticks, and `time_type` is their pandas dtype. With `stands_for`, these are
-    only some values of a column that is too large to hold.
+    Times are integer ticks, and `time_type` is their pandas dtype. `labels` remembers the column as
+    labels, which is worked out to see how many values it has, and wanted again to count them.
     """
 
     name: Hashable
     values: Array
     gaps: Array | None = None
     time_type: Any = None
-    stands_for: Spread | None = None
+    labels: Labels | None = field(default=None, init=False, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -138,6 +133,13 @@ class Numbers:
     def take(self, rows: Array) -> Numbers:
         gaps = None if self.gaps is None else self.gaps[rows]
         return replace(self, values=self.values[rows], gaps=any_or_none(gaps))
+
+    def at_codes_of(self, labels: Labels) -> Numbers:
+        """From one number for each of their levels, one for each of their rows."""
+        is_gap = np.append(np.zeros(len(self), bool) if self.gaps is None else self.gaps, True)
+        values = np.append(self.values, np.zeros(1, self.values.dtype))
+        gaps = any_or_none(is_gap[labels.codes])
+        return Numbers(labels.name, values[labels.codes], gaps, self.time_type)
 
     def observed(self) -> Array:
         """The values that are not missing."""

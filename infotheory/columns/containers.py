@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.column import Column, Numbers, named_index
+from infotheory.columns.column import Column, named_index
 from infotheory.columns.dtypes import is_dask, is_polars, refuse_dask, to_column
 from infotheory.errors import InputError, listing
 
@@ -21,27 +21,80 @@ def is_frame(value: object) -> bool:
     return isinstance(value, pd.DataFrame) or is_polars(value, "DataFrame")
 
 
+def is_deferred(value: object) -> bool:
+    """Whether it is a table that `as_frame` must first turn into a frame."""
+    arrow = sys.modules.get("pyarrow")
+    is_arrow = arrow is not None and isinstance(value, arrow.Table | arrow.RecordBatch)
+    return is_arrow or is_polars(value, "LazyFrame")
+
+
+def names_of_columns(table: Any) -> Sequence[Hashable]:
+    """Without reading any. What is no table has none."""
+    if is_deferred(table):
+        return list(
+            table.collect_schema().names() if is_polars(table, "LazyFrame") else table.column_names
+        )
+    is_table = is_frame(table) or (is_dask(table) and table.ndim == 2)
+    return list(table.columns) if is_table else []
+
+
+def as_frame(table: Any, variables: Mapping[str, Any] | None = None) -> Any:
+    """An Arrow table or a LazyFrame as a frame, with only the columns that the `variables` name.
+
+    Anything else is returned as it is.
+    """
+    if not is_deferred(table):
+        return table
+    if variables is not None:
+        every = names_of_columns(table)
+        known = ColumnNames(every)
+        used = {
+            known.position(name, argument)
+            for argument, variable in variables.items()
+            if could_be_names(variable) and not (argument == "weights" and not is_name(variable))
+            for name in known.names_in(variable)
+        }
+        table = table.select([every[position] for position in sorted(used or {0})])
+    if is_polars(table, "LazyFrame"):
+        return table.collect()
+    return table.to_pandas(types_mapper=pd.ArrowDtype)
+
+
 def is_sparse(value: object) -> bool:
     """Whether `value` is a SciPy sparse matrix. It never imports SciPy."""
     sparse = sys.modules.get("scipy.sparse")
-    return sparse is not None and hasattr(value, "tocsr") and bool(sparse.issparse(value))
+    return sparse is not None and hasattr(type(value), "tocsr") and bool(sparse.issparse(value))
 
 
 def is_vector(value: object) -> bool:
-    return isinstance(value, (np.ndarray, *_PANDAS_VECTORS)) or is_polars(value, "Series")
+    if isinstance(value, (np.ndarray, *_PANDAS_VECTORS)) or is_polars(value, "Series"):
+        return True
+    arrow = sys.modules.get("pyarrow")
+    return arrow is not None and isinstance(value, arrow.Array | arrow.ChunkedArray)
 
 
 def is_several(variable: Any, by_name: bool) -> bool:
     """Whether a variable has the form of several columns, even if there is just one."""
-    is_table = is_frame(variable) or (is_dask(variable) and variable.ndim == 2)
+    is_table = (
+        is_frame(variable) or is_deferred(variable) or (is_dask(variable) and variable.ndim == 2)
+    )
     return is_table or (by_name and isinstance(variable, list | pd.Index))
+
+
+def is_name(variable: Any) -> bool:
+    """Whether what must be one column is the name of one."""
+    return isinstance(variable, str | tuple) or not (
+        hasattr(variable, "__iter__") or is_deferred(variable)
+    )
 
 
 def could_be_names(variable: Any) -> bool:
     """Whether a variable, passed with `data=`, names columns rather than holding observations."""
     if isinstance(variable, str | pd.Index):
         return True
-    holds_rows = is_vector(variable) or is_frame(variable) or is_dask(variable)
+    holds_rows = (
+        is_vector(variable) or is_frame(variable) or is_dask(variable) or is_deferred(variable)
+    )
     return not (holds_rows or _is_list_of_vectors(variable))
 
 
@@ -88,8 +141,9 @@ class ColumnNames:
 
     def position(self, name: Any, argument: str) -> int:
         """As `position_of`."""
-        names, found = self._names, None
-        if type(name) is str and isinstance(names, pd.Index) and names.is_unique:
+        names = self._names
+        found = None
+        if isinstance(names, pd.Index) and _suits(names, name) and names.is_unique:
             found = names.get_loc(name) if name in names else None  # pandas keeps this lookup.
         if not isinstance(found, int) and pd.api.types.is_hashable(name):
             found = self._by_name().get(name)
@@ -102,6 +156,13 @@ class ColumnNames:
             for position, name in enumerate(self._names):
                 self._positions[name] = None if name in self._positions else position
         return self._positions
+
+
+def _suits(names: pd.Index, name: Any) -> bool:
+    """Whether the index would find just what `==` does, and not, say, a date by its text."""
+    if names.dtype.kind == "i":
+        return isinstance(name, int | np.integer) and not isinstance(name, bool)
+    return type(name) is str and names.nlevels == 1 and pd.api.types.is_string_dtype(names.dtype)
 
 
 def check_same_columns(frame: Any, fitted: Sequence[Hashable]) -> None:
@@ -125,14 +186,15 @@ def check_unique(names: Sequence[Hashable], argument: str) -> None:
 class ColumnReader:
     """Collects the columns of one call, and checks that their rows pair up."""
 
-    def __init__(self, data: Any = None) -> None:
+    def __init__(self, data: Any = None, n_jobs: int | None = 1) -> None:
         if data is not None and not is_frame(data):
             refuse_dask(data, "data")
             raise InputError(
-                "data must be a pandas, Polars or Dask DataFrame, or a Counts, Pmf or Gaussian, "
-                f"not a {type(data).__name__}. Convert it, or collect it if it is lazy."
+                "data must be a pandas, Polars, Arrow or Dask table, or a Counts, Pmf or Gaussian, "
+                f"not a {type(data).__name__}. Convert it, as with pd.DataFrame."
             )
         self._data = data
+        self.n_jobs = n_jobs
         self._names = ColumnNames(() if data is None else data.columns)
         self._length: tuple[str, int] | None = None
         self._index: tuple[str, pd.Index] | None = None
@@ -147,14 +209,23 @@ class ColumnReader:
         """The columns of a variable. Those without a name are called after the argument."""
         if self.is_names(variable):
             found = [self._named(name, argument) for name in self._names.names_in(variable)]
-        elif isinstance(variable, pd.DataFrame):
-            found = _columns_of(variable)
+        elif isinstance(variable := as_frame(variable), pd.DataFrame):
+            found = [
+                to_column(values_at(variable, k), name, self.n_jobs)
+                for k, name in enumerate(variable)
+            ]
             self.pair_up(variable, len(variable), argument)
         else:
             found = [self.vector(part, argument, name) for name, part in _split(variable, argument)]
         if not found:
             raise InputError(f"{argument} has no columns.")
         return found
+
+    def distinct_columns(self, variable: Any, argument: str) -> list[Column]:
+        """The same, where no two may share a name."""
+        columns = self.columns(variable, argument)
+        check_unique([column.name for column in columns], argument)
+        return columns
 
     def column(self, variable: Any, argument: str) -> Column:
         """A variable that must be one column. A list is its observations."""
@@ -166,7 +237,7 @@ class ColumnReader:
         return found[0]
 
     def vector(self, vector: Any, argument: str, name: Hashable) -> Column:
-        column = to_column(vector, name)
+        column = to_column(vector, name, self.n_jobs)
         self.pair_up(vector, len(column), argument)
         return column
 
@@ -194,26 +265,16 @@ class ColumnReader:
 
     def _named(self, name: Any, argument: str) -> Column:
         position = self._names.position(name, argument)
-        if isinstance(self._data, pd.DataFrame):
-            return to_column(values_at(self._data, position), name)
-        return to_column(self._data.to_series(position), name)
+        return to_column(values_at(self._data, position), name, self.n_jobs)
 
 
-def values_at(df: pd.DataFrame, position: int) -> Any:
-    """Building a Series would cost more than counting a short column, but is the public way."""
-    get_array = getattr(df, "_get_column_array", None)
-    return df.iloc[:, position] if get_array is None else get_array(position)
-
-
-def _columns_of(df: pd.DataFrame) -> list[Column]:
-    names = df.columns.tolist()
-    dtypes = df.dtypes.tolist() if len(df) < len(names) else [None]
-    if isinstance(dtype := dtypes[0], np.dtype) and len(set(dtypes)) == 1:
-        if dtype.kind in "iu" and dtype.isnative:
-            return list(map(Numbers, names, df.to_numpy().T))
-        if dtype.kind == "f":
-            return list(map(to_column, df.to_numpy().T, names))
-    return [to_column(values_at(df, position), name) for position, name in enumerate(names)]
+def values_at(table: Any, position: int) -> Any:
+    """A column of a frame or a 2-D array."""
+    if isinstance(table, pd.DataFrame):
+        # Building a Series would cost more than counting a short column, but is the public way.
+        get_array = getattr(table, "_get_column_array", None)
+        return table.iloc[:, position] if get_array is None else get_array(position)
+    return table[:, position] if isinstance(table, np.ndarray) else table.to_series(position)
 
 
 def _is_list_of_vectors(variable: Any) -> bool:

@@ -7,15 +7,24 @@ import numbers
 import sys
 from collections.abc import Hashable, Sequence
 from decimal import Decimal
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from infotheory.columns.column import Column, Labels, Numbers, any_or_none
+from infotheory.columns.strings import (
+    encode_categorical,
+    encode_chunks,
+    is_worth_a_kernel,
+    take_in_order,
+)
 from infotheory.errors import InputError
 from infotheory.runtime.arrays import Array
+from infotheory.runtime.interrupts import import_whole
 
+# A float64 tells whole numbers apart up to this size.
 _EXACT_IN_FLOAT = 2**53
 _PANDAS_CONTAINERS = (pd.Series, pd.Index)
 
@@ -41,10 +50,10 @@ def refuse_dask(value: object, argument: Hashable) -> None:
         )
 
 
-def to_column(vector: Any, name: Hashable) -> Column:
+def to_column(vector: Any, name: Hashable, n_jobs: int | None = 1) -> Column:
     """Read a one-dimensional list, array or Series. The result may share its memory."""
     if type(vector) is pd.Categorical:
-        return _from_extension(vector, name)
+        return _from_categorical(vector, name)
     if isinstance(vector, _PANDAS_CONTAINERS):
         plain = isinstance(vector.dtype, np.dtype)
         vector = vector.to_numpy() if plain else vector.array
@@ -53,11 +62,11 @@ def to_column(vector: Any, name: Hashable) -> Column:
     if isinstance(vector, np.ndarray):
         return _from_numpy(vector, name)
     if isinstance(vector, pd.api.extensions.ExtensionArray):
-        return _from_extension(vector, name)
+        return _from_extension(vector, name, n_jobs)
     if is_polars(vector, "Series"):
-        return _from_polars(vector, name)
+        return _from_polars(vector, name, n_jobs)
     if type(vector).__module__.startswith("pyarrow"):
-        return _from_extension(pd.arrays.ArrowExtensionArray(vector), name)
+        return _from_extension(pd.arrays.ArrowExtensionArray(vector), name, n_jobs)
     if hasattr(vector, "__array__"):
         refuse_dask(vector, name)
         return _from_numpy(np.asarray(vector), name)
@@ -86,10 +95,15 @@ def _from_times(times: pd.Index, name: Hashable) -> Numbers:
     return Numbers(name, times.asi8, any_or_none(times.isna()), times.dtype)
 
 
-def _from_extension(array: Any, name: Hashable) -> Column:
+def _from_categorical(array: pd.Categorical, name: Hashable) -> Labels:
+    dtype = array.dtype
+    return Labels.from_signed(name, array.codes, dtype.categories, bool(dtype.ordered))
+
+
+def _from_extension(array: Any, name: Hashable, n_jobs: int | None) -> Column:
     dtype = array.dtype
     if isinstance(array, pd.Categorical):
-        return Labels.from_signed(name, array.codes, dtype.categories, bool(dtype.ordered))
+        return _from_categorical(array, name)
     if isinstance(dtype, np.dtype | pd.SparseDtype) or isinstance(
         array, pd.arrays.NumpyExtensionArray
     ):
@@ -100,9 +114,13 @@ def _from_extension(array: Any, name: Hashable) -> Column:
     if isinstance(dtype, pd.DatetimeTZDtype):
         return _from_times(pd.Index(array), name)
     if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type"):
-        return to_column(array.__arrow_array__().to_pandas(), name)
+        return _from_dictionary(array.__arrow_array__(), name)
     if isinstance(dtype, pd.ArrowDtype) and dtype.kind in "mM":
         return to_column(array.__arrow_array__().to_pandas(date_as_object=False), name)
+    if isinstance(array, pd.arrays.ArrowExtensionArray):
+        chunks = array.__arrow_array__()
+        if str(chunks.type) in ("string", "large_string"):
+            return _from_arrow_strings(array, name, n_jobs)
     try:
         codes, distinct = array.factorize()
     except NotImplementedError:  # Arrow cannot hash nested cells.
@@ -112,16 +130,75 @@ def _from_extension(array: Any, name: Hashable) -> Column:
     return _from_distinct(codes, np.asarray(distinct, dtype=object), name)
 
 
-def _from_polars(series: Any, name: Hashable) -> Column:
+def _from_arrow_strings(array: Any, name: Hashable, n_jobs: int | None) -> Labels:
+    def by_arrow(texts: Any) -> Labels:
+        codes, distinct = texts.factorize()
+        return Labels.from_signed(name, codes, distinct)
+
+    def labels_at(rows: Array) -> Labels:
+        return by_arrow(array.dtype.__from_arrow__(take_in_order(chunks, rows)))
+
+    chunks = array.__arrow_array__()
+    labels = encode_chunks(chunks, labels_at, n_jobs) if is_worth_a_kernel(len(array)) else None
+    return by_arrow(array) if labels is None else labels
+
+
+def _from_dictionary(chunks: Any, name: Hashable) -> Column:
+    if any(chunk.dictionary.null_count for chunk in chunks.chunks):  # No category may be null.
+        chunks = chunks.cast(chunks.type.value_type).dictionary_encode()
+    return to_column(chunks.to_pandas(), name)
+
+
+def unmasked(values: Any) -> Any:
+    """A masked array with NaN for what is masked. Anything else is returned as it is."""
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    if not np.ma.is_masked(values):
+        return values.data
+    return np.ma.filled(
+        values.astype(np.float64 if values.dtype.kind in "biuf" else object), np.nan
+    )
+
+
+def _from_polars_text(series: Any, name: Hashable, n_jobs: int | None) -> Labels:
+    """Of a String or a Categorical, whose codes may be into the labels of other columns too."""
+    polars = sys.modules["polars"]
+
+    def by_polars(texts: Any) -> Labels:
+        strings = texts.cast(polars.String)
+        return _from_enum(
+            strings.cast(polars.Enum(strings.drop_nulls().unique(maintain_order=True))), name
+        )
+
+    def labels_at(rows: Array) -> Labels:
+        return by_polars(series.gather(rows))
+
+    labels = None
+    if is_worth_a_kernel(len(series)) and series.dtype != polars.String:
+        codes = series.to_physical().cast(polars.UInt32)
+        if codes.null_count():
+            codes = codes.fill_null((codes.max() or 0) + 1)
+        labels = encode_categorical(codes.to_numpy(), labels_at, n_jobs)
+    elif is_worth_a_kernel(len(series)) and find_spec("pyarrow") is not None:
+        chunked = import_whole("pyarrow").chunked_array
+        labels = encode_chunks(chunked(series), labels_at, n_jobs)
+        if labels is None:  # Long strings are not in their views, so they are copied.
+            labels = encode_chunks(chunked([series.to_arrow()]), labels_at, n_jobs)
+    return by_polars(series) if labels is None else labels
+
+
+def _from_enum(series: Any, name: Hashable, ordered: bool = False) -> Labels:
+    codes = series.to_physical().cast(sys.modules["polars"].Int32).fill_null(-1).to_numpy()
+    return Labels.from_signed(name, codes, series.dtype.categories.to_list(), ordered)
+
+
+def _from_polars(series: Any, name: Hashable, n_jobs: int | None) -> Column:
     polars = sys.modules["polars"]
     dtype = series.dtype
-    if dtype in (polars.String, polars.Categorical, polars.Enum):
-        ordered = dtype == polars.Enum
-        if not ordered:
-            text = series.cast(polars.String)
-            series = text.cast(polars.Enum(text.drop_nulls().unique(maintain_order=True)))
-        codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
-        return Labels.from_signed(name, codes, series.dtype.categories.to_list(), ordered)
+    if dtype == polars.Enum:
+        return _from_enum(series, name, ordered=True)
+    if dtype in (polars.String, polars.Categorical):
+        return _from_polars_text(series, name, n_jobs)
     if dtype.is_float() or (dtype.is_integer() and "128" not in str(dtype)):
         filled = _from_numpy(series.fill_null(0).to_numpy(), name)
         return _with_gaps(filled, series.is_null().to_numpy()) if series.null_count() else filled
@@ -219,7 +296,7 @@ def as_floats(values: Any, argument: str, finite: bool = True) -> Array:
     """A copy of a parameter of any shape, such as a covariance."""
     refuse_dask(values, argument)
     try:
-        array = np.array(values, dtype=np.float64)
+        array = np.array(unmasked(values), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{argument} must be numbers, with none missing ({error}).") from None
     if np.isnan(array).any() or (finite and np.isinf(array).any()):

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from infotheory.aliases import Vector
-from infotheory.columns.containers import ColumnReader, is_frame, is_sparse
-from infotheory.columns.dtypes import is_polars, refuse_dask
-from infotheory.columns.label_sets import COLLECTIONS
+from infotheory.columns.containers import ColumnReader, as_frame, is_deferred, is_frame, is_sparse
+from infotheory.columns.dtypes import is_polars, refuse_dask, unmasked
 from infotheory.columns.sparse import canonical
 from infotheory.columns.weights import Weights, is_whole
 from infotheory.errors import InputError
 from infotheory.runtime.arrays import Array
+
+COLLECTIONS = (list, tuple, Set, np.ndarray)
 
 _TEXTS_AT_ONCE = 1024
 
@@ -84,7 +85,9 @@ def read_text_weights(texts: Vector, count: int, weights: Vector | None) -> Weig
 
 
 def is_matrix(texts: object) -> bool:
-    return is_sparse(texts) or is_frame(texts) or getattr(texts, "ndim", 1) == 2
+    return (
+        is_sparse(texts) or is_frame(texts) or is_deferred(texts) or getattr(texts, "ndim", 1) == 2
+    )
 
 
 class TermRows(NamedTuple):
@@ -108,6 +111,7 @@ def read_matrix(matrix: Any, terms: Vector | None, with_counts: bool = False) ->
     """A document-term matrix, without copying one that is canonical CSR already."""
     from scipy import sparse
 
+    matrix = as_frame(matrix)
     if terms is None:
         terms = matrix.columns if is_frame(matrix) else np.arange(matrix.shape[-1])
     if isinstance(matrix, pd.DataFrame) and all(
@@ -129,7 +133,7 @@ def read_matrix(matrix: Any, terms: Vector | None, with_counts: bool = False) ->
 
 
 def _dense_numbers(matrix: Any) -> Array:
-    array = np.asarray(matrix)
+    array = np.asarray(unmasked(matrix))
     if array.dtype.kind == "O" and not any(isinstance(cell, str) for cell in array.flat):
         array = np.where(pd.isna(array), np.nan, array).astype(np.float64)
     if array.dtype.kind not in "biuf":

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from infotheory.columns.column import Column, Numbers
-from infotheory.columns.dtypes import to_floats
+from infotheory.columns.dtypes import to_column, to_floats
 from infotheory.errors import InputError
 from infotheory.runtime.arrays import Array
 
+# Checking this many at a time stays in the cache, and stops soon after the first fraction.
 _BLOCK = 1 << 16
+# The squares of weights that are all below this are close to underflow.
+_LEAST_SCALE = 1e-100
 
 
 @dataclass(slots=True, frozen=True)
@@ -30,7 +33,7 @@ class Weights:
     def of(cls, values: Array, most: float, whole: bool) -> Weights:
         """Some of a column of weights. `most` and `whole` describe all of it."""
         _check_some(most, "weights")
-        if most < 1e-100:  # Their squares would underflow.
+        if most < _LEAST_SCALE:
             return cls(values / most, whole=False)
         return cls(values, whole)
 
@@ -82,10 +85,12 @@ def is_whole(values: Array) -> bool:
     return all((np.rint(block) == block).all() for block in blocks)
 
 
-def check_amounts(values: Array, what: str) -> None:
-    """Raise unless the values are finite, not negative, and not all zero."""
+def to_amounts(vector: object, what: str) -> Array:
+    """As floats, which must be finite, not negative, and not all zero."""
+    values = to_floats(to_column(vector, what), what)
     _check_each(values, what)
     _check_some(float(values.max(initial=0)), what)
+    return values
 
 
 def _check_some(most: float, what: str) -> None:

@@ -2,222 +2,223 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.columns.column import Labels, code_type
-from infotheory.counting.joint import fits_densely
-from infotheory.counting.pairs import Block, count_pairs, group_sizes
+from infotheory.columns.column import Labels
+from infotheory.counting.groups import SparseGroup, groups_of
+from infotheory.counting.joint import BATCHED_CELLS
+from infotheory.counting.pairs import CodeGroup, count_by_words, count_pairs
+from infotheory.reading.plan import Encoded
 from infotheory.runtime.arrays import Array
-from infotheory.runtime.runs import ranges
+from infotheory.runtime.runs import as_index, starts_of
 from infotheory.runtime.threads import is_large, run, spans
 
-Result = TypeVar("Result")
-
+# The tables of one task stay in the cache, and it takes a few milliseconds.
 _CELLS_A_TASK = 1 << 18
 _ROWS_A_TASK = 1 << 22
+# These take a few tens of megabytes: the tables that wait to be scored, and the largest full one.
+_WAITING_CELLS = 1 << 20
+_MOST_CELLS = 1 << 21
+# With its share of the logarithms and of the p-value.
+_STEPS_TO_SCORE_A_CELL = 32
+# From this many rows on, counting two columns at once repays joining them.
 _LONG_ROWS = 1 << 15
+# Up to this many cells, bitsets count a table faster, and typically this many times as fast.
 _BITSET_CELLS = 128
 _BITSET_SPEEDUP = 16
+# NumPy counts bitsets faster than codes up to this many rows, and cells a table.
+_SHORT_ROWS = 512
+_WORD_CELLS = 64
 # Up to this many cells a row, a full table is still quicker than sorting each column.
 _CELLS_A_ROW = 8
+# This many codes are stacked at once, which keeps them in the cache and spares a copy of them all.
+_STACKED_CODES = 1 << 18
 
 
-class Group(Protocol):
-    """Columns whose tables have one shape."""
+class _Task(NamedTuple):
+    """Some members of a group, or with no group one column whose table would be mostly empty."""
 
-    size: int
-
-    def against(self, members: Array, target: Block, weights: Array | None, plan: Plan) -> Array:
-        """counts[level, target level, member]."""
-
-    def member(self, member: int) -> Array:
-        """One column's codes."""
+    group: CodeGroup | SparseGroup | None
+    members: Array
+    places: Array
 
 
-class Plan:
-    """Whether to use compiled kernels, and whether the columns are counted often enough to pack."""
-
-    def __init__(self, compiled: bool, repeated: bool) -> None:
-        self.compiled, self.repeated = compiled, repeated
-
-    def packs(self, block: Block, target: Block, weights: Array | None) -> bool:
-        is_small = (block.size - 1) * (target.size - 1) <= _BITSET_CELLS
-        pays = self.repeated and target.size <= 4 * len(block.columns)  # The target is packed too.
-        return pays and is_small and weights is None and block.suits_bitsets and block.size > 1
+class _Counted(NamedTuple):
+    places: Array
+    tables: list[Array]
 
 
-class DenseGroup(Block):
-    def against(self, members: Array, target: Block, weights: Array | None, plan: Plan) -> Array:
-        only, packs = np.zeros(len(members), dtype=np.intp), plan.packs(self, target, weights)
-        if packs and plan.compiled:
-            return count_pairs(self, target, members, only, weights, True, True)
-        if self.rows >= _LONG_ROWS and self.size**2 <= 256 and len(members) > 1:
-            return self._two_at_a_time(members, target, weights, plan)
-        # Stacking just these columns keeps them in the cache, and makes no copy of the table.
-        step = max((1 << 18) // self.rows, 1)
-        parts = []
-        for span in spans(len(members), step):
-            few = Block([self.columns[member] for member in members[span]], self.size)
-            first = np.arange(len(few.columns))
-            parts.append(count_pairs(few, target, first, only[span], weights, plan.compiled))
-        return np.concatenate(parts, axis=2)
-
-    def _two_at_a_time(
-        self, members: Array, target: Block, weights: Array | None, plan: Plan
-    ) -> Array:
-        """Two columns' codes fit one byte, and joining them costs far less than a second count."""
-        size, only, tables = self.size, np.zeros(1, dtype=np.intp), []
-        for span in spans(len(members), 2):
-            both = self.columns[members[span][0]] * np.uint8(size)
-            both += self.columns[members[span][-1]]
-            joint = count_pairs(Block([both], size**2), target, only, only, weights, plan.compiled)
-            tables += [joint.reshape(size, size, -1).sum(axis=axis) for axis in (1, 0)]
-        return np.stack(tables[: len(members)], axis=2)
-
-    def member(self, member: int) -> Array:
-        return self.columns[member]
-
-
-class SparseGroup:
-    """Columns stored as the rows in which they do not have their usual code."""
-
-    def __init__(self, columns: SparseCodes, positions: Array, size: int) -> None:
-        self.columns, self.positions, self.size = columns, positions, size
-
-    def against(self, members: Array, target: Block, weights: Array | None, plan: Plan) -> Array:
-        columns, chosen, (codes,) = self.columns, self.positions[members], target.columns
-        lengths = columns.starts[chosen + 1] - columns.starts[chosen]
-        entries = ranges(columns.starts[chosen], lengths)
-        rows, shape = columns.row[entries], (self.size, target.size, len(chosen))
-        cells = (columns.codes[entries] * np.int64(target.size) + codes[rows]) * len(chosen)
-        cells += np.repeat(np.arange(len(chosen)), lengths)
-        own = None if weights is None else weights[rows]
-        tables = np.bincount(cells, own, np.prod(shape)).reshape(shape).astype(np.float64)
-        totals = np.bincount(codes, weights, target.size)[:, None]
-        rest = totals - tables.sum(axis=0)
-        # Subtracting weights leaves rounding where there should be nothing.
-        rest *= rest > 1e-12 * totals
-        tables[columns.usual[chosen], :, np.arange(len(chosen))] += rest.T
-        return tables
-
-    def member(self, member: int) -> Array:
-        columns, position = self.columns, self.positions[member]
-        codes = np.full(columns.rows, columns.usual[position], dtype=code_type(self.size))
-        entries = slice(columns.starts[position], columns.starts[position + 1])
-        codes[columns.row[entries]] = columns.codes[entries]
-        return codes
-
-
-@dataclass
-class SparseCodes:
-    """Column c has the code usual[c], except in the rows that its run of `starts` lists."""
-
-    codes: Array
-    row: Array
-    starts: Array
-    usual: Array
-    rows: int
-
-    def take(self, positions: Array) -> SparseCodes:
-        lengths = self.starts[positions + 1] - self.starts[positions]
-        entries, starts = ranges(self.starts[positions], lengths), np.append(0, lengths.cumsum())
-        return SparseCodes(
-            self.codes[entries], self.row[entries], starts, self.usual[positions], self.rows
-        )
+class _Scored(NamedTuple):
+    places: Array
+    scores: Array
 
 
 class Candidates:
-    """Columns of codes, grouped by their number of levels."""
+    """Some encoded variables, each known by its place among them.
 
-    def __init__(self, columns: Sequence[Array] | SparseCodes, sizes: Array, n_jobs: int | None):
-        self.columns, self.sizes, self.n_jobs = columns, sizes, n_jobs
-        self._groups: list[Group] = []
-        self._group_of, self._place = np.empty((2, len(sizes)), dtype=np.intp)
-        for number, positions in enumerate(group_sizes(sizes)):
-            size = int(sizes[positions].max())
-            self._group_of[positions], self._place[positions] = number, np.arange(len(positions))
-            if isinstance(columns, SparseCodes):
-                self._groups.append(SparseGroup(columns, positions, size))
-            else:
-                self._groups.append(DenseGroup([columns[p] for p in positions.tolist()], size))
-        is_sparse = isinstance(columns, SparseCodes)
-        self.rows = columns.rows if isinstance(columns, SparseCodes) else len(columns[0])
-        self._steps = self.rows // 16 if is_sparse else self.rows
-        self.plan = Plan(is_large(self.rows * len(sizes)), repeated=False)
+    They are to be counted about `passes` times, which says whether kernels and bitsets will pay.
+    """
 
-    def __len__(self) -> int:
-        return len(self.sizes)
+    def __init__(self, encoded: Encoded, variables: Array, n_jobs: int | None) -> None:
+        self.encoded = encoded
+        self.variables = variables
+        self.n_jobs = n_jobs
+        self._groups = list(groups_of(encoded, variables))
+        self.expect_passes(1)
 
     def expect_passes(self, passes: int) -> None:
-        """Prepare to be counted about this many times."""
-        self.plan = Plan(is_large(self.rows * len(self) * passes), passes > 2)
+        self._compiled = is_large(self.encoded.rows * len(self.variables) * passes)
+        self._repeated = passes > 2
 
-    def subset(self, positions: Array) -> Candidates:
-        columns = self.columns
-        if isinstance(columns, SparseCodes):
-            columns = columns.take(positions)
-        else:
-            columns = [columns[position] for position in positions]
-        subset = Candidates(columns, self.sizes[positions], self.n_jobs)
-        subset.plan = self.plan
+    def subset(self, places: Array) -> Candidates:
+        subset = Candidates(self.encoded, self.variables[places], self.n_jobs)
+        subset._compiled, subset._repeated = self._compiled, self._repeated
         return subset
 
-    def column(self, position: int) -> Labels:
-        codes = self._groups[self._group_of[position]].member(self._place[position])
-        return Labels(position, codes, range(self.sizes[position]))
+    def column(self, place: int) -> Labels:
+        return self.encoded.column(self.variables[place])
 
     def against(
         self,
-        target: Array,
-        size: int,
+        target: CodeGroup,
         amounts: Sequence[Array | None],
-        of_tables: Callable[[list[Array]], Array],
+        of_tables: Callable[[list[Array], Array], Array],
         of_column: Callable[[Labels], Array],
     ) -> Array:
-        """Some scores[score, column] from each column's table against the target.
+        """Some scores[score, place], from each column's table against the target.
 
-        `of_tables` gets counts[level, target level, column] for each of `amounts`, a batch at a
-        time. A column whose table would be mostly empty goes to `of_column` instead.
+        `of_tables` gets counts[level, target level, column] for each of `amounts`, and the places,
+        a batch at a time. A column whose table would be mostly empty goes to `of_column` instead.
         """
-        block = Block([target], size)
-        tasks: list[tuple[Group | None, Array]] = []
-        work = 0.0
-        for number, group in enumerate(self._groups):
-            positions, cells = np.flatnonzero(self._group_of == number), group.size * size
-            packs = isinstance(group, Block) and self.plan.packs(group, block, amounts[0])
-            steps = self._steps // (_BITSET_SPEEDUP if packs else 1) + cells
-            work += steps * len(positions)
-            if not fits_densely(cells, min(_CELLS_A_ROW * self.rows, 8 * _CELLS_A_TASK)):
-                tasks += [(None, positions[span]) for span in spans(len(positions), 1)]
-                continue
-            step = max(min(_CELLS_A_TASK // cells, _ROWS_A_TASK // steps), 1)
-            tasks += [(group, positions[span]) for span in spans(len(positions), step)]
+        tasks, work = self._tasks(target, amounts[0])
+        tasks_by_size = Counter(
+            _size_class(task.group.size) for task in tasks if task.group is not None
+        )
 
-        def count(task: tuple[Group | None, Array]) -> list[Array] | Array:
-            group, positions = task
+        def count(task: _Task) -> _Scored | _Counted:
+            group, members, places = task
             if group is None:
-                return of_column(self.column(positions[0]))
-            tables = [group.against(self._place[positions], block, a, self.plan) for a in amounts]
+                return _Scored(places, of_column(self.column(places[0])))
+            tables = [self._count(group, members, target, weights) for weights in amounts]
             # Small tables wait to be scored together, since each call has a fixed cost.
-            return tables if tables[0].size * len(tasks) <= 4 * _CELLS_A_TASK else of_tables(tables)
+            if (
+                tasks_by_size[_size_class(group.size)] > 1
+                and tables[0].size * len(tasks) <= _WAITING_CELLS
+            ):
+                return _Counted(places, tables)
+            return score(_Counted(places, tables))
 
-        counted = run(count, tasks, self.n_jobs, work)
-        order, scores = [], []
-        waiting: dict[int, list[tuple[Array, list[Array]]]] = {}
-        for (_, positions), result in zip(tasks, counted, strict=True):
-            if isinstance(result, list):
-                waiting.setdefault(len(result[0]), []).append((positions, result))
-            else:
-                order.append(positions)
-                scores.append(result)
-        for batches in waiting.values():
-            order += [positions for positions, _ in batches]
-            by_amount = zip(*(tables for _, tables in batches), strict=True)
-            scores.append(of_tables([np.concatenate(tables, axis=2) for tables in by_amount]))
-        ordered = np.empty((len(scores[0]), len(self)))
-        ordered[:, np.concatenate(order)] = np.concatenate(scores, axis=1)
-        return ordered
+        def score(counted: _Counted) -> _Scored:
+            return _Scored(counted.places, of_tables(counted.tables, counted.places))
+
+        results = run(count, tasks, self.n_jobs, work)
+        batches = _rebatched([result for result in results if isinstance(result, _Counted)])
+        scored = [result for result in results if isinstance(result, _Scored)]
+        cells = sum(batch.tables[0].size for batch in batches)
+        scored += run(score, batches, self.n_jobs, _STEPS_TO_SCORE_A_CELL * cells)
+        scores = np.empty((len(scored[0].scores), len(self.variables)))
+        for places, some_scores in scored:
+            scores[:, as_index(places)] = some_scores
+        return scores
+
+    def _tasks(self, target: CodeGroup, weights: Array | None) -> tuple[list[_Task], float]:
+        """With about how many steps they take in all."""
+        tasks = []
+        work = 0.0
+        for places, group in self._groups:
+            cells = group.size * target.size
+            members = np.arange(len(places))
+            steps = self._steps_a_column(group, target, weights) + cells
+            work += steps * len(places)
+            is_dense = cells <= min(max(_CELLS_A_ROW * target.rows, BATCHED_CELLS), _MOST_CELLS)
+            step = min(_CELLS_A_TASK // cells, _ROWS_A_TASK // steps) if is_dense else 1
+            for span in spans(len(places), max(step, 1)):
+                tasks.append(_Task(group if is_dense else None, members[span], places[span]))
+        return tasks, work
+
+    def _steps_a_column(
+        self, group: CodeGroup | SparseGroup, target: CodeGroup, weights: Array | None
+    ) -> int:
+        if isinstance(group, SparseGroup):
+            return int(group.block.codes.shape[1])
+        return target.rows // (_BITSET_SPEEDUP if self._packs(group, target, weights) else 1)
+
+    def _packs(self, group: CodeGroup, target: CodeGroup, weights: Array | None) -> bool:
+        is_small = 0 < (group.size - 1) * (target.size - 1) <= _BITSET_CELLS
+        pays = self._repeated and target.size <= 4 * len(group.columns)  # The target is packed too.
+        return self._compiled and pays and is_small and weights is None and group.suits_bitsets
+
+    def _suits_words(self, group: CodeGroup, target: CodeGroup) -> bool:
+        """Short columns have so few words that NumPy's loop over them beats one over the rows."""
+        return group.rows <= _SHORT_ROWS and group.size * target.size <= _WORD_CELLS
+
+    def _count(
+        self,
+        group: CodeGroup | SparseGroup,
+        members: Array,
+        target: CodeGroup,
+        weights: Array | None,
+    ) -> Array:
+        """counts[level, target level, member]."""
+        if isinstance(group, SparseGroup):
+            return group.against(members, target, weights)
+        if self._packs(group, target, weights):
+            return count_pairs(group, target, members, 0 * members, None, True, by_bits=True)
+        if weights is None and self._repeated and self._suits_words(group, target):
+            return count_by_words(group, members, target)
+        if group.rows >= _LONG_ROWS and group.size**2 <= 256 and len(members) > 1:
+            return self._two_at_a_time(group, members, target, weights)
+        batches = (members[span] for span in spans(len(members), _STACKED_CODES // group.rows or 1))
+        tables = [self._count_all(group.select(batch), target, weights) for batch in batches]
+        return np.concatenate(tables, axis=2)
+
+    def _count_all(self, group: CodeGroup, target: CodeGroup, weights: Array | None) -> Array:
+        members = np.arange(len(group.columns))
+        return count_pairs(group, target, members, 0 * members, weights, self._compiled)
+
+    def _two_at_a_time(
+        self, group: CodeGroup, members: Array, target: CodeGroup, weights: Array | None
+    ) -> Array:
+        """Two columns' codes fit one byte, and joining them costs far less than a second count."""
+        size = group.size
+        tables = []
+        for span in spans(len(members), 2):
+            both = group.columns[members[span][0]] * np.uint8(size)
+            both += group.columns[members[span][-1]]
+            joint = self._count_all(CodeGroup([both], size**2), target, weights)
+            tables += [joint.reshape(size, size, -1).sum(axis=axis) for axis in (1, 0)]
+        return np.stack(tables[: len(members)], axis=2)
+
+
+def _rebatched(waiting: list[_Counted]) -> list[_Counted]:
+    """Tables of about one shape together, in even batches of at most about a task's cells."""
+    by_levels: dict[int, list[_Counted]] = {}
+    for counted in waiting:
+        by_levels.setdefault(_size_class(len(counted.tables[0])), []).append(counted)
+    batches = []
+    for alike in by_levels.values():
+        count = -(-sum(counted.tables[0].size for counted in alike) // _CELLS_A_TASK)
+        for span in spans(len(alike), -(-len(alike) // count)):
+            places, tables = zip(*alike[span], strict=True)
+            joined = list(map(_side_by_side, zip(*tables, strict=True)))
+            batches.append(_Counted(np.concatenate(places), joined))
+    return batches
+
+
+def _size_class(levels: int) -> int:
+    """Tables that agree in this differ in length by under four times, and may share a batch."""
+    return (levels - 1).bit_length() // 2
+
+
+def _side_by_side(tables: Sequence[Array]) -> Array:
+    """With levels that do not occur after those of the shorter ones."""
+    starts = starts_of(np.array([table.shape[2] for table in tables]))
+    shape = max(map(len, tables)), tables[0].shape[1], starts[-1]
+    joined = np.zeros(shape, np.result_type(*{table.dtype for table in tables}))
+    for table, start in zip(tables, starts.tolist(), strict=False):
+        joined[: len(table), :, start : start + table.shape[2]] = table
+    return joined

@@ -7,14 +7,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from infotheory.columns.column import Labels, code_type
-from infotheory.counting.pairs import Block, count_pairs
+from infotheory.counting.pairs import CodeGroup, count_pairs
 from infotheory.runtime import interrupts
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.threads import is_large, run, spans
 
+# It leaves room in an int64 to add a code.
 _LARGEST_KEY = 1 << 62
+# A table of this many cells costs less than any one call to NumPy.
 _ALWAYS_DENSE = 1024
-_ROWS_A_TASK = 1 << 20
+# About a millisecond of counting.
+_ROWS_A_TASK = 1 << 19
+# NumPy takes about this many steps to count a row, since it first widens the codes.
+_STEPS_A_ROW = 4
+# In a batch, a table of this many cells costs about as much as the calls that score one by itself.
+BATCHED_CELLS = 1 << 14
 
 
 def fits_densely(cells: int, rows: int) -> bool:
@@ -40,6 +47,11 @@ def renumber(keys: Array) -> tuple[Array, int]:
     return codes, len(distinct)
 
 
+def number_combinations(parts: Sequence[tuple[Array, int]]) -> tuple[Array, int]:
+    """The rows' combinations of several (codes, bound), as `renumber` gives them."""
+    return renumber(combine(parts)[0])
+
+
 def examples_of(codes: Array, size: int) -> Array:
     """A row that has each code."""
     examples = np.zeros(size, dtype=np.intp)
@@ -60,7 +72,8 @@ def tabulate(
 
     The caller counts about this many `tables`, which may together be worth compiled kernels.
     """
-    cells, rows = 1, len(columns[0])
+    cells = 1
+    rows = len(columns[0])
     for column in columns:
         cells *= column.size
         if cells > _LARGEST_KEY:  # More is all the same, and a long integer is slow to grow.
@@ -92,7 +105,7 @@ def _count_densely(
     columns: Sequence[Labels], cells: int, weights: Array | None, n_jobs: int | None, tables: int
 ) -> Array:
     rows = len(columns[0])
-    if not is_large(rows * tables):
+    if not is_large(_STEPS_A_ROW * rows * tables):
         keys, _ = combine([(column.codes, column.size) for column in columns])
         return np.bincount(keys, weights, cells)
     only = np.zeros(1, dtype=np.intp)
@@ -100,10 +113,12 @@ def _count_densely(
     def count(span: slice) -> Array:
         *others, last = [(column.codes[span], column.size) for column in columns]
         keys, size = combine(others) if others else (np.zeros(len(last[0]), np.uint8), 1)
-        x, y = Block([keys], size), Block([last[0]], last[1])
+        x, y = CodeGroup([keys], size), CodeGroup([last[0]], last[1])
         return count_pairs(x, y, only, only, None if weights is None else weights[span], True)
 
-    total, *others = run(count, spans(rows, max(_ROWS_A_TASK, 8 * cells)), n_jobs, rows)
+    total, *others = run(
+        count, spans(rows, max(_ROWS_A_TASK, 8 * cells)), n_jobs, _STEPS_A_ROW * rows
+    )
     for table in others:
         total += table
     return total.ravel()

@@ -58,17 +58,6 @@ def count_bits(
 
 
 @kernel
-def count_margins(bits: Array, rows: int, margins: Array) -> None:
-    """How often each level of each column occurs, from the bitsets."""
-    columns, levels, _ = bits.shape
-    for column in range(columns):
-        margins[column, levels] = rows
-        for level in range(levels):
-            margins[column, level] = _count_common(bits[column, level], bits[column, level])
-            margins[column, levels] -= margins[column, level]
-
-
-@kernel
 def _count_common(left: Array, right: Array) -> np.int64:
     total = np.uint64(0)
     for word in range(len(left)):

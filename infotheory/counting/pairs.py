@@ -9,22 +9,28 @@ import numpy as np
 
 from infotheory.columns.column import code_type
 from infotheory.runtime.arrays import Array
+from infotheory.runtime.runs import as_index
 from infotheory.runtime.threads import spans
 
 # A bitset costs a pass over n/64 words a cell, and a direct count one pass over n rows a table.
 _BITSET_LEVELS = 11
 _BITSET_ROWS = 256
-_BLOCK_LEVELS = 512
+# This many codes stay in the cache while each level is picked out of them.
 _PACKED_AT_ONCE = 1 << 19
 
 
-class Block:
+class CodeGroup:
     """Columns with about the same number of levels, so that their tables have one shape."""
 
-    def __init__(self, columns: Sequence[Array], size: int) -> None:
+    def __init__(self, columns: Sequence[Array] | Array, size: int) -> None:
         self.columns = columns
         self.size = size
         self.rows = len(columns[0])
+
+    def select(self, members: Array) -> CodeGroup:
+        if isinstance(self.columns, np.ndarray):
+            return CodeGroup(self.columns[as_index(members)], self.size)
+        return CodeGroup([self.columns[member] for member in members.tolist()], self.size)
 
     @property
     def suits_bitsets(self) -> bool:
@@ -38,56 +44,53 @@ class Block:
     @cached_property
     def bitsets(self) -> tuple[Array, Array]:
         """bits[column, level, word] of every level but the last, and counts[column, level]."""
-        from infotheory.counting.kernels import count_margins
-
-        bits = np.zeros((len(self.columns), self.size - 1, -(-self.rows // 64)), dtype=np.uint64)
+        words = -(-self.rows // 64)
+        bits = np.zeros((len(self.columns), self.size - 1, words), dtype=np.uint64)
         packed = bits.view(np.uint8)[:, :, : -(-self.rows // 8)]
         for span in spans(len(self.columns), max(_PACKED_AT_ONCE // self.rows, 1)):
             codes = self._stack(span)
             for level in range(self.size - 1):
                 packed[span, level] = np.packbits(codes == level, axis=1, bitorder="little")
-        margins = np.empty((len(self.columns), self.size), dtype=np.int64)
-        count_margins(bits, self.rows, margins)
-        return bits, margins
+        counts = np.bitwise_count(bits).sum(axis=2, dtype=np.int64)
+        return bits, np.column_stack([counts, self.rows - counts.sum(axis=1)])
+
+    @cached_property
+    def words(self) -> Array:
+        """bits[word, level, column] of every level, which is the layout that NumPy counts fast."""
+        count = -(-self.rows // 64)
+        padded = np.full((len(self.columns), 64 * count), self.size, code_type(self.size + 1))
+        padded[:, : self.rows] = self.codes
+        bits = [np.packbits(padded == level).view(np.uint64) for level in range(self.size)]
+        return np.ascontiguousarray(np.reshape(bits, (self.size, -1, count)).transpose(2, 0, 1))
 
     def _stack(self, span: slice) -> Array:
         columns = self.columns[span]
-        stacked = columns[0][None] if len(columns) == 1 else np.stack(columns)
+        stacked = columns[0][None] if len(columns) == 1 else np.asarray(columns)
         # One layout, and always read-only, so that a kernel compiles once for each width.
         codes = np.ascontiguousarray(stacked, dtype=code_type(self.size)).view()
         codes.flags.writeable = False
         return codes
 
 
-def group_sizes(sizes: Array) -> list[Array]:
-    """The positions of the columns that have about the same number of levels."""
-    order = np.argsort(sizes, kind="stable")
-    groups, start = [], 0
-    while start < len(order):
-        end = int(np.searchsorted(sizes[order], 1.3 * sizes[order[start]], side="right"))
-        groups.append(order[start:end])
-        start = end
-    return groups
-
-
-def blocks_of(columns: Sequence[Array], sizes: Array) -> list[tuple[Array, Block]]:
-    """Blocks small enough to pair with each other, each with the positions of its members."""
-    return [
-        (group[span], Block([columns[p] for p in group[span]], int(sizes[group[span]].max())))
-        for group in group_sizes(sizes)
-        for span in spans(len(group), max(_BLOCK_LEVELS // int(sizes[group[-1]]), 1))
-    ]
-
-
-def uses_bitsets(x: Block, y: Block, weights: Array | None) -> bool:
+def uses_bitsets(x: CodeGroup, y: CodeGroup, weights: Array | None) -> bool:
     """Packing pays only if the bits serve several pairs."""
     several = len(x.columns) * len(y.columns) > 2
     return weights is None and several and x.suits_bitsets and y.suits_bitsets
 
 
+def count_by_words(x: CodeGroup, members: Array, y: CodeGroup) -> Array:
+    """counts[x level, y level, member] against the one column of y, with no compiled code."""
+    x_words = x.words[:, :, None, as_index(members)]
+    common = (np.bitwise_count(left & right) for left, right in zip(x_words, y.words, strict=True))
+    counts: Array = next(common).astype(np.int64)
+    for more in common:
+        counts += more
+    return counts
+
+
 def count_pairs(
-    x: Block,
-    y: Block,
+    x: CodeGroup,
+    y: CodeGroup,
     first: Array,
     second: Array,
     weights: Array | None,

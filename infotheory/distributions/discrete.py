@@ -10,15 +10,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory.columns.encoding import to_labels
-from infotheory.columns.sample import Sample
-from infotheory.columns.tables import read_cells
+from infotheory.aliases import (
+    ColumnLike,
+    Tabulated,
+    Variable,
+)
+from infotheory.columns.cells import read_cells
 from infotheory.columns.weights import is_whole
-from infotheory.distributions.partitioned import count_table
-from infotheory.distributions.table import Table, match_names
+from infotheory.distributions.table import Table
+from infotheory.distributions.tabulation import count_table, gathered
 from infotheory.errors import InputError, listing
-from infotheory.partitions.coding import Coding
-from infotheory.partitions.sample import Partitioned, has_dask
+from infotheory.glossary import documented
+from infotheory.reading.plan import Plan, Reading
+from infotheory.reading.raw_tables import gather_columns
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.display import as_html
 
@@ -32,7 +36,7 @@ class Discrete:
     table: Table
     _row_axes: int | None = None
 
-    def _read(self, table: Any, names: Sequence[Hashable] | None, what: str) -> None:
+    def _read(self, table: Tabulated, names: Sequence[Hashable] | None, what: str) -> None:
         axes, values, self._row_axes = read_cells(table, names, what)
         self.table = Table.from_cells(axes, values, counted=False)
 
@@ -42,8 +46,15 @@ class Discrete:
         return self.table.names
 
     def to_pandas(self) -> pd.Series | pd.DataFrame:
-        """The table: a DataFrame if it was built from a grid, and otherwise a Series by label."""
-        axes, split = tuple(range(len(self.names))), self._row_axes
+        """The table.
+
+        Returns
+        -------
+        Series or DataFrame
+            A DataFrame if it was built from a grid, and otherwise a Series by label.
+        """
+        axes = tuple(range(len(self.names)))
+        split = self._row_axes
         if split is None:
             return self.table.series(axes)
         row, index = self.table.labelled(axes[:split])
@@ -62,12 +73,8 @@ class Discrete:
         """The ten largest cells."""
         largest = self.table.take(np.argsort(-self.table.counts, kind="stable")[:10])
         labels = [axis.index()[axis.codes] for axis in largest.axes]
-        columns = [
-            *labels,
-            largest.counts.astype(np.int64)
-            if self.table.counted and _fit_integers(largest.counts)
-            else largest.counts,
-        ]
+        are_integers = self.table.counted and _fit_integers(largest.counts)
+        columns = [*labels, largest.counts.astype(np.int64) if are_integers else largest.counts]
         names = [*self.names, "count" if isinstance(self, Counts) else "probability"]
         return as_html(
             self, pd.DataFrame(dict(enumerate(columns))).set_axis(list(map(str, names)), axis=1)
@@ -77,10 +84,17 @@ class Discrete:
 class Counts(Discrete):
     """How often each combination of labels occurred.
 
-    Build it from a dict, `value_counts()`, a `crosstab`, a Series with a MultiIndex or an N-D
-    array. Variables take `names`, else the table's axis names, else 0, 1, .... It keeps every
-    label, but stores only the cells that occur. `a + b` merges by label.
+    It keeps every label, but stores only the cells that occur. `a + b` merges by label.
 
+    Parameters
+    ----------
+    table : dict, Series, crosstab or array
+        Such as the result of `value_counts()`, a Series with a MultiIndex, or an N-D array.
+    names : list, optional
+        Of the variables. The default is the table's axis names, or else 0, 1, ....
+
+    Examples
+    --------
     >>> both = Counts({"a": 3, "b": 1}) + Counts({"b": 1, "c": 2})
     >>> both.to_pandas().to_dict()
     {'a': 3, 'b': 2, 'c': 2}
@@ -90,7 +104,7 @@ class Counts(Discrete):
     # Merging every chunk into the total would copy that total again and again.
     _terms: tuple[Table, ...] = ()
 
-    def __init__(self, table: Any, names: Sequence[Hashable] | None = None) -> None:
+    def __init__(self, table: Tabulated, names: Sequence[Hashable] | None = None) -> None:
         self._read(table, names, "counts")
         self.table.counted = is_whole(self.table.counts)
 
@@ -118,26 +132,36 @@ class Counts(Discrete):
         return state
 
     @classmethod
-    def from_data(cls, df: Any, columns: Any = None, weights: Any = None) -> Counts:
-        """Count the rows of a DataFrame, or any other observations.
+    @documented
+    def from_data(
+        cls, df: Variable, columns: Variable | None = None, weights: ColumnLike | None = None
+    ) -> Counts:
+        """Count the rows of a table.
 
         Every distinct value is a label, missing included, so the counts of chunks add up to the
-        counts of the whole. `columns` defaults to all but the one that `weights` names.
+        counts of the whole.
 
+        Parameters
+        ----------
+        df : DataFrame, or any other observations
+            The rows.
+        columns : column names, optional
+            The default is all but the one that `weights` names.
+        {shared}
+
+        Returns
+        -------
+        Counts
+
+        Examples
+        --------
         >>> Counts.from_data(pd.DataFrame({"x": ["a", "a", "b"], "y": [1, 1, 2]}))
         <Counts of x (2) × y (2), n = 3>
         """
-        if has_dask(df):
-            parts = Partitioned.of_table(df, columns, weights)
-            return cls.of_table(count_table(parts, [Coding()] * len(parts.fields)).tidy())
-        sample = Sample.of_table(df, columns, weights)
-        table = Table.from_rows([to_labels(column) for column in sample.columns], sample.weights)
-        return cls.of_table(table.tidy())
-
-    @classmethod
-    def of_table(cls, table: Table) -> Counts:
+        rows = gather_columns(df, columns, weights)
+        as_labels = Plan.of([Reading(position) for position in range(rows.width)])
         counts = cls.__new__(cls)
-        counts.table = table
+        counts.table = gathered(count_table(rows, as_labels)).tidy()
         return counts
 
     @property
@@ -146,7 +170,6 @@ class Counts(Discrete):
         return self.table.n
 
     def to_pandas(self) -> pd.Series | pd.DataFrame:
-        """The table: a DataFrame if it was built from a grid, and otherwise a Series by label."""
         table = super().to_pandas()
         if isinstance(table, pd.Series):
             table.name = "count"
@@ -177,13 +200,22 @@ class Counts(Discrete):
 class Pmf(Discrete):
     """The probability of each combination of labels, in any form that `Counts` takes.
 
-    It must sum to 1. It has no sample size, so estimators that need one refuse it.
+    It has no sample size, so estimators that need one refuse it.
 
+    Parameters
+    ----------
+    table : dict, Series, crosstab or array
+        It must sum to 1.
+    names : list, optional
+        Of the variables. The default is the table's axis names, or else 0, 1, ....
+
+    Examples
+    --------
     >>> Pmf({"heads": 0.5, "tails": 0.5}, names=["coin"])
     <Pmf of coin (2)>
     """
 
-    def __init__(self, table: Any, names: Sequence[Hashable] | None = None) -> None:
+    def __init__(self, table: Tabulated, names: Sequence[Hashable] | None = None) -> None:
         self._read(table, names, "probabilities")
         total = float(self.table.counts.sum())
         if abs(total - 1) > _SUM_TOLERANCE:
@@ -195,8 +227,8 @@ class Pmf(Discrete):
 
 def _with_names(table: Table, names: list[Hashable]) -> Table:
     """With its axes matched to these names, so that terms can be merged in any grouping."""
-    places = zip(names, match_names(names, table.names), strict=True)
-    return replace(table, axes=[replace(table.axes[place], name=name) for name, place in places])
+    pairs = zip(table.axes_for(names), names, strict=True)
+    return replace(table, axes=[replace(axis, name=name) for axis, name in pairs])
 
 
 def _size(table: Table) -> int:

@@ -11,17 +11,23 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from infotheory.aliases import (
+    ColumnLike,
+    Variable,
+)
 from infotheory.columns.column import Column, Numbers
 from infotheory.columns.containers import check_unique
 from infotheory.columns.dtypes import as_floats, to_floats
 from infotheory.columns.encoding import concatenate
-from infotheory.columns.reading import complete_rows
 from infotheory.columns.sample import Axes, Sample
 from infotheory.columns.weights import size_from, size_sums
 from infotheory.errors import InputError, listing
 from infotheory.estimators import gaussian
-from infotheory.partitions.sample import Partitioned, has_dask
+from infotheory.glossary import documented
+from infotheory.partitions.sample import Observations
+from infotheory.reading.raw_tables import gather_columns
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.display import as_html
 
@@ -53,15 +59,27 @@ def _refuses_two_bare_numbers(initialise: Initialiser) -> Initialiser:
 class Gaussian:
     """A normal distribution of one or several variables. The covariance may be singular.
 
-    Variables take `names`, else the labels of a DataFrame `cov`, else 0, 1, .... Two plain
-    numbers must be named, as in `Gaussian(cov=4, mean=1)`.
+    Two plain numbers must be named, as in `Gaussian(cov=4, mean=1)`.
 
+    Parameters
+    ----------
+    cov : number, matrix or DataFrame
+        The covariance.
+    mean : number or vector, optional
+        The default is 0.
+    names : list, optional
+        Of the variables. The default is the labels of a DataFrame `cov`, or else 0, 1, ....
+
+    Examples
+    --------
     >>> Gaussian([[1, 0.5], [0.5, 1]], names=["height", "weight"])
     <Gaussian of 'height', 'weight'>
     """
 
     @_refuses_two_bare_numbers
-    def __init__(self, cov: Any, mean: Any = None, names: Sequence[Hashable] | None = None) -> None:
+    def __init__(
+        self, cov: ArrayLike, mean: ArrayLike | None = None, names: Sequence[Hashable] | None = None
+    ) -> None:
         labels = None
         if isinstance(cov, pd.DataFrame):
             labels = list(cov.columns)
@@ -80,23 +98,41 @@ class Gaussian:
         self.cov.flags.writeable = self.mean.flags.writeable = False
 
     @classmethod
-    def from_data(cls, df: Any, columns: Any = None, weights: Any = None) -> Gaussian:
+    @documented
+    def from_data(
+        cls, df: Variable, columns: Variable | None = None, weights: ColumnLike | None = None
+    ) -> Gaussian:
         """The mean and the unbiased covariance of the rows that have every value.
 
+        Parameters
+        ----------
+        df : DataFrame, or any other observations
+            The rows.
+        columns : column names, optional
+            The default is all but the one that `weights` names.
+        {shared}
+
+        Returns
+        -------
+        Gaussian
+
+        Examples
+        --------
         >>> Gaussian.from_data(pd.DataFrame({"x": [1.0, 2.0, 3.0]})).cov
         array([[1.]])
         """
-        if has_dask(df):
-            parts = Partitioned.of_table(df, columns, weights)
-            found = Moments.of_partitions(parts.complete(range(len(parts.fields))))
-        else:
-            sample = Sample.of_table(df, columns, weights)
-            found = Moments.of(sample.take(complete_rows(sample.columns)))
-        whole = found.covariance()
+        rows = gather_columns(df, columns, weights)
+        whole = Moments.of_parts(rows.complete(range(rows.width))).covariance()
         return cls(whole.cov, whole.mean, whole.names)
 
     def to_pandas(self) -> pd.DataFrame:
-        """The covariance, labelled."""
+        """The covariance.
+
+        Returns
+        -------
+        DataFrame
+            With a row and a column for each variable.
+        """
         return pd.DataFrame(self.cov.copy(), self.names, self.names)
 
     def __repr__(self) -> str:
@@ -183,7 +219,7 @@ class Moments:
         return cls(first, size_sums(len(columns[0]), sample.weights), mean, scatter, exponents)
 
     @classmethod
-    def of_partitions(cls, sample: Partitioned) -> Moments:
+    def of_parts(cls, sample: Observations) -> Moments:
         return sample.for_last_pass().reduce(cls.of, cls.plus)
 
     def plus(self, other: Moments) -> Moments:

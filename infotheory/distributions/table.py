@@ -10,13 +10,13 @@ import pandas as pd
 
 from infotheory.columns.column import Labels
 from infotheory.columns.encoding import concatenate_labels
-from infotheory.columns.reading import complete_rows
-from infotheory.columns.sample import Axes
+from infotheory.columns.sample import Axes, no_rows_left
 from infotheory.columns.weights import Weights, kish_size
 from infotheory.counting.joint import joint_codes, tabulate
 from infotheory.errors import InputError
 from infotheory.estimators import plugin
 from infotheory.estimators.two_way import TwoWay
+from infotheory.reading.gaps import can_share_gaps
 from infotheory.runtime import interrupts
 from infotheory.runtime.arrays import Array
 
@@ -71,6 +71,10 @@ class Table:
         return [axis.name for axis in self.axes]
 
     @property
+    def has_cells(self) -> bool:
+        return len(self.counts) > 0
+
+    @property
     def n(self) -> float | None:
         return self.require_n("") if self.counted else None
 
@@ -112,12 +116,25 @@ class Table:
 
     def two_way(self, x: Axes, y: Axes, given: Axes) -> TwoWay:
         """The table of X against Y for each value of Z."""
-        axes, scale = x + y + given, self.require_n("A test") / float(self.counts.sum())
+        axes = x + y + given
+        scale = self.require_n("A test") / float(self.counts.sum())
         if len(set(axes)) < len(self.axes):
             ends = np.cumsum([0, len(x), len(y), len(given)])
             return self.select(axes).two_way(*(tuple(range(*ends[k : k + 2])) for k in range(3)))
-        row, column, stratum = (self.codes(own) for own in (x + given, y + given, given))
+        row, column, stratum = (self.codes(part) for part in (x + given, y + given, given))
         return TwoWay(row, column, stratum, self.counts, scale, self.squares)
+
+    def can_share_gaps(self, axis: int) -> bool:
+        if not (labels := self.axes[axis]).has_gaps:
+            return False
+        occurs = np.bincount(labels.codes, minlength=labels.size) > 0
+        return bool(can_share_gaps(occurs[-1], occurs[:-1].sum()))
+
+    def with_gap_flags(self, axes: Axes) -> Table:
+        """With an axis more for each of these, which says whether it is missing."""
+        is_gap = (self.axes[axis].codes == len(self.axes[axis].levels) for axis in axes)
+        flags = [Labels(None, flag.view(np.uint8), range(2)) for flag in is_gap]
+        return Table([*self.axes, *flags], self.counts, self.counted, self.squares)
 
     def totals(self, axes: Axes) -> Array:
         """For each cell, the count of its combination of some axes."""
@@ -147,9 +164,17 @@ class Table:
         squares = None if self.squares is None else self.squares[cells]
         return Table(axes, self.counts[cells], self.counted, squares)
 
-    def complete(self, axes: Axes) -> Table:
+    def having(self, axes: Sequence[int]) -> Table:
         """Without the cells in which one of these axes is missing."""
-        kept = self.take(complete_rows([self.axes[axis] for axis in axes]))
+        masks = [gaps for axis in axes if (gaps := self.axes[axis].gaps) is not None]
+        is_gap = np.logical_or.reduce(masks)
+        return self.take(~is_gap) if is_gap.any() else self
+
+    def complete(self, axes: Axes) -> Table:
+        """The same without their code for a gap. Some cell must be left."""
+        kept = self.having(axes)
+        if not kept.has_cells:
+            raise no_rows_left([self.axes[axis].name for axis in axes])
         labels = list(kept.axes)
         for axis in axes:
             labels[axis] = replace(labels[axis], has_gaps=False)
@@ -197,11 +222,11 @@ class Table:
 
     def stacked(self, other: Table) -> list[Labels]:
         """The cells of this table and then of another, on axes that have the labels of both."""
-        order = match_names(self.names, other.names)
-        return [
-            concatenate_labels(ours, other.axes[theirs])
-            for ours, theirs in zip(self.axes, order, strict=True)
-        ]
+        return list(map(concatenate_labels, self.axes, other.axes_for(self.names)))
+
+    def axes_for(self, names: Sequence[Hashable]) -> list[Labels]:
+        """Its axes, matched to some variables by name or else by position."""
+        return [self.axes[place] for place in match_names(names, self.names)]
 
 
 def _first_places(names: Sequence[Hashable]) -> dict[Hashable, int]:

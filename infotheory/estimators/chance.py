@@ -8,35 +8,41 @@ and n - 1. Equal margins have equal terms, so each is computed once.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from infotheory.counting.joint import combine, examples_of, renumber
+from infotheory.counting.joint import combine, examples_of, fits_densely, renumber
 from infotheory.estimators.hypergeometric import deviance_moments, jensen_gap
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.runs import ranges
 from infotheory.runtime.threads import run, spans
 
+# A task's terms stay in the cache. Each is a sum over a window, of about this many steps.
 _CELLS_A_TASK = 1 << 16
 _STEPS_A_CELL = 100
+# Under survey weights, a level with a Kish size below this is too small for its weights to average.
 _FEW_ROWS = 10
-# Below this, counts can be their own codes, with no hashing and no overflow.
-_EXACT_WHOLE = 2.0**53
 _TINY = np.finfo(np.float64).tiny
 
 
 class Margins(NamedTuple):
     """The counts of the levels of many tables, and the table that each level belongs to.
 
-    `squares` is each level's Σw², if the rows have survey weights.
+    `squares` is each level's Σw², if the rows have survey weights. With `mass`, an entry stands for
+    all the levels of its count, and that is their total.
     """
 
     counts: Array
     table: Array
     squares: Array | None = None
+    mass: Array | None = None
+
+    @property
+    def totals(self) -> Array:
+        return self.counts if self.mass is None else self.mass
 
     @classmethod
     def of_batch(cls, counts: Array, squares: Array | None = None) -> Margins:
@@ -62,9 +68,9 @@ class _Levels(NamedTuple):
     @classmethod
     def of(cls, margins: Margins, n: Array) -> _Levels:
         occurs = margins.counts > 0
-        counts, table = margins.counts[occurs], margins.table[occurs]
-        shares = counts / np.bincount(table, counts)[table]
-        kind, distinct = pd.factorize(_level_sizes(margins, n / _totals(margins, n), n)[occurs])
+        mass, table = margins.totals[occurs], margins.table[occurs]
+        shares = mass / np.bincount(table, mass)[table]
+        kind, distinct = pd.factorize(level_sizes(margins, n / _totals(margins, n), n)[occurs])
         codes, keys = pd.factorize(table.astype(np.int64) * len(distinct) + kind, sort=True)
         return cls(
             keys // len(distinct), distinct[keys % len(distinct)], np.bincount(codes, shares)
@@ -72,11 +78,11 @@ class _Levels(NamedTuple):
 
 
 def _totals(margins: Margins, n: Array) -> Array:
-    totals: Array = np.maximum(np.bincount(margins.table, margins.counts, len(n)), _TINY * n)
+    totals: Array = np.maximum(np.bincount(margins.table, margins.totals, len(n)), _TINY * n)
     return totals
 
 
-def _level_sizes(margins: Margins, scale: Array, n: Array) -> Array:
+def level_sizes(margins: Margins, scale: Array, n: Array) -> Array:
     """How many of its table's n rows each level stands for."""
     sizes = margins.counts * scale[margins.table]
     if margins.squares is not None:
@@ -86,30 +92,35 @@ def _level_sizes(margins: Margins, scale: Array, n: Array) -> Array:
     return _whole(np.minimum(sizes, n[margins.table]))  # Past 2^53, sums differ by their order.
 
 
-def _pair_up(tables: Array, y: _Levels, count: int) -> tuple[Array, Array]:
-    """Each entry of `tables` with each of y's levels in that table."""
-    y_counts = np.bincount(y.table, minlength=count)
-    partners = y_counts[tables]
-    left = np.repeat(np.arange(len(partners)), partners)
-    return left, ranges((np.cumsum(y_counts) - y_counts)[tables], partners)
+class _CellKinds:
+    """The cells of some tables: each `size` of a level of x with each of y's, in that `table`."""
 
+    def __init__(self, size: Array, table: Array, y: _Levels, n: Array) -> None:
+        y_counts = np.bincount(y.table, minlength=len(n))
+        partners = y_counts[table]
+        self._x_levels = len(table)
+        self.x_level = np.repeat(np.arange(len(table)), partners)
+        self.y_level = ranges((np.cumsum(y_counts) - y_counts)[table], partners)
+        self.table = table[self.x_level]
+        self.y_share = y.share[self.y_level]
+        self.urns = size[self.x_level], y.size[self.y_level], n[self.table]
 
-def chance_by_level(x: Margins, y: Margins, sizes: Array) -> Array:
-    """Σ_j q_j φ(a, b_j, n) for each level of x, so that E[I] is its mean over a column's rows.
+    def mean_over_y(self, by_cell: Array) -> Array:
+        """For each level of x."""
+        return np.bincount(self.x_level, self.y_share * by_cell, self._x_levels)
 
-    Here x has the levels of many columns, all of which are shuffled against the same y.
-    """
-    n = _whole(sizes)
-    levels, a = _Levels.of(y, n), _level_sizes(x, n / _totals(y, n), n)
-    is_small = a.max() * len(n) < _EXACT_WHOLE
-    size_codes = a.astype(np.int64) if is_small else renumber(a)[0]
-    kind, kinds = renumber(size_codes * len(n) + x.table)
-    examples = examples_of(kind, kinds)
-    distinct, table = a[examples], x.table[examples]
-    left, right = _pair_up(table, levels, len(n))
-    terms = _cell_term(distinct[left], levels.size[right], n[table[left]])
-    by_level: Array = np.bincount(left, levels.share[right] * terms, kinds)[kind]
-    return by_level
+    def parts_of_variance(self, slopes: Array, remainders: Array) -> tuple[Array, Array]:
+        """From `deviance_moments`: each level's variance of remainders, and each cell's slope.
+
+        Each cell's deviance is a line in its count plus a remainder. The margins fix all of the
+        lines' sum but the interaction in their slopes, and the remainders are nearly uncorrelated.
+        So G's variance is the mean of the first, plus the variance of the slopes among x's levels.
+        """
+        a, b, n = self.urns
+        free = np.maximum((n - a) * (n - b), 1) / n**2
+        centred = slopes - self.mean_over_y(slopes)[self.x_level]
+        scaled = centred * n / np.sqrt(np.maximum(n - 1, 1))
+        return self.mean_over_y(n * n * remainders / (a * b * free)), scaled
 
 
 class Shuffled:
@@ -117,62 +128,108 @@ class Shuffled:
 
     def __init__(self, x: Margins, y: Margins, sizes: Array) -> None:
         self._n = n = _whole(sizes)
-        self._x, self._y = _Levels.of(x, n), _Levels.of(y, n)
-        # A cell pairs a count of x with a count of y in the same table.
-        self._left, self._right = _pair_up(self._x.table, self._y, len(n))
-        self._table = self._x.table[self._left]
-        self._shares = self._x.share[self._left] * self._y.share[self._right]
-        cells = ((self._x.size, self._left), (self._y.size, self._right), (n, self._table))
-        coded = [(renumber(values), index) for values, index in cells]
+        self._x = _Levels.of(x, n)
+        y_levels = _Levels.of(y, n)
+        self._cells = cells = _CellKinds(self._x.size, self._x.table, y_levels, n)
+        parts = (self._x.size, cells.x_level), (y_levels.size, cells.y_level), (n, cells.table)
+        coded = [(renumber(values), index) for values, index in parts]
         keys, _ = combine([(codes[index], size) for (codes, size), index in coded])
         self._kind, kinds = renumber(keys)
         examples = examples_of(self._kind, kinds)
-        self._distinct = [values[index[examples]] for values, index in cells]
+        self._distinct_urns = [values[examples] for values in cells.urns]
 
-    def mean(self) -> Array:
+    def expected_information(self) -> Array:
         """E[I], exactly."""
-        return self._total(self._by_cell(_cell_term))
+        terms = _cell_term(*self._distinct_urns)[self._kind]
+        return self._mean_over_x(self._cells.mean_over_y(terms))
 
     def variance_of_g(self) -> Array:
-        """The variance of G = 2nI. It is exact for large cells and close for sparse ones.
+        """The variance of G = 2nI. It is exact for large cells and close for sparse ones."""
+        cells = self._cells
+        moments = deviance_moments(*self._distinct_urns)[:, self._kind]
+        of_remainders, slopes = cells.parts_of_variance(*moments)
+        slopes -= np.bincount(cells.y_level, self._x.share[cells.x_level] * slopes)[cells.y_level]
+        return self._mean_over_x(of_remainders + cells.mean_over_y(slopes**2))
 
-        Each cell's deviance is a line in its count plus a remainder. The margins fix all of the
-        lines' sum but the interaction in their slopes, and the remainders are nearly uncorrelated.
-        """
-        slopes, remainders = self._by_cell(deviance_moments)
-        n, a, b = self._n[self._table], self._x.size[self._left], self._y.size[self._right]
-        free = np.maximum((n - a) * (n - b), 1) / n**2
-        for index, others in (
-            (self._left, self._y.share[self._right]),
-            (self._right, self._x.share[self._left]),
-        ):
-            slopes = slopes - np.bincount(index, others * slopes)[index]
-        return self._total(n * n * (remainders / (a * b * free) + slopes**2 / np.maximum(n - 1, 1)))
-
-    def _by_cell(self, function: Callable[[Array, Array, Array], Array]) -> Array:
-        return function(*self._distinct)[..., self._kind]
-
-    def _total(self, terms: Array) -> Array:
-        return np.bincount(self._table, self._shares * terms, len(self._n))
+    def _mean_over_x(self, by_level: Array) -> Array:
+        return np.bincount(self._x.table, self._x.share * by_level, len(self._n))
 
 
-def expected_information_matrix(margins: Margins, size: float, n_jobs: int | None = None) -> Array:
-    """E[I] of every two columns, from the margins of columns that share their n rows."""
+class ShuffledColumns:
+    """The same for many columns that are shuffled against one y, within the same strata.
+
+    `x` is counts[level, stratum, column] and `y` is counts[stratum, level]. Each is followed by its
+    squares, under survey weights. `scale` turns a count into its part of n.
+    """
+
+    def __init__(self, x: Sequence[Array], y: Sequence[Array], scale: float) -> None:
+        totals = y[0].sum(axis=1)
+        n = _whole(totals * scale)
+        strata = np.arange(len(n))[:, None]
+        y_strata = np.repeat(strata, y[0].shape[1])
+        y_levels = _Levels.of(Margins(y[0].ravel(), y_strata, *(part.ravel() for part in y[1:])), n)
+        sizes = x[0]
+        if sizes.dtype.kind == "f":  # Otherwise they count rows, and need no scaling.
+            scales = n / np.maximum(totals, _TINY * n)
+            sizes = level_sizes(Margins(x[0], strata, *x[1:]), scales, n)
+        self._kind, size, stratum = _distinct_pairs(sizes, strata)
+        self._cells = _CellKinds(_whole(size), stratum, y_levels, n)
+        self._shares = x[0] / totals.sum()
+        self._y_shares = y_levels.share
+
+    def expected_information(self) -> Array:
+        """E[I(X;Y|stratum)] of each column."""
+        return self._mean_over_x(self._cells.mean_over_y(_cell_term(*self._cells.urns)))
+
+    def variance_of_g(self) -> Array:
+        """Of each column, if there is one stratum."""
+        of_remainders, slopes = self._cells.parts_of_variance(*deviance_moments(*self._cells.urns))
+        variance = self._mean_over_x(of_remainders + self._cells.mean_over_y(slopes**2))
+        by_y_level = slopes.reshape(len(of_remainders), -1).T
+        for share, slopes_at_level in zip(self._y_shares, by_y_level, strict=True):
+            variance -= share * self._mean_over_x(slopes_at_level) ** 2
+        return variance
+
+    def _mean_over_x(self, by_kind: Array) -> Array:
+        mean: Array = np.einsum("ijk,ijk->k", self._shares, by_kind.take(self._kind))
+        return mean
+
+
+def _distinct_pairs(sizes: Array, strata: Array) -> tuple[Array, Array, Array]:
+    """A code for each of sizes[level, stratum, column], and each code's size and stratum."""
+    count = len(strata)
+    if fits_densely((int(sizes.max()) + 1) * count, sizes.size):  # Then a size is its own code.
+        keys = sizes.astype(np.intp, copy=False) * count + strata
+        occurs = np.bincount(keys.ravel()) > 0
+        distinct, stratum = np.divmod(np.flatnonzero(occurs), count)
+        return (np.cumsum(occurs) - 1).take(keys), distinct, stratum
+    size_codes, distinct = pd.factorize(sizes.ravel())
+    codes, keys = pd.factorize((size_codes.reshape(sizes.shape) * count + strata).ravel())
+    return codes.reshape(sizes.shape), distinct[keys // count], keys % count
+
+
+def expected_information_matrix(
+    x: Margins, y: Margins | None, size: float, n_jobs: int | None = None
+) -> Array:
+    """E[I] of each column of x with each of y, or else of x, for columns that share their rows."""
     n = _whole(np.array([size]))
-    counts, shares = _by_count(margins, n)
+    x_counts, x_shares = _by_count(x, n)
+    y_counts, y_shares = (x_counts, x_shares) if y is None else _by_count(y, n)
 
     def against_all(span: slice) -> Array:
-        own = np.arange(len(counts))[span]
-        terms = np.zeros((len(counts), len(own)))
-        y, x = np.nonzero(np.arange(len(counts))[:, None] >= own)  # The other half mirrors these.
-        cells = _cell_term(counts[own[x]], counts[y], np.broadcast_to(n, x.shape))
-        terms[y, x] = cells / (1 + (y == own[x]))
-        return _weigh(terms, shares).T
+        chosen = np.arange(len(x_counts))[span]
+        terms = np.zeros((len(y_counts), len(chosen)))
+        # Within one set of columns, half of the terms mirror the others.
+        is_wanted = (np.arange(len(y_counts))[:, None] >= chosen) | (y is not None)
+        of_y, of_x = np.nonzero(is_wanted)
+        cells = _cell_term(x_counts[chosen[of_x]], y_counts[of_y], np.broadcast_to(n, of_x.shape))
+        terms[of_y, of_x] = cells if y is not None else cells / (1 + (of_y == chosen[of_x]))
+        return _weigh(terms, y_shares).T
 
-    tasks = spans(len(counts), max(_CELLS_A_TASK // len(counts), 1))
-    work = len(counts) ** 2 * _STEPS_A_CELL
-    half = _weigh(np.concatenate(run(against_all, tasks, n_jobs, work)), shares)
-    return half + half.T
+    tasks = spans(len(x_counts), max(_CELLS_A_TASK // len(y_counts), 1))
+    work = len(x_counts) * len(y_counts) * _STEPS_A_CELL
+    matrix = _weigh(np.concatenate(run(against_all, tasks, n_jobs, work)), x_shares)
+    return matrix + matrix.T if y is None else matrix
 
 
 class _Shares(NamedTuple):

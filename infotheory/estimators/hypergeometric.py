@@ -23,8 +23,9 @@ _BINOMIALS = np.array(
 )
 # A sum runs over this many deviations to each side of the mean, and a margin for a skewed tail.
 _REACH_IN_DEVIATIONS = 7
-# Its length is rounded up to a multiple of this, so that many cells share a batch.
-_TERMS_STEP = 8
+# Its length is rounded up to one of these, so that many cells share a batch. The last is enough
+# for any mean that has no series.
+_WINDOW_LENGTHS = np.array([8, 16, 24, 32, 48, 64, 96, 128, 168])
 _CACHED_TERMS = 1 << 16
 # From this many cells on, a loop over the terms replaces `cumprod`.
 _WIDE_BATCH = 200
@@ -123,7 +124,7 @@ def _windows(marked: Array, drawn: Array, total: Array) -> Iterator[tuple[Array,
     reach = _REACH_IN_DEVIATIONS * np.sqrt(variance) + margin
     low = np.maximum(np.maximum(-_neither(marked, drawn, total), 0), np.floor(mean - reach))
     high = np.minimum(np.minimum(marked, drawn), np.ceil(mean + reach))
-    lengths = ((high - low).astype(np.intp) // _TERMS_STEP + 1) * _TERMS_STEP
+    lengths = _WINDOW_LENGTHS[np.searchsorted(_WINDOW_LENGTHS, high - low, side="right")]
     for terms, cells in _batches(lengths):
         yield cells, *_chances(marked[cells], drawn[cells], total[cells], low[cells], terms)
 
@@ -167,7 +168,8 @@ def _series(marked: Array, drawn: Array, total: Array, order: int) -> Array:
     correction: Array = np.zeros_like(mean)
     for k in range(1, order):
         mixed[k - 1] = constant * before - linear * moment
-        before, moment = moment, np.einsum("j,ji->i", _BINOMIALS[k, :k], mixed[:k]) / (total - k)
+        before = moment
+        moment = np.einsum("j,ji->i", _BINOMIALS[k, :k], mixed[:k]) / (total - k)
         mixed[k - 1] += moment
         power = power * inverse
         correction += moment * power / (k + 1)

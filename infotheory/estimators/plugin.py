@@ -18,22 +18,44 @@ LARGE_N = 1 << 24
 # Counts that match their expected values to 13 digits differ from them only by rounding.
 _NO_INFORMATION = 1e-26
 _TINY = np.finfo(np.float64).tiny
+# The relative error of an entropy, or of a sum of two.
 _ROUNDING = 8 * float(np.finfo(np.float64).eps)
+# Relative to it, an information this close to its expectation is the same but for rounding.
+_SAME_AS_CHANCE = 1e-11
+# The same for a bound, which then leaves no room above chance.
+_NO_ROOM = 1e-9
 
 
 def entropy(counts: Array) -> Any:
     """H = -Σ p ln p, over the first axis. It is 0 where there are no counts."""
-    shares = counts / (counts.sum(axis=0) + _TINY)
+    return 0.0 - _p_log_p(counts / (counts.sum(axis=0) + _TINY)).sum(axis=0)
+
+
+def entropy_with_total(counts: Array, total: float) -> Array:
+    """The same for a batch in which all have this total. Small counts look their terms up."""
+    if counts.dtype.kind == "f" or total > counts.size:
+        terms = _p_log_p(counts / total)
+    else:
+        terms = _p_log_p(np.arange(total + 1) / total).take(counts)
+    entropies: Array = 0.0 - terms.sum(axis=0)
+    return entropies
+
+
+def _p_log_p(shares: Array) -> Array:
     terms = shares + _TINY
     np.log(terms, out=terms)
     terms *= shares
-    return 0.0 - terms.sum(axis=0)
+    return terms
 
 
-def entropies(tables: Array) -> tuple[Array, Array, Array]:
-    """H(X), H(Y) and H(X,Y) of each of `tables[x, y, pair]`."""
+def entropies(tables: Array, total: float | None = None) -> tuple[Array, Array, Array]:
+    """H(X), H(Y) and H(X,Y) of each of `tables[x, y, pair]`. They may all have one `total`."""
     joint = tables.reshape(tables.shape[0] * tables.shape[1], tables.shape[2])
-    return entropy(tables.sum(axis=1)), entropy(tables.sum(axis=0)), entropy(joint)
+    h_x, h_y, h_xy = (
+        entropy(counts) if total is None else entropy_with_total(counts, total)
+        for counts in (tables.sum(axis=1), tables.sum(axis=0), joint)
+    )
+    return h_x, h_y, h_xy
 
 
 def difference(larger: Any, smaller: Any) -> Any:
@@ -50,7 +72,7 @@ def information(h_x: Any, h_y: Any, h_xy: Any, h_given: Any = 0.0) -> Any:
 def adjusted(mutual: Any, chance: Any) -> Any:
     """I - E[I]. Where every shuffle gives the same I, as for an identifier, it is exactly 0."""
     excess = mutual - chance
-    return excess * (abs(excess) > 1e-11 * chance) + 0.0
+    return excess * (abs(excess) > _SAME_AS_CHANCE * chance) + 0.0
 
 
 def normalized(kind: str, mutual: Any, h_x: Any, h_y: Any, chance: Any = 0.0) -> Any:
@@ -65,7 +87,7 @@ def normalized(kind: str, mutual: Any, h_x: Any, h_y: Any, chance: Any = 0.0) ->
     }
     bound = bounds[kind](h_x, h_y)
     room = bound - chance
-    has_room = room > 1e-9 * bound
+    has_room = room > _NO_ROOM * bound
     share = adjusted(mutual, chance) / np.where(has_room, room, np.inf)
     return np.minimum(share, 1) + 0.0
 
@@ -88,7 +110,9 @@ def comparable(scores: Array) -> Array:
 
 def best_first(scores: Array) -> Array:
     """Positions by falling score, with ties in their order."""
-    return np.argsort(-comparable(scores), kind="stable")
+    # Two vectorised sorts take half the time of a stable one.
+    _, ranks = np.unique(-comparable(scores), return_inverse=True)
+    return np.sort(ranks * len(scores) + np.arange(len(scores))) % max(len(scores), 1)
 
 
 def pearson_terms(observed: Array, expected: Array) -> Array:
@@ -126,6 +150,15 @@ def information_of_tables(tables: Array) -> Array:
 def chi_square(tables: Array) -> Array:
     """Pearson's χ² of each of `tables[x, y, pair]`."""
     statistic: Array = pearson_terms(tables, _expected(tables)).sum(axis=(0, 1))
+    return statistic
+
+
+def chi_square_with_margins(tables: Array, rows: Array, columns: Array) -> Array:
+    """The same as n (Σ O² / (row · column) - 1), if all have the same `columns`[y]."""
+    if (n := columns.sum()) > LARGE_N:
+        return chi_square(tables)
+    by_row = np.einsum("ijk,ijk,j->ik", tables, tables, 1 / np.where(columns > 0, columns, np.inf))
+    statistic: Array = n * difference((by_row / (rows + _TINY)).sum(axis=0), 1)
     return statistic
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from infotheory.counting.joint import combine, examples_of, renumber
+from infotheory.counting.joint import examples_of, number_combinations, renumber
 from infotheory.estimators.hypergeometric import fisher_pvalues
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.threads import spans
@@ -16,14 +16,25 @@ EXACT_BELOW = 10
 _LEAST_PVALUE = 1e-300
 # Relative to G's mean, a variance this small is rounding: every shuffle gives the same G.
 _NO_VARIANCE = 1e-9
+# Up to this far past its mean, a χ² with this many degrees of freedom has a p-value above 0.001.
+_BULK_EXCESS = 3
+_LEAST_BULK_DOF = 0.1
+# Each takes a few hundred floats, which together stay in the cache.
 _TABLES_AT_ONCE = 1024
 
 
 def chi_square_pvalues(statistic: Array, dof: Array) -> Array:
     """P(χ² ≥ statistic), or 1 with no degree of freedom."""
-    from scipy.special import chdtrc
+    from scipy.special import chdtr, chdtrc
 
-    return np.where(dof > 0, chdtrc(np.where(dof > 0, dof, 1), np.maximum(statistic, 0)), 1.0)
+    statistic, dof = np.broadcast_arrays(np.maximum(statistic, 0), dof)
+    pvalues = np.ones(statistic.shape)
+    is_tail = (statistic > dof + _BULK_EXCESS) | (dof < _LEAST_BULK_DOF)
+    # Where 1 - P(χ² < statistic) loses no digits, SciPy finds it up to five times as fast.
+    bulk, tail = (dof > 0) & ~is_tail, (dof > 0) & is_tail
+    pvalues[bulk] = 1 - chdtr(dof[bulk], statistic[bulk])
+    pvalues[tail] = chdtrc(dof[tail], statistic[tail])
+    return pvalues
 
 
 def surprise(statistic: Array, dof: Array) -> Array:
@@ -76,7 +87,7 @@ def exact_pvalues(tables: Array) -> Array:
     rarest = tables[rows.argmin(axis=0), columns.argmin(axis=0), np.arange(tables.shape[2])]
     urns = rarest, rows.min(axis=0), columns.min(axis=0), rows.sum(axis=0)
     # Many tables are the same, and each distinct one is tested once.
-    codes, distinct = renumber(combine([renumber(values) for values in urns])[0])
+    codes, distinct = number_combinations([renumber(values) for values in urns])
     examples = examples_of(codes, distinct)
     pvalues: Array = np.empty(distinct)
     for span in spans(distinct, _TABLES_AT_ONCE):

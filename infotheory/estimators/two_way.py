@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from infotheory.counting.joint import examples_of
 from infotheory.estimators import plugin, significance
 from infotheory.estimators.chance import Margins, Shuffled
 from infotheory.runtime.arrays import Array
+from infotheory.runtime.runs import starts_of
 
 _TINY = np.finfo(np.float64).tiny
 
@@ -34,9 +36,29 @@ class TwoWay:
     def of_batch(cls, tables: Array, scale: float = 1.0, squares: Array | None = None) -> TwoWay:
         """From `tables[x, y, table]`, none of which is empty."""
         x, y, table = tables.nonzero()
-        own = None if squares is None else squares[x, y, table]
+        cell_squares = None if squares is None else squares[x, y, table]
         row, column = table * tables.shape[0] + x, table * tables.shape[1] + y
-        return cls(row, column, table, tables[x, y, table], scale, own)
+        return cls(row, column, table, tables[x, y, table], scale, cell_squares)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence[TwoWay]) -> TwoWay:
+        """The tables of several, which have one scale."""
+
+        def renumbered(codes: Sequence[Array]) -> Array:
+            starts = starts_of(np.array([int(some.max()) + 1 for some in codes]))
+            return np.concatenate(
+                [some + start for some, start in zip(codes, starts, strict=False)]
+            )
+
+        squares = [part.squares for part in parts if part.squares is not None]
+        return cls(
+            renumbered([part.row for part in parts]),
+            renumbered([part.column for part in parts]),
+            renumbered([part.table for part in parts]),
+            np.concatenate([part.counts for part in parts]),
+            parts[0].scale,
+            np.concatenate(squares) if squares else None,
+        )
 
     @cached_property
     def sizes(self) -> Array:
@@ -87,23 +109,29 @@ class TwoWay:
     @cached_property
     def mean_g(self) -> Array:
         """What G is on average when the tables are shuffled."""
-        mean: Array = 2 * self.sizes * self._shuffled.mean()
+        mean: Array = 2 * self.sizes * self._shuffled.expected_information()
         return mean
 
     def pvalues(self) -> tuple[Array, Array]:
         """A calibrated p-value for each table, and whether it is the exact one."""
-        squares = np.flatnonzero((self.shape[0] == 2) & (self.shape[1] == 2))
-        tables = self._two_by_two(squares)
-        is_thin = significance.is_for_exact_test(tables)
+        thin, exact = self.exact_pvalues()
         is_exact = np.zeros(len(self.sizes), dtype=bool)
-        is_exact[squares[is_thin]] = True
+        is_exact[thin] = True
         pvalues = np.ones(len(self.sizes))
         if not is_exact.all():
             variance = self._shuffled.variance_of_g()
             pvalues = significance.matched_pvalues(self.g, self.mean_g, variance, self.dof)
-        if is_thin.any():
-            pvalues[is_exact] = significance.exact_pvalues(tables[:, :, is_thin])
+        pvalues[thin] = exact
         return pvalues, is_exact
+
+    def exact_pvalues(self) -> tuple[Array, Array]:
+        """The 2×2 tables that are too thin for any approximation, and their p-values."""
+        two_by_two = np.flatnonzero(self.dof == 1)
+        tables = self._two_by_two(two_by_two)
+        is_thin = significance.is_for_exact_test(tables)
+        if not is_thin.any():
+            return two_by_two[:0], np.zeros(0)
+        return two_by_two[is_thin], significance.exact_pvalues(tables[:, :, is_thin])
 
     def pooled_pvalue(self) -> tuple[float, bool]:
         """The same for the sum of the tables' G."""
@@ -131,7 +159,9 @@ class TwoWay:
     @cached_property
     def _expected_where_empty(self) -> Array:
         """For each table, Σ E over its empty cells, which is their part of G/2 and of χ²."""
-        rows, columns, tables = self.rows, self.columns, len(self._totals)
+        rows = self.rows
+        columns = self.columns
+        tables = len(self._totals)
         lacking = np.zeros(len(rows.counts))  # The total of the columns that each row lacks.
         for part in plugin.coarse_and_fine(columns.counts, self._totals[columns.table]):
             of_all = np.bincount(columns.table, part, tables)[rows.table]
@@ -166,7 +196,14 @@ class TwoWay:
         for margins, level in ((self.rows, self.row), (self.columns, self.column)):
             if margins.squares is not None:
                 # A few heavy rows are still only a few rows.
-                own = level[cells]
-                counts *= np.minimum(margins.counts[own] / margins.squares[own] / self.scale, 1)
+                rows_a_weight = margins.counts[level[cells]] / margins.squares[level[cells]]
+                counts *= np.minimum(rows_a_weight / self.scale, 1)
         tables[x, y, table] = counts
         return tables
+
+
+def is_single(counts: Array, squares: Array | None = None) -> Array:
+    """Whether each count is of one row. Under survey weights, its Kish size is then 1."""
+    if squares is None:
+        return np.asarray(counts == 1)
+    return np.asarray(counts**2 <= squares * (1 + 1e-12))

@@ -2,202 +2,300 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from infotheory.aliases import (
+    AlphabetSize,
+    BinsLike,
+    ColumnLike,
+    Data,
+    DiscreteLike,
+    Missing,
+    Variable,
+)
 from infotheory.arguments import (
     ANY_DATA,
     COUNTING,
     Distribution,
-    Reading,
     Request,
     Source,
     as_table,
     spread_out,
     unit,
+    with_given,
 )
 from infotheory.columns.column import Labels
 from infotheory.columns.containers import is_several
 from infotheory.columns.sample import Axes, Sample, all_axes
-from infotheory.distributions.partitioned import count_tables
+from infotheory.distributions.laws import Law, as_distribution
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
-from infotheory.partitions.coding import read_codings, tally_for
-from infotheory.partitions.sample import Partitioned
+from infotheory.glossary import documented
+from infotheory.measures.by_column import entropy_by_column, entropy_of_wide_table, is_wide
+from infotheory.partitions.sample import Observations, Partitioned
+from infotheory.reading.options import Options
 
 
+@documented
 def entropy(
-    x: Any,
+    x: Variable,
     *,
-    data: Any = None,
+    data: Data | None = None,
     base: float | None = None,
     estimator: str = "auto",
-    **reading: Unpack[Reading],
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
+    alphabet_size: AlphabetSize | None = None,
 ) -> float | pd.Series:
-    """H(X) = -Σ p(x) log p(x).
+    """H(X) = -Σ p(x) log p(x) (Shannon, 1948).
 
-    `x` holds observations, or is a `Counts`, `Pmf` or `Gaussian`. Several columns give a Series
-    with the entropy of each; `joint_entropy` takes them together.
+    Parameters
+    ----------
+    x : observations, column names or a distribution
+        Several columns get an entropy each, and `joint_entropy` takes them together. A continuous
+        distribution gets its differential entropy.
+    estimator : {"auto", "plugin", "miller_madow", "chao_shen", "shrinkage", "nsb"}
+        The default is "plugin", which is biased low. The others are for small samples.
+    {shared}
 
-    The default estimator is "plugin", which is biased low. For a small sample there are
-    "miller_madow", "chao_shen", "shrinkage" and "nsb".
+    Returns
+    -------
+    float or Series
+        A Series by column for several columns. A continuous one gets NaN there unless it has
+        `bins`, and `attrs["treated_as"]` says how each was read.
 
+    Examples
+    --------
     >>> entropy(["a", "a", "b", "c"], base=2)
     1.5
     """
-    request, nats = Request.of(reading, estimator, COUNTING, "labels"), unit(base)
+    options = Options(weights, missing, bins, discrete, n_jobs, alphabet_size=alphabet_size)
+    request = Request.of(options, estimator, COUNTING, "labels")
+    nats = unit(base)
+    if data is None and is_wide(x):
+        return entropy_of_wide_table(x, request, nats)
+    x = as_distribution(x)
     found, (axes,) = request.locate({"x": x}, data)
     if isinstance(x, Distribution) or not (len(axes) > 1 or is_several(x, data is not None)):
         return request.source(found).entropy(axes) / nats
-    if isinstance(found, Sample):
-        return _entropy_of_each(found, request) / nats
-    if isinstance(found, Partitioned):
-        values = [table.entropy((0,)) for table in _table_of_each(found, request)]
-    elif isinstance(found, Table):
-        values = [request.source(found.select((axis,))).entropy((0,)) for axis in axes]
-    else:
-        values = [found.entropy((axis,)) for axis in axes]
-    return pd.Series(values, found.names, name="entropy") / nats
+    return entropy_by_column(found, request, nats)
 
 
-def _entropy_of_each(sample: Sample, request: Request) -> pd.Series:
-    rules, values = request.rules, []
-    for column in rules.read(sample.columns, sample.weights):
-        own = Sample([column], sample.weights).without_dropped(rules)
-        values.append(request.estimate_from(own).entropy((0,)))
-    return pd.Series(values, [column.name for column in sample.columns], name="entropy")
-
-
-def _table_of_each(sample: Partitioned, request: Request) -> list[Table]:
-    rules = request.rules
-    codings = read_codings(tally_for(sample, rules), rules)
-    tables = count_tables(sample, codings, [(axis,) for axis in range(len(codings))])
-    return [
-        request.corrected(table.complete((0,) * coding.drops_gaps(rules)).tidy())
-        for table, coding in zip(tables, codings, strict=True)
-    ]
-
-
+@documented
 def joint_entropy(
-    *xs: Any,
-    data: Any = None,
+    *xs: Variable,
+    data: Data | None = None,
     base: float | None = None,
     estimator: str = "auto",
-    **reading: Unpack[Reading],
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
+    alphabet_size: AlphabetSize | None = None,
 ) -> float:
     """H(X1, ..., Xk): the entropy of the variables' combinations.
 
+    Parameters
+    ----------
+    *xs : observations, column names or a distribution
+        The variables.
+    estimator : str
+        As in `entropy`.
+    {shared}
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> joint_entropy([0, 0, 1, 1], [0, 1, 0, 1], base=2)
     2.0
     """
-    request = Request.of(reading, estimator, COUNTING, "labels")
+    options = Options(weights, missing, bins, discrete, n_jobs, alphabet_size=alphabet_size)
+    request = Request.of(options, estimator, COUNTING, "labels")
     source, groups = request.resolve(numbered(xs), data)
     return source.entropy(all_axes(groups)) / unit(base)
 
 
+@documented
 def conditional_entropy(
-    y: Any,
-    given: Any = None,
+    y: Variable,
+    given: Variable | None = None,
     *,
-    data: Any = None,
+    data: Data | None = None,
     base: float | None = None,
     estimator: str = "auto",
-    **reading: Unpack[Reading],
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
+    neighbors: int = 3,
+    alphabet_size: AlphabetSize | None = None,
 ) -> float:
     """H(Y|X) = H(X,Y) - H(X): what is left to know about `y` once `given` is known.
 
-    For a continuous `y` it is the conditional differential entropy. A distribution of two variables
-    may stand for both: its first is `y`.
+    Parameters
+    ----------
+    y : observations, column names or a distribution
+        A distribution of two variables may stand for both, and its first is then `y`.
+    given : observations or column names
+        What is known.
+    estimator : str
+        Any of `entropy`'s, "knn" or "gaussian". The default is "plugin" for labels, and "knn" once
+        a column is continuous.
+    {shared}
 
+    Returns
+    -------
+    float
+        For a continuous `y`, the conditional differential entropy.
+
+    Examples
+    --------
     >>> conditional_entropy([0, 1, 2, 3], given=["a", "a", "b", "b"], base=2)
     1.0
     """
+    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
     variables, data = spread_out(("y", "given"), (y, given), data)
-    if isinstance(given, list) and not given:
-        del variables["given"]
-    source, groups = Request.of(reading, estimator, ANY_DATA).resolve(variables, data)
+    variables = with_given({"y": variables["y"]}, variables["given"])
+    source, groups = Request.of(options, estimator, ANY_DATA).resolve(variables, data)
     return source.entropy(*groups) / unit(base)
 
 
+@documented
 def differential_entropy(
-    x: Any,
+    x: Variable,
     *,
-    data: Any = None,
+    data: Data | None = None,
     base: float | None = None,
     estimator: str = "auto",
-    **reading: Unpack[Reading],
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    n_jobs: int | None = None,
+    neighbors: int = 3,
 ) -> float:
     """h(X) = -∫ f log f, of one or several continuous columns together.
 
-    It depends on the units: scaling by a adds log|a|. Times are taken in seconds. It is -inf if
-    there is no density, as for a point mass or for columns that determine each other.
+    It depends on the units: scaling by a adds log|a|. Times are taken in seconds.
 
-    "knn" is the estimator of Kozachenko and Leonenko (1987) for each column, less the information
-    that the columns share. "gaussian" is an upper bound, reached by a normal distribution.
+    Parameters
+    ----------
+    x : observations, column names or a distribution
+        Numbers or times.
+    estimator : {"auto", "knn", "gaussian"}
+        The default, "knn", is the estimator of Kozachenko and Leonenko (1987) for each column, less
+        the information that the columns share. "gaussian" is an upper bound, reached by a normal
+        distribution.
+    {shared}
 
+    Returns
+    -------
+    float
+        It is -inf if there is no density, as for a point mass or columns that determine each other.
+
+    Examples
+    --------
     >>> sample = np.random.default_rng(0).uniform(0, 4, size=10_000)
     >>> round(differential_entropy(sample, base=2), 1)
     2.0
     """
-    source, (axes,) = continuous_source({"x": x}, data, reading, estimator, "differential_entropy")
+    request = continuous_request(
+        Options(weights, missing, n_jobs=n_jobs, neighbors=neighbors), estimator
+    )
+    source, (axes,) = continuous_source({"x": x}, data, request, "differential_entropy")
     return source.entropy(axes) / unit(base)
 
 
-def continuous_request(reading: Reading, estimator: str, measure: str) -> Request:
+def continuous_request(options: Options, estimator: str) -> Request:
     """For a measure that reads every number as a quantity."""
-    if reading.get("bins") is not None or reading.get("discrete"):
-        raise InputError(f"{measure} is for continuous columns, so bins and discrete do not apply.")
-    request = Request.of(reading, estimator, ("auto", "knn", "gaussian"))
-    request.rules.all_numbers = True
-    return request
+    request = Request.of(options, estimator, ("auto", "knn", "gaussian"))
+    return request.with_purpose(all_numbers=True)
 
 
 def continuous_source(
-    variables: dict[str, Any], data: Any, reading: Reading, estimator: str, measure: str
+    variables: dict[str, Any], data: Any, request: Request, measure: str
 ) -> tuple[Source, list[Axes]]:
-    request = continuous_request(reading, estimator, measure)
     found, groups = request.locate(variables, data)
-    columns = found.columns if isinstance(found, Sample) else getattr(found, "axes", [])
-    labels = [column.name for column in columns if isinstance(column, Labels)]
-    if isinstance(found, Partitioned):
-        labels = [field.name for field in found.fields if field.holds_labels]
-    if labels:
+    check_continuous(found, measure)
+    return request.source(found), groups
+
+
+def check_continuous(found: Observations | Source, measure: str) -> None:
+    if labels := _names_of_labels(found):
         raise InputError(
             f"{measure} is for continuous columns, but {listing(labels)} holds labels. Use entropy "
             "or mutual_information, or convert it to numbers."
         )
-    return request.source(found), groups
 
 
+def _names_of_labels(found: Observations | Source) -> list[Any]:
+    if isinstance(found, Sample):
+        return [column.name for column in found.columns if isinstance(column, Labels)]
+    if isinstance(found, Partitioned):
+        return [field.name for field in found.fields if field.holds_labels]
+    is_discrete = isinstance(found, Table) or (isinstance(found, Law) and found.is_discrete)
+    return list(found.names) if is_discrete else []
+
+
+@documented
 def self_information(
-    x: Any, *, data: Any = None, base: float | None = None, **reading: Unpack[Reading]
+    x: Variable,
+    *,
+    data: Data | None = None,
+    base: float | None = None,
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
 ) -> pd.Series:
-    """-log p(x) of each label. It is inf for a label that a `Counts` or `Pmf` gives no weight.
+    """-log p(x): the surprise of each label.
 
+    Parameters
+    ----------
+    x : observations, column names or a distribution
+        One variable, which may have several columns.
+    {shared}
+
+    Returns
+    -------
+    Series
+        By label. It is inf for a label that a `Counts` or `Pmf` gives no weight.
+
+    Examples
+    --------
     >>> self_information(["a", "a", "b", "c"], base=2).to_dict()
     {'a': 1.0, 'b': 2.0, 'c': 2.0}
     """
-    counts = counts_by_label(x, data, reading, "self_information")
+    options = Options(weights, missing, bins, discrete, n_jobs)
+    counts = counts_by_label(x, data, options, "self_information")
     with np.errstate(divide="ignore"):
         return (np.log(counts.sum() / counts) / unit(base)).rename("self_information")
 
 
-def counts_by_label(x: Any, data: Any, reading: Reading, measure: str) -> pd.Series:
+def counts_by_label(x: Variable, data: Data | None, options: Options, measure: str) -> pd.Series:
     """The count or probability of each label of one variable."""
-    request = Request.of(reading, many_whole="labels")
+    request = Request.of(options, many_whole="labels")
     found, (axes,) = request.locate({"x": x}, data)
     return labelled_table(found, request, measure).series(axes)
 
 
-def labelled_table(found: Any, request: Request, measure: str) -> Table:
+def labelled_table(found: Observations | Source, request: Request, measure: str) -> Table:
     """A table to report by label: a distribution's own labels, or those observed, sorted."""
     table = as_table(request.source(found), measure)
-    return table.tidy() if isinstance(found, Sample) or request.rules.missing == "drop" else table
+    return table.tidy() if isinstance(found, Sample) or request.options.missing == "drop" else table
 
 
-def numbered(xs: tuple[Any, ...]) -> dict[str, Any]:
+def numbered(xs: tuple[Variable, ...]) -> dict[str, Variable]:
     if not xs:
         raise InputError("xs is empty. Pass at least one variable.")
     return {f"xs[{position}]": x for position, x in enumerate(xs)}

@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Hashable, Iterable
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from infotheory.arguments import Reading
-from infotheory.columns.containers import is_frame
+from infotheory.aliases import (
+    BinsLike,
+    ColumnLike,
+    Data,
+    DiscreteLike,
+    Missing,
+    Variable,
+)
+from infotheory.columns.containers import as_frame, is_frame
 from infotheory.columns.dtypes import to_column
 from infotheory.columns.encoding import to_labels
 from infotheory.errors import InputError
+from infotheory.glossary import documented
 from infotheory.measures.entropy import counts_by_label
+from infotheory.reading.options import Options
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.display import as_html
 
@@ -22,7 +31,12 @@ from infotheory.runtime.display import as_html
 class HuffmanCode:
     """A prefix code with the least mean length.
 
-    `codes` maps each label to its bits, shortest first, and `mean_length` is in bits a label.
+    Parameters
+    ----------
+    codes : dict
+        The bits of each label, shortest first.
+    mean_length : float
+        In bits a label.
     """
 
     def __init__(self, codes: dict[Hashable, str], mean_length: float) -> None:
@@ -30,8 +44,19 @@ class HuffmanCode:
         self.mean_length = mean_length
 
     def encode(self, labels: Iterable[Any]) -> str:
-        """The bits of a sequence of labels. Rows of a table, or tuples, are joint labels."""
-        rows: Any = labels
+        """The bits of a sequence of labels.
+
+        Parameters
+        ----------
+        labels : vector or table
+            Rows of a table, or tuples, are joint labels.
+
+        Returns
+        -------
+        str
+            Of the characters 0 and 1.
+        """
+        rows = as_frame(labels)
         if is_frame(rows):
             rows = rows.itertuples(index=False) if isinstance(rows, pd.DataFrame) else rows.rows()
         elif isinstance(rows, np.ndarray) and rows.ndim == 2:
@@ -45,12 +70,23 @@ class HuffmanCode:
         return "".join(bits[column.codes])
 
     def decode(self, bits: str) -> list[Hashable]:
-        """The labels that a string of bits encodes."""
+        """The labels that some bits encode.
+
+        Parameters
+        ----------
+        bits : str
+            Of the characters 0 and 1.
+
+        Returns
+        -------
+        list
+        """
         if not isinstance(bits, str) or not set(bits) <= {"0", "1"}:
             raise InputError("bits must be a string of the characters 0 and 1.")
         label_of = {code: label for label, code in self.codes.items()}
         lengths = sorted({len(code) for code in label_of})
-        labels, start = [], 0
+        labels = []
+        start = 0
         while start < len(bits):
             for length in lengths:
                 if (code := bits[start : start + length]) in label_of:
@@ -69,26 +105,51 @@ class HuffmanCode:
         return as_html(self, pd.DataFrame({"bits": list(self.codes.values())}, labels))
 
 
-def huffman_code(x: Any, *, data: Any = None, **reading: Unpack[Reading]) -> HuffmanCode:
+@documented
+def huffman_code(
+    x: Variable,
+    *,
+    data: Data | None = None,
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
+) -> HuffmanCode:
     """The optimal prefix code for the labels of `x` (Huffman, 1952), in canonical form.
 
     Its mean length L satisfies H ≤ L < H + 1 in bits, except that a lone label takes one bit.
-    A label of probability 0 gets no code.
 
+    Parameters
+    ----------
+    x : observations, column names or a distribution
+        A label of probability 0 gets no code.
+    {shared}
+
+    Returns
+    -------
+    HuffmanCode
+
+    Examples
+    --------
     >>> code = huffman_code(list("aaaabbcd"))
     >>> code.codes
     {'a': '0', 'b': '10', 'c': '110', 'd': '111'}
     >>> code.decode(code.encode("bad"))
     ['b', 'a', 'd']
     """
-    counts = counts_by_label(x, data, reading, "huffman_code")
+    counts = counts_by_label(
+        x, data, Options(weights, missing, bins, discrete, n_jobs), "huffman_code"
+    )
     counts = counts[counts > 0]
     lengths = _code_lengths(counts.to_numpy())
     order = np.argsort(lengths, kind="stable")
-    codes, value, previous = {}, -1, 0
+    codes = {}
+    value, previous_length = -1, 0
     for label, length in zip(counts.index[order], lengths[order].tolist(), strict=True):
-        value = (value + 1) << (length - previous)
-        codes[label], previous = format(value, f"0{length}b"), length
+        value = (value + 1) << (length - previous_length)
+        codes[label] = format(value, f"0{length}b")
+        previous_length = length
     return HuffmanCode(codes, float(np.average(lengths, weights=counts)))
 
 

@@ -3,114 +3,228 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Unpack
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from infotheory.aliases import (
+    AlphabetSize,
+    BinsLike,
+    ColumnLike,
+    Data,
+    DiscreteLike,
+    Missing,
+    Normalization,
+    Variable,
+)
 from infotheory.arguments import (
     ANY_DATA,
-    Reading,
     Request,
     Source,
-    as_table,
+    defined_for_labels,
     spread_out,
     unit,
     with_given,
 )
 from infotheory.columns.sample import Axes, all_axes
+from infotheory.distributions.shared_gaps import WithoutSharedGaps
+from infotheory.distributions.shuffled import ShuffledTable
+from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin
-from infotheory.measures.entropy import continuous_source, labelled_table, numbered
+from infotheory.glossary import documented
+from infotheory.measures.entropy import (
+    continuous_request,
+    continuous_source,
+    labelled_table,
+    numbered,
+)
+from infotheory.measures.misreadings import refuse_codes, refuse_shared_gaps
+from infotheory.partitions.sample import Observations
+from infotheory.reading.options import Options
 
 INFORMATION_ESTIMATORS = (*ANY_DATA, "adjusted")
 
+# The result then takes 1.6 GB.
 _MOST_PMI_CELLS = 200_000_000
 
 
+@documented
 def mutual_information(
-    x: Any,
-    y: Any = None,
-    given: Any = None,
-    normalize: str | None = None,
+    x: Variable,
+    y: Variable | None = None,
+    given: Variable | None = None,
+    normalize: Normalization | None = None,
     *,
-    data: Any = None,
+    data: Data | None = None,
     base: float | None = None,
     estimator: str = "auto",
-    **reading: Unpack[Reading],
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
+    neighbors: int = 3,
+    alphabet_size: AlphabetSize | None = None,
 ) -> float:
     """I(X;Y) = H(X) + H(Y) - H(X,Y), or I(X;Y|Z) with `given`.
 
-    A distribution of two variables may stand for both `x` and `y`. By default, labels are counted
-    ("plugin"), and once a column is continuous the estimator is "knn" (Kraskov, Stögbauer and
-    Grassberger, 2004), which gives inf where columns determine each other.
+    Many distinct whole numbers are a quantity. It raises if they look more like codes, and if most
+    of the answer would only be that `x` and `y` are missing in the same rows.
 
-    `estimator="adjusted"` subtracts the exact expectation under permutation (Vinh, Epps and
-    Bailey, 2010), so unrelated columns score about 0 however many labels they have.
+    Parameters
+    ----------
+    x, y : observations or column names
+        A distribution of two variables may stand for both.
+    given : observations or column names, optional
+        What is known already.
+    normalize : {"min", "max", "arithmetic", "geometric", "joint", "y"}, optional
+        Divides by the least, the greatest or a mean of H(X) and H(Y), by H(X,Y), or by H(Y). With
+        `given`, those are conditional too.
+    estimator : str
+        By default labels are counted ("plugin"), and once a column is continuous it is "knn"
+        (Kraskov, Stögbauer and Grassberger, 2004). "adjusted" subtracts the exact expectation under
+        permutation (Vinh, Epps and Bailey, 2010), so unrelated columns score about 0 however many
+        labels they have. It may also be "gaussian", or any of `entropy`'s.
+    {shared}
 
-    `normalize` divides by the "min", "max", "arithmetic" mean or "geometric" mean of H(X) and
-    H(Y), by the "joint" entropy, or by H(Y) for "y". With `given`, those are conditional too.
+    Returns
+    -------
+    float
+        It is inf where continuous columns determine each other.
 
+    Examples
+    --------
     >>> mutual_information([0, 0, 1, 1], ["a", "a", "b", "b"], base=2)
     1.0
     """
-    request = Request.of(reading, estimator, INFORMATION_ESTIMATORS)
+    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
     check_choice("normalize", normalize, plugin.NORMALIZATIONS)
     nats = unit(base)
-    variables, data = spread_out(("x", "y"), (x, y), data)
-    source, groups = request.resolve(with_given(variables, given), data)
-    value = estimate_information(source, estimator, normalize, *groups)
+    request, found, axes = locate_information(x, y, given, data, options, estimator)
+    source = request.source(found, partial(refuse_codes, *axes))
+    if isinstance(source, Table | ShuffledTable):
+        refuse_shared_gaps(source, *axes, missing)
+    value = estimate_information(source, estimator, normalize, *axes)
     return value if normalize else value / nats
 
 
+def locate_information(
+    x: Any, y: Any, given: Any, data: Any, options: Options, estimator: str
+) -> tuple[Request, Observations | Source, tuple[Axes, Axes, Axes]]:
+    """The request of `mutual_information`, what it is of, and the axes of X, Y and Z."""
+    request = Request.of(options, estimator, INFORMATION_ESTIMATORS, "either")
+    variables, data = spread_out(("x", "y"), (x, y), data)
+    found, (x_axes, y_axes, *conditions) = request.locate(with_given(variables, given), data)
+    if not conditions:
+        return request, found, (x_axes, y_axes, ())
+    return request.with_purpose(roles=conditions[0]), found, (x_axes, y_axes, conditions[0])
+
+
 def estimate_information(
-    source: Source, estimator: str, normalize: str | None, x: Axes, y: Axes, given: Axes = ()
+    source: Source | WithoutSharedGaps,
+    estimator: str,
+    normalize: str | None,
+    x: Axes,
+    y: Axes,
+    given: Axes = (),
 ) -> float:
     """I(X;Y|Z) in nats, or as a share."""
     if normalize is None and estimator != "adjusted":
         return source.information(x, y, given)
-    table = as_table(source, "normalize")
-    mutual = table.information(x, y, given)
-    chance = table.chance(x, y, given) if estimator == "adjusted" else 0.0
+    if not isinstance(source, Table | ShuffledTable | WithoutSharedGaps):
+        raise defined_for_labels("normalize")
+    mutual = source.information(x, y, given)
+    chance = source.chance(x, y, given) if estimator == "adjusted" else 0.0
     if normalize is None:
         return float(plugin.adjusted(mutual, chance))
-    h_x, h_y = table.entropy(x, given), table.entropy(y, given)
+    h_x, h_y = source.entropy(x, given), source.entropy(y, given)
     return float(plugin.normalized(normalize, mutual, h_x, h_y, chance))
 
 
+@documented
 def information_correlation(
-    x: Any, y: Any = None, *, data: Any = None, estimator: str = "auto", **reading: Unpack[Reading]
+    x: Variable,
+    y: Variable | None = None,
+    *,
+    data: Data | None = None,
+    estimator: str = "auto",
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    n_jobs: int | None = None,
+    neighbors: int = 3,
 ) -> float:
     """√(1 - exp(-2I)), for continuous variables (Linfoot, 1957).
 
     It equals |ρ| for a Gaussian, and also sees dependence that is not linear. Near independence it
     magnifies noise: 0.01 nats already gives 0.14.
 
+    Parameters
+    ----------
+    x, y : observations or column names
+        Numbers or times. A Gaussian of two variables may stand for both.
+    estimator : {"auto", "knn", "gaussian"}
+        The default is "knn".
+    {shared}
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
     >>> x = np.linspace(-1, 1, 1001)
     >>> round(information_correlation(x, x**2), 2)
     1.0
     """
+    request = continuous_request(
+        Options(weights, missing, n_jobs=n_jobs, neighbors=neighbors), estimator
+    )
     variables, data = spread_out(("x", "y"), (x, y), data)
-    measure = "information_correlation"
-    source, (x_axes, y_axes) = continuous_source(variables, data, reading, estimator, measure)
+    source, (x_axes, y_axes) = continuous_source(
+        variables, data, request, "information_correlation"
+    )
     return math.sqrt(-math.expm1(-2 * source.information(x_axes, y_axes))) + 0.0
 
 
+@documented
 def total_correlation(
-    *xs: Any,
-    data: Any = None,
+    *xs: Variable,
+    data: Data | None = None,
     base: float | None = None,
     estimator: str = "auto",
-    **reading: Unpack[Reading],
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
+    neighbors: int = 3,
+    alphabet_size: AlphabetSize | None = None,
 ) -> float:
     """Σ H(Xi) - H(X1, ..., Xk): how far the variables are from independent (Watanabe, 1960).
 
-    A single table or distribution stands for its columns.
+    Parameters
+    ----------
+    *xs : observations, column names or a distribution
+        The variables. A single table or distribution stands for its columns.
+    estimator : str
+        As in `conditional_entropy`.
+    {shared}
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> total_correlation([0, 1], [0, 1], [0, 1], base=2)
     2.0
     """
-    source, groups = Request.of(reading, estimator, ANY_DATA).resolve(numbered(xs), data)
+    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
+    source, groups = Request.of(options, estimator, ANY_DATA).resolve(numbered(xs), data)
     if len(groups) == 1:
         groups = [(axis,) for axis in groups[0]]
     return _shared_by_halves(source, groups) / unit(base)
@@ -125,22 +239,45 @@ def _shared_by_halves(source: Source, groups: list[Axes]) -> float:
     return between + _shared_by_halves(source, first) + _shared_by_halves(source, second)
 
 
+@documented
 def interaction_information(
-    x: Any,
-    y: Any = None,
-    z: Any = None,
+    x: Variable,
+    y: Variable | None = None,
+    z: Variable | None = None,
     *,
-    data: Any = None,
+    data: Data | None = None,
     base: float | None = None,
     estimator: str = "auto",
-    **reading: Unpack[Reading],
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
+    neighbors: int = 3,
+    alphabet_size: AlphabetSize | None = None,
 ) -> float:
-    """I(X;Y|Z) - I(X;Y): positive for synergy, as in XOR, and negative for redundancy.
+    """I(X;Y|Z) - I(X;Y) (McGill, 1954).
 
+    Parameters
+    ----------
+    x, y, z : observations or column names
+        A distribution of three variables may stand for them all.
+    estimator : str
+        As in `mutual_information`.
+    {shared}
+
+    Returns
+    -------
+    float
+        Positive for synergy, as in XOR, and negative for redundancy.
+
+    Examples
+    --------
     >>> round(interaction_information([0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 1, 0], base=2), 9)
     1.0
     """
-    request = Request.of(reading, estimator, INFORMATION_ESTIMATORS)
+    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
+    request = Request.of(options, estimator, INFORMATION_ESTIMATORS)
     source, groups = request.resolve(*spread_out(("x", "y", "z"), (x, y, z), data))
     with_z = estimate_information(source, estimator, None, *groups)
     without_z = estimate_information(source, estimator, None, *groups[:2])
@@ -149,20 +286,38 @@ def interaction_information(
     return (with_z - without_z) / unit(base)
 
 
+@documented
 def pointwise_mutual_information(
-    x: Any,
-    y: Any = None,
-    normalize: str | None = None,
+    x: Variable,
+    y: Variable | None = None,
+    normalize: Literal["joint"] | None = None,
     *,
-    data: Any = None,
+    data: Data | None = None,
     base: float | None = None,
-    **reading: Unpack[Reading],
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
 ) -> pd.DataFrame:
-    """log(p(x,y) / (p(x) p(y))), with a row for each label of `x` and a column for each of `y`.
+    """log(p(x,y) / (p(x) p(y))), for each pair of labels.
 
-    A pair that never occurs has -inf, and a label that never occurs has NaN.
-    `normalize="joint"` divides by -log p(x,y), which gives NPMI, from -1 to 1 (Bouma, 2009).
+    Parameters
+    ----------
+    x, y : observations or column names
+        A distribution of two variables may stand for both.
+    normalize : "joint", optional
+        Divides by -log p(x,y), which gives NPMI, from -1 to 1 (Bouma, 2009).
+    {shared}
 
+    Returns
+    -------
+    DataFrame
+        A row for each label of `x`, and a column for each of `y`. A pair that never occurs has
+        -inf, and a label that never occurs has NaN.
+
+    Examples
+    --------
     >>> pointwise_mutual_information(list("aabb"), list("uuuv"), base=2).round(3)
     y      u    v
     x
@@ -170,10 +325,12 @@ def pointwise_mutual_information(
     b -0.585  1.0
     """
     check_choice("normalize", normalize, (None, "joint"))
-    request, nats = Request.of(reading), unit(base)
+    request = Request.of(Options(weights, missing, bins, discrete, n_jobs))
+    nats = unit(base)
     found, (x_axes, y_axes) = request.locate(*spread_out(("x", "y"), (x, y), data))
     table = labelled_table(found, request, "pointwise_mutual_information")
-    (row, index), (column, columns) = table.labelled(x_axes), table.labelled(y_axes)
+    row, index = table.labelled(x_axes)
+    column, columns = table.labelled(y_axes)
     if len(index) * len(columns) > _MOST_PMI_CELLS:
         raise InputError(
             f"The result would be {len(index):,} × {len(columns):,}, past the limit of "
@@ -181,9 +338,10 @@ def pointwise_mutual_information(
         )
     x_counts = np.bincount(row, table.counts, len(index))
     y_counts = np.bincount(column, table.counts, len(columns))
-    cells = table.counts, x_counts[row], y_counts[column], table.counts.sum()
     grid = np.full((len(index), len(columns)), -1.0 if normalize else -np.inf)
     grid[x_counts == 0] = grid[:, y_counts == 0] = np.nan
-    pmi, npmi = plugin.pointwise_information(*cells)
+    pmi, npmi = plugin.pointwise_information(
+        table.counts, x_counts[row], y_counts[column], table.counts.sum()
+    )
     grid[row, column] = npmi if normalize else pmi / nats
     return pd.DataFrame(grid, index, columns, copy=False)

@@ -6,6 +6,7 @@ and its duplicates break neighbour estimators.
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 import math
 import numbers
@@ -14,12 +15,26 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from infotheory.arguments import ANY_DATA, Request, spread_out, unit, with_given
+from infotheory.aliases import (
+    Variable,
+)
+from infotheory.arguments import (
+    ANY_DATA,
+    Request,
+    Source,
+    has_continuous,
+    spread_out,
+    unit,
+    with_given,
+)
 from infotheory.columns.column import Labels, Numbers
 from infotheory.columns.sample import Axes, Sample, all_axes
 from infotheory.distributions.points import Points
+from infotheory.distributions.shuffled import ShuffledTable
 from infotheory.distributions.table import Table
+from infotheory.distributions.tabulation import gathered
 from infotheory.errors import InputError
 from infotheory.estimators import plugin
 from infotheory.estimators.ranks import canonical_order, dense_ranks, uniforms
@@ -32,18 +47,32 @@ from infotheory.measures.entropy import (
     joint_entropy,
     numbered,
 )
-from infotheory.measures.information import mutual_information
+from infotheory.measures.information import locate_information, mutual_information
 from infotheory.partitions.sample import Partitioned
+from infotheory.reading.options import Options
+from infotheory.reading.pipeline import read
 from infotheory.runtime import interrupts
 from infotheory.runtime.arrays import Array
 
 _MEASURES = (entropy, joint_entropy, conditional_entropy, differential_entropy, mutual_information)
-_PARTS, _SPLITS = 8, 8
+# The rows are split into this many parts, in this many ways.
+_PARTS = 8
+_SPLITS = 8
+# The splits take sequences of their own, apart from those that spread ties.
+_FIRST_SEQUENCE = 99
 
 
 @dataclass(frozen=True)
 class Interval:
-    """A measure's value, and the ends of a confidence interval for its true value."""
+    """A confidence interval for the true value of a measure.
+
+    Parameters
+    ----------
+    estimate : float
+        The measure of the sample.
+    low, high : float
+        The ends of the interval.
+    """
 
     estimate: float
     low: float
@@ -54,14 +83,36 @@ class Interval:
 
 
 def confidence_interval(
-    measure: Callable[..., Any], *args: Any, level: float = 0.95, **options: Any
+    measure: Callable[..., float | pd.Series],
+    *args: Variable,
+    level: float = 0.95,
+    **options: object,
 ) -> Interval:
-    """An interval for `measure(*args, **options)`: an entropy, or `mutual_information`.
+    """An interval for `measure(*args, **options)`.
 
     For labels it spans estimators whose biases point opposite ways, plus the jackknife's error.
     For continuous columns, the spread and drift of the estimate over disjoint parts of the rows
-    give its error and its bias (Holmes and Nemenman, 2019). The interval always holds the estimate.
+    give its error and its bias (Holmes and Nemenman, 2019).
 
+    Parameters
+    ----------
+    measure : function
+        `entropy`, `joint_entropy`, `conditional_entropy`, `differential_entropy` or
+        `mutual_information`.
+    *args : observations or column names
+        The measure's variables.
+    level : float, default 0.95
+        How often the interval should hold the true value.
+    **options : any
+        The measure's options.
+
+    Returns
+    -------
+    Interval
+        It always holds the estimate.
+
+    Examples
+    --------
     >>> interval = confidence_interval(entropy, [0, 1, 1, 1] * 250, base=2)
     >>> print(f"{interval.low:.2f} < {interval.estimate:.2f} < {interval.high:.2f}")
     0.76 < 0.81 < 0.86
@@ -85,21 +136,17 @@ def confidence_interval(
             "a sample, as from .sample(frac=0.01).compute()."
         )
     if isinstance(found, Sample):
-        found = found.read(request.rules)
-    nats = unit(call.arguments["base"])
-    if math.isinf(estimate) and isinstance(found, Sample):
-        return Interval(estimate, estimate, estimate)
-    if isinstance(found, Sample) and (
-        request.estimator == "gaussian" or request.uses_neighbors(found)
-    ):
-        low, high = _from_parts(found, request, quantity, float(level))
+        rows, plan = read(found, request.options, request.purpose)
+        sample = plan.without_choices().apply(rows)
+        if math.isinf(estimate):
+            return Interval(estimate, estimate, estimate)
+        if request.estimator == "gaussian" or has_continuous(sample):
+            low, high = _from_parts(sample, request, quantity, float(level))
+        else:
+            low, high = _from_counts(request.estimate_from(sample), quantity, float(level))
     else:
-        source = (
-            request.estimate_from(found) if isinstance(found, Sample) else request.source(found)
-        )
-        if not isinstance(source, Table):
-            raise InputError("An interval needs a sample size, which a Gaussian lacks.")
-        low, high = _from_counts(source, quantity, float(level))
+        low, high = _from_counts(request.source(found), quantity, float(level))
+    nats = unit(call.arguments["base"])
     return Interval(estimate, min(low / nats, estimate), max(high / nats, estimate))
 
 
@@ -120,34 +167,39 @@ class _Quantity:
 
 def _restate(measure: Any, arguments: dict[str, Any]) -> tuple[Request, Any, _Quantity]:
     """The measure's request, its variables as they were passed, and what it asks of them."""
-    reading, estimator, data = (arguments[name] for name in ("reading", "estimator", "data"))
+    shared = (field.name for field in dataclasses.fields(Options))
+    options = Options(**{name: arguments[name] for name in shared if name in arguments})
+    estimator, data = arguments["estimator"], arguments["data"]
     if measure is mutual_information:
-        request = Request.of(reading, estimator, (*ANY_DATA, "adjusted"))
-        variables, data = spread_out(("x", "y"), (arguments["x"], arguments["y"]), data)
-        found, (x, y, *given) = request.locate(with_given(variables, arguments["given"]), data)
-        return request, found, _Quantity(y, all_axes(given), x)
+        variables = arguments["x"], arguments["y"], arguments["given"]
+        request, found, (x, y, given) = locate_information(*variables, data, options, estimator)
+        return request, found, _Quantity(y, given, x)
     if measure is conditional_entropy:
-        request = Request.of(reading, estimator, ANY_DATA)
-        variables, data = spread_out(("y", "given"), (arguments["y"], arguments["given"]), data)
-        found, groups = request.locate(with_given({"y": variables["y"]}, variables["given"]), data)
+        request = Request.of(options, estimator, ANY_DATA)
+        named, data = spread_out(("y", "given"), (arguments["y"], arguments["given"]), data)
+        found, groups = request.locate(with_given({"y": named["y"]}, named["given"]), data)
         return request, found, _Quantity(*groups)
     if measure is differential_entropy:
-        request = continuous_request(reading, estimator, "differential_entropy")
+        request = continuous_request(options, estimator)
     else:
-        request = Request.of(reading, estimator, (estimator,), "labels")
+        request = Request.of(options, estimator, (estimator,), "labels")
     found, groups = request.locate(numbered(arguments.get("xs") or (arguments["x"],)), data)
     return request, found, _Quantity(all_axes(groups))
 
 
-def _from_counts(source: Table, quantity: _Quantity, level: float) -> tuple[float, float]:
+def _from_counts(source: Source, quantity: _Quantity, level: float) -> tuple[float, float]:
     from scipy.special import ndtri, xlog1py
 
+    if not isinstance(source, Table | ShuffledTable):
+        raise InputError("An interval needs a sample size, which this distribution lacks.")
+    source = gathered(source)
     n = source.require_n("An interval")
     scale = n / float(source.counts.sum())
     table = Table(source.axes, source.counts, True, source.squares)
     counts = table.counts * scale
     # What each cell's rows add: n·H less (n - 1) times H without that row.
-    pseudo_values, counted, covered = np.zeros(len(counts)), 0.0, 0.0
+    pseudo_values = np.zeros(len(counts))
+    counted = covered = 0.0
     for sign, axes in quantity.terms():
         margin = table.margin(axes) * scale
         counted += sign * float(plugin.entropy(margin))
@@ -177,10 +229,9 @@ def _from_parts(
 ) -> tuple[float, float]:
     from scipy.special import stdtrit
 
-    sample = sample.with_bins(request.rules)
     if sample.weights is not None and sample.weights.whole:
         sample = sample.repeated("An interval for continuous columns")
-    rows = len(sample.columns[0])
+    rows = sample.rows
     needed = _PARTS * (request.fewest_rows(sample) + len(sample.columns))
     if rows < needed:
         raise InputError(f"An interval for these columns needs {needed} rows, not {rows}.")
@@ -193,12 +244,13 @@ def _from_parts(
             return source.information(quantity.x, quantity.y, quantity.given, floor=False)
         return source.information(quantity.x, quantity.y, quantity.given)
 
-    whole, order = estimate(sample), _canonical(sample)
+    whole = estimate(sample)
+    order = _canonical(sample)
     splits = (
-        np.array_split(order[interrupts.argsort(uniforms(rows, 99 + s))], _PARTS)
-        for s in range(_SPLITS)
+        np.array_split(order[interrupts.argsort(uniforms(rows, _FIRST_SEQUENCE + split))], _PARTS)
+        for split in range(_SPLITS)
     )
-    parts = np.array([[estimate(sample.take(own)) for own in split] for split in splits])
+    parts = np.array([[estimate(sample.take(part)) for part in split] for split in splits])
     if not np.isfinite(parts).all():
         raise InputError("These rows are too few or too tied for an interval. Pass bins= to count.")
     error = math.sqrt(parts.var(axis=1, ddof=1).mean() / _PARTS)
@@ -206,10 +258,9 @@ def _from_parts(
     # The estimate moved this far as the rows grew eightfold, and may have as far again to go.
     drift = whole - float(parts.mean())
     low, high = whole + min(drift, 0) - margin, whole + max(drift, 0) + margin
-    is_differential = not quantity.x and any(
-        isinstance(sample.columns[a], Numbers) for a in quantity.y
-    )
-    return low if is_differential else max(low, 0.0), high if is_differential else max(high, margin)
+    if not quantity.x and has_continuous(sample.select(quantity.y)):
+        return low, high  # A differential entropy may be below 0.
+    return max(low, 0.0), max(high, margin)
 
 
 def _canonical(sample: Sample) -> Array:

@@ -1,4 +1,4 @@
-"""Turns continuous columns into a table on which a test of independence stays calibrated.
+"""Turns continuous columns into tables on which a test of independence stays calibrated.
 
 Quantile bins are enough for x and y. Wide bins of a continuous z would leave x and y dependent
 through it, so z is cut into many small strata, after its smooth effect on them has been taken out.
@@ -8,98 +8,115 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
-from infotheory.columns.binning import cut, default_bins
+from infotheory.arguments import Request
 from infotheory.columns.column import Column, Labels, Numbers, code_type
-from infotheory.columns.reading import Rules
 from infotheory.columns.sample import Axes, Sample
 from infotheory.counting.joint import joint_codes, renumber
-from infotheory.distributions.partitioned import count_table
 from infotheory.distributions.table import Table
+from infotheory.distributions.tabulation import count_tables, gathered
 from infotheory.errors import InputError
 from infotheory.estimators.ranks import dense_ranks, normal_scores
-from infotheory.partitions.coding import read_together
-from infotheory.partitions.sample import Partitioned
+from infotheory.partitions.sample import Observations
+from infotheory.reading.binning import cut, default_bins
+from infotheory.reading.pipeline import read
+from infotheory.reading.plan import Plan
 from infotheory.runtime import interrupts
 from infotheory.runtime.arrays import Array
 
+# Rows are matched on their chance of at most this many of a column's labels.
 _MOST_INDICATORS = 4
+# A value with more than this share of the rows is a point mass, which no spline follows.
 _LARGEST_TIE = 0.2
+# The spline has at most this many terms, with this many rows for each, and knots this far out.
 _MOST_TERMS = 120
+_ROWS_A_TERM = 8
+_OUTER_KNOT = 2.0
+# A stratum has at least this many rows. With the second number, it has room for three bins a side.
+_LEAST_STRATUM = 8
+_ROOMY_STRATUM = 20
+# Halving a stratum of over √2 times the wanted size brings it closer to that.
+_TOO_LARGE = 1.4
+# Fitted values are rounded to this many digits, so that ties do not depend on the order of rows.
+_DIGITS = 9
 
 
-def to_table(sample: Sample, x: Axes, y: Axes, given: Axes, n_jobs: int | None) -> Table:
-    """A table with an axis for each of x and y's columns, and then those of the strata."""
-    if any(isinstance(sample.columns[axis], Numbers) for axis in given):
-        return _stratified(sample.repeated("A test given a continuous column"), x, y, given)
-    continuous = [axis for axis, c in enumerate(sample.columns) if isinstance(c, Numbers)]
-    bins = _bins_to_test(dict.fromkeys(continuous, sample.size), x, y)
-    columns = [
-        column if isinstance(column, Labels) else _binned(column, bins[axis], sample)
-        for axis, column in enumerate(sample.columns)
+def tables_to_test(found: Observations, x: Axes, y: Axes, request: Request) -> list[Table]:
+    """One for each reading of x and y, with an axis for each of their columns, and then strata."""
+    given = tuple(range(len(x + y), found.width))
+
+    def bins(position: int, quantities: Sequence[int], n: float) -> int | None:
+        """Fewer, the more quantities its side has. Given one, they are cut within its strata."""
+        if not set(quantities).isdisjoint(given):
+            return None
+        on_its_side = len(set(quantities).intersection(x if position in x else y))
+        return max(round(default_bins(n) ** (1.5 / (on_its_side + 0.5))), 2)
+
+    request = request.with_purpose(
+        many_whole="either", default_bins=bins, takes_continuous=True, roles=given
+    )
+    rows, plan = read(found, request.options, request.purpose)
+    _check_finite(rows, plan, request)
+    groups = [
+        first + second + given
+        for first in _readings_of(x, plan)
+        for second in _readings_of(y, plan)
     ]
-    return Table.from_rows(columns, sample.weights, n_jobs)
+    conditions = [axis for axis in given if plan.readings[axis].is_continuous]
+    if not conditions:
+        return list(map(gathered, count_tables(rows, plan, groups, request.options.n_jobs)))
+    if not isinstance(rows, Sample):
+        raise InputError(
+            f"given: {rows.names[conditions[0]]!r} is continuous, and matching rows on it "
+            "needs them all in memory. Pass bins= for it, or pass a sample, as from "
+            ".sample(frac=0.01).compute()."
+        )
+    sample = plan.apply(rows).repeated("A test given a continuous column")
+    return [_stratified(sample.select(group), len(x + y)) for group in groups]
 
 
-def partitions_to_table(sample: Partitioned, x: Axes, y: Axes, rules: Rules) -> Table:
-    """`to_table` for data that is not in memory, where the strata can only be labels or bins."""
-
-    def bins(sizes: Mapping[int, float]) -> dict[int, int]:
-        if conditions := sizes.keys() - {*x, *y}:
-            raise InputError(
-                f"given: {sample.names[min(conditions)]!r} is continuous, and matching rows on it "
-                "needs them all in memory. Pass bins= for it, or pass a sample, as from "
-                ".sample(frac=0.01).compute()."
-            )
-        return _bins_to_test(sizes, x, y)
-
-    (kept,), codings = read_together([sample], rules, bins)
-    return count_table(kept, codings)
+def _readings_of(side: Axes, plan: Plan) -> list[Axes]:
+    """Its variables as they are first read and, if any could be codes, with those as codes."""
+    as_codes = {plan.readings[v].position: v for v in range(plan.firsts, len(plan.readings))}
+    return list(dict.fromkeys([side, tuple(as_codes.get(axis, axis) for axis in side)]))
 
 
-def _bins_to_test(sizes: Mapping[int, float], x: Axes, y: Axes) -> dict[int, int]:
-    """From the n of each continuous column: fewer, the more such columns its side has."""
-    bins = {}
-    for side in (x, y):
-        continuous = [axis for axis in side if axis in sizes]
-        for axis in continuous:
-            bins[axis] = max(round(default_bins(sizes[axis]) ** (1.5 / (len(continuous) + 0.5))), 2)
-    return bins
+def _check_finite(rows: Observations, plan: Plan, request: Request) -> None:
+    """Of the columns that the test has cut."""
+    for reading, name in zip(plan.readings, rows.names, strict=False):
+        if reading.bins is not None and request.options.bins_for(name) is None:
+            Numbers(name, np.append(reading.bins.lows, reading.bins.highs)).check_finite()
 
 
-def _binned(column: Column, bins: int, sample: Sample) -> Labels:
-    if isinstance(column, Labels):
-        return column
-    column.check_finite()
-    return cut(column, bins, sample.weights)
-
-
-def _stratified(sample: Sample, x: Axes, y: Axes, given: Axes) -> Table:
-    rows, conditions = int(sample.size), [sample.columns[axis] for axis in given]
+def _stratified(sample: Sample, tested: int) -> Table:
+    """The first few columns are tested, and the others are the conditions."""
+    conditions = sample.columns[tested:]
     scores = [_scores(column) for column in conditions if isinstance(column, Numbers)]
     exact = [labels for column in conditions if (labels := _exact_part(column)) is not None]
-    groups = renumber(joint_codes(exact)[0])[0] if exact else np.zeros(rows, dtype=np.intp)
+    groups = renumber(joint_codes(exact)[0])[0] if exact else np.zeros(sample.rows, dtype=np.intp)
     smoother = _Smoother(scores, groups)
-    responses: list[Labels | Array] = []
+    responses: list[Column] = []
     propensities: list[Array] = []
-    for column in (sample.columns[axis] for axis in x + y):
+    for column in sample.columns[:tested]:
         if isinstance(column, Numbers) and _is_smooth(column):
-            own = _scores(column)
-            responses.append(np.round(own - smoother.fit(own), 9))
-        else:
-            # There is no taking z out of a label, but rows can be matched on their chance of it.
-            labels = _binned(column, 3, sample)
-            responses.append(labels)
-            propensities += [smoother.fit(own) for own in _indicators(labels)]
+            responses.append(_residuals(column, smoother))
+            continue
+        # There is no taking z out of a label, but rows can be matched on their chance of it.
+        if isinstance(column, Numbers):
+            column.check_finite()
+            column = cut(column, 3, None)
+        responses.append(column)
+        propensities += [smoother.fit(indicator) for indicator in _indicators(column)]
     only_labels = all(isinstance(response, Labels) for response in responses)
     guides = propensities if only_labels and len(scores) > 1 and propensities else scores
-    size = max(math.sqrt(rows) / (2 if propensities else 1), 8)
-    strata = _split([np.round(guide, 9) for guide in guides], groups, size)
-    bins = 3 if size >= 20 and len(x + y) == 2 else 2
-    columns = [r if isinstance(r, Labels) else _bins_within(r, strata, bins) for r in responses]
+    has_labels = bool(propensities) or any(response.gaps is not None for response in responses)
+    size = max(math.sqrt(sample.rows) / (2 if has_labels else 1), _LEAST_STRATUM)
+    strata = _split([np.round(guide, _DIGITS) for guide in guides], groups, size)
+    bins = 3 if size >= _ROOMY_STRATUM and tested == 2 else 2
+    columns = [r if isinstance(r, Labels) else _cut_within(r, strata, bins) for r in responses]
     count = int(strata.max()) + 1
     return Table.from_rows(
         [*columns, Labels("z", strata.astype(code_type(count)), range(count))], None
@@ -110,9 +127,9 @@ def _exact_part(column: Column) -> Labels | None:
     """What rows must share exactly: a label, or whether a number is missing or a point mass."""
     if isinstance(column, Labels):
         return column
-    ranks = dense_ranks(column.filled())
     if column.gaps is not None:
         return Labels(None, column.gaps.view(np.uint8), range(2))
+    ranks = dense_ranks(column.values)
     counts = np.bincount(ranks)
     if counts.max() > _LARGEST_TIE * len(ranks):
         return Labels(None, (ranks == counts.argmax()).view(np.uint8), range(2))
@@ -120,7 +137,8 @@ def _exact_part(column: Column) -> Labels | None:
 
 
 def _is_smooth(column: Numbers) -> bool:
-    return _exact_part(column) is None
+    observed = column.observed()
+    return len(observed) > 0 and _exact_part(Numbers(None, observed)) is None
 
 
 def _scores(column: Numbers) -> Array:
@@ -130,6 +148,17 @@ def _scores(column: Numbers) -> Array:
     counts = np.bincount(ranks)
     scores: Array = normal_scores((np.cumsum(counts) - counts / 2) / len(ranks))[ranks]
     return scores
+
+
+def _residuals(column: Numbers, smoother: _Smoother) -> Numbers:
+    """Its scores less their smooth part, in the rows that have a value."""
+    present = slice(None) if column.gaps is None else ~column.gaps
+    scores = _scores(Numbers(column.name, column.values[present]))
+    residuals = np.zeros(len(column))
+    residuals[present] = scores - (smoother if column.gaps is None else smoother.on(present)).fit(
+        scores
+    )
+    return Numbers(column.name, np.round(residuals, _DIGITS), column.gaps)
 
 
 def _indicators(labels: Labels) -> list[Array]:
@@ -143,12 +172,13 @@ class _Smoother:
     """Least squares on a spline in each of z's scores, their products, and the groups."""
 
     def __init__(self, scores: list[Array], groups: Array) -> None:
-        self._groups, self._sizes = groups, np.bincount(groups)
-        most = int(min(max(len(groups) / 8, 1), _MOST_TERMS))
-        knots = min(round(len(groups) ** (1 / 3)), most // (2 * len(scores)))
-        terms = list(scores)
-        for own in scores:
-            terms += [np.maximum(own - knot, 0) for knot in np.linspace(-2, 2, knots)]
+        self._scores = scores
+        self._groups = groups
+        self._sizes = np.maximum(np.bincount(groups), 1)
+        most = int(min(max(len(groups) / _ROWS_A_TERM, 1), _MOST_TERMS))
+        knot_count = min(round(len(groups) ** (1 / 3)), most // (2 * len(scores)))
+        knots = np.linspace(-_OUTER_KNOT, _OUTER_KNOT, knot_count)
+        terms = [*scores, *(np.maximum(score - knot, 0) for score in scores for knot in knots)]
         pairs = itertools.combinations_with_replacement(scores, 2)
         terms += [one * other for one, other in itertools.islice(pairs, max(most - len(terms), 0))]
         self._design = np.empty((len(groups), len(terms)), order="F")
@@ -157,31 +187,40 @@ class _Smoother:
         gram = interrupts.matmul(self._design.T, self._design)
         self._inverse = np.linalg.pinv(gram, 1e-11, hermitian=True)
 
-    def _means(self, values: Array) -> Array:
-        means: Array = (np.bincount(self._groups, values) / self._sizes)[self._groups]
-        return means
+    def on(self, rows: Array | slice) -> _Smoother:
+        return _Smoother([score[rows] for score in self._scores], self._groups[rows])
 
     def fit(self, values: Array) -> Array:
         fitted: Array = self._design @ (self._inverse @ (values @ self._design))
         return fitted + self._means(values)
+
+    def _means(self, values: Array) -> Array:
+        means: Array = (np.bincount(self._groups, values) / self._sizes)[self._groups]
+        return means
 
 
 def _split(guides: list[Array], strata: Array, size: float) -> Array:
     """Halve the strata along each guide in turn, until they have about `size` rows."""
     idle = 0
     for guide in itertools.cycle(guides):
-        is_large = np.bincount(strata)[strata] > 1.4 * size
+        is_large = np.bincount(strata)[strata] > _TOO_LARGE * size
         before = int(strata.max())
-        strata = renumber(2 * strata + is_large * _bins_within(guide, strata, 2).codes)[0]
+        strata = renumber(2 * strata + is_large * _bins_within(guide, strata, 2))[0]
         idle = idle + 1 if strata.max() == before else 0
         if idle == len(guides):
             break
     return strata
 
 
-def _bins_within(values: Array, strata: Array, bins: int) -> Labels:
+def _cut_within(column: Numbers, strata: Array, bins: int) -> Labels:
+    its_strata = strata if column.gaps is None else strata[~column.gaps]
+    return column.with_labels(_bins_within(column.observed(), its_strata, bins), range(bins))
+
+
+def _bins_within(values: Array, strata: Array, bins: int) -> Array:
     """Quantile bins within each stratum. Equal values share a bin."""
     ranks = dense_ranks(strata * np.int64(len(values)) + dense_ranks(values))
     counts, sizes = np.bincount(ranks), np.bincount(strata)
     middles = (np.cumsum(counts) - counts / 2)[ranks] - (np.cumsum(sizes) - sizes)[strata]
-    return Labels(None, (bins * middles / sizes[strata]).astype(np.uint8), range(bins))
+    codes: Array = (bins * middles / sizes[strata]).astype(np.uint8)
+    return codes

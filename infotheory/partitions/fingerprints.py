@@ -7,9 +7,9 @@ order of the rows, which a shuffle changes on every pass.
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Hashable, Mapping, Sequence, Set
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,6 @@ from infotheory.columns.containers import values_at
 from infotheory.columns.dtypes import to_column
 from infotheory.errors import InputError
 from infotheory.runtime.arrays import Array
-
-Result = TypeVar("Result")
 
 # Dask's expressions that only hand over stored rows, in the same order every time.
 _STORED = {"FromPandas", "FromGraph", "ReadParquetFSSpec", "ReadParquetPyarrowFS"}
@@ -78,17 +76,6 @@ class Fingerprints:
         for subject, value in zip(subjects, totals.tolist(), strict=True):
             if self.values.setdefault(subject, value) != value:
                 raise rows_changed(" and ".join(dict.fromkeys(subject.arguments)))
-
-
-@dataclass(frozen=True)
-class Learned(Generic[Result]):
-    """A function that holds only for the rows which it was learned from."""
-
-    function: Callable[[Any], Result]
-    seen: Fingerprints
-
-    def __call__(self, part: Any) -> Result:
-        return self.function(part)
 
 
 def rows_changed(arguments: str) -> InputError:

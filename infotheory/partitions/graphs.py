@@ -16,6 +16,7 @@ from typing import Any
 import dask
 import dask.base
 import dask.dataframe
+import pandas as pd
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import Alias, DataNode, GraphNode, Task, TaskRef
@@ -99,6 +100,18 @@ class Graph:
         graph = self._annotated(tasks)
         return Delayed(level[0], graph, layer=next(iter(graph.layers))).compute()
 
+    def shuffled(self) -> Any:
+        """From results that are {number: bytes}, a frame in which equal numbers share a partition.
+
+        Dask's own shuffle does that between the workers, or on disk.
+        """
+        graph = self._annotated(self.tasks)
+        results = [Delayed(key, graph, layer=next(iter(graph.layers))) for key in self.keys]
+        with dask.config.set({"dataframe.convert-string": False}):
+            frames = list(map(dask.delayed(_as_frame), results))
+            frame = dask.dataframe.from_delayed(frames, _as_frame({}), verify_meta=False)
+            return frame.shuffle("number", ignore_index=True)
+
     def futures(self, client: Any) -> list[Any]:
         """Starts the tasks. The workers hold the results for as long as these are kept."""
         return list(client.get(self._annotated(self.tasks), self.keys, sync=False))
@@ -149,6 +162,13 @@ class Graph:
 
 def _as_tuple(*partitions: Any) -> tuple[Any, ...]:
     return partitions
+
+
+def _as_frame(pieces: dict[int, bytes]) -> pd.DataFrame:
+    numbers = pd.Series(list(pieces), dtype="int64")
+    return pd.DataFrame(
+        {"number": numbers, "piece": pd.Series(list(pieces.values()), dtype=object)}
+    )
 
 
 def _call(function: Callable[[Any], Any], part: Any) -> Any:

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from dataclasses import field as dataclass_field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import pandas as pd
 
 from infotheory.columns.ambiguity import is_value_counts
 from infotheory.columns.column import Column
-from infotheory.columns.containers import ColumnNames, ColumnReader, check_unique, could_be_names
+from infotheory.columns.containers import ColumnNames, ColumnReader, could_be_names
 from infotheory.columns.dtypes import is_dask
-from infotheory.columns.sample import Axes, Sample
+from infotheory.columns.sample import Axes, Sample, no_rows_left
 from infotheory.columns.weights import Weights, is_whole, read_amounts
-from infotheory.errors import InputError, listing
+from infotheory.errors import InputError
 from infotheory.partitions.fingerprints import Fingerprints
-from infotheory.partitions.parts import Merge, OnePart, Parts, check_side_by_side, partitions_of
+from infotheory.partitions.parts import DaskParts, Merge, check_side_by_side, partitions_of
 
-Summary = TypeVar("Summary")
+Result = TypeVar("Result")
 
 
 class Field(NamedTuple):
@@ -50,24 +50,22 @@ class Scale(NamedTuple):
         return Weights.of(read_amounts(column), self.most, self.whole)
 
 
-def read_scale(weights: Any, argument: str, seen: Fingerprints) -> Scale:
-    """One pass over a Dask Series of weights."""
-    return Partitioned.of_argument(argument, weights, seen).scale()
-
-
 def has_dask(*arguments: Any) -> bool:
     """Whether any is a Dask collection, or a list that starts with one."""
-    return any(is_dask(a[0] if type(a) in (list, tuple) and a else a) for a in arguments)
+    return any(
+        is_dask(argument[0] if type(argument) in (list, tuple) and argument else argument)
+        for argument in arguments
+    )
 
 
 @dataclass(frozen=True)
 class Partitioned:
     """A row that lacks one of the `required` fields is left out of every pass.
 
-    `collections` holds Dask collections by argument or, for a sample in memory, its columns.
+    `collections` holds Dask collections by argument.
     """
 
-    collections: Mapping[str, Any] | Sample
+    collections: Mapping[str, Any]
     fields: list[Field]
     weights: tuple[Field, Scale] | None = None
     required: tuple[Field, ...] = ()
@@ -83,7 +81,9 @@ class Partitioned:
                 f"With Dask, data must be a Dask DataFrame, not a {type(data).__name__}. Take "
                 "every variable and the weights from one."
             )
-        collections, fields, groups = {} if data is None else {"data": data}, list[Field](), []
+        collections = {} if data is None else {"data": data}
+        fields: list[Field] = []
+        groups = []
         of_data = None if data is None else _Schema(data)
         for argument, variable in variables.items():
             found = _fields(variable, argument, collections, of_data)
@@ -97,37 +97,16 @@ class Partitioned:
         scale = replace(sample, fields=weighing).scale()
         return replace(sample, weights=(weighing[0], scale)), groups
 
-    @classmethod
-    def of_argument(cls, argument: str, collection: Any, seen: Fingerprints) -> Partitioned:
-        """One collection of a call that makes other passes over it too."""
-        return replace(cls.gather({argument: collection}, None, None)[0], seen=seen)
-
-    @classmethod
-    def of_table(cls, df: Any, columns: Any, weights: Any) -> Partitioned:
-        """As `Sample.of_table`."""
-        is_table = columns is not None or getattr(df, "ndim", 2) == 2
-        variables = {"df": df} if columns is None else {"columns": columns}
-        sample = cls.gather(variables, df if is_table else None, weights)[0]
-        check_unique(sample.names, "df")
-        if columns is None and not is_dask(weights):
-            sample = sample.select([k for k, name in enumerate(sample.names) if name != weights])
-        if not sample.fields:
-            raise InputError("df has no columns besides the weights.")
-        return sample
-
-    @classmethod
-    def of_sample(cls, sample: Sample) -> Partitioned:
-        """A sample in memory, to be read by the same rules as one that is not."""
-        return cls(sample, [Field("", k, column.name) for k, column in enumerate(sample.columns)])
-
     @property
     def names(self) -> list[Hashable]:
         return [field.name for field in self.fields]
 
     @property
+    def width(self) -> int:
+        return len(self.fields)
+
+    @property
     def partitions(self) -> int:
-        if isinstance(self.collections, Sample):
-            return 1
         return int(next(iter(self.collections.values())).npartitions)
 
     def scale(self) -> Scale:
@@ -147,24 +126,18 @@ class Partitioned:
     def for_last_pass(self) -> Partitioned:
         return replace(self, seen=self.seen.for_last_pass())
 
-    def reduce(self, function: Callable[[Sample], Summary], merge: Merge[Summary]) -> Summary:
+    def reduce(self, function: Callable[[Sample], Result], merge: Merge[Result]) -> Result:
         """One pass: `function` of each partition that has rows, merged."""
         summary = self.samples().reduce(function, merge)
         if summary is None and self.required:
-            raise InputError(
-                f"No rows are left once those that lack {listing(f.name for f in self.required)} "
-                'are dropped. Pass missing="level" to count missing as a value.'
-            )
+            raise no_rows_left([field.name for field in self.required])
         if summary is None:
             raise InputError(f"{self.fields[0].argument} is empty. Pass at least one row.")
         return summary
 
-    def samples(self) -> Parts[Sample]:
-        fields, count = [*self.fields, *self.required], len(self.fields)
-        if isinstance(self.collections, Sample):
-            whole = self.collections
-            sample = Sample([whole.columns[field.key] for field in fields], whole.weights)
-            return OnePart(_kept_rows(sample, count))
+    def samples(self) -> DaskParts[Sample]:
+        fields = [*self.fields, *self.required]
+        count = len(self.fields)
         if self.weights is None:
             parts = _read(self.collections, fields, self.seen)
             return parts.map(lambda columns: _kept_rows(Sample(columns), count))
@@ -172,6 +145,22 @@ class Partitioned:
         return _read(self.collections, [*fields, field], self.seen).map(
             lambda columns: _kept_rows(Sample(columns[:-1], scale.weights(columns[-1])), count)
         )
+
+
+Observations: TypeAlias = Sample | Partitioned
+
+
+def gather(
+    variables: Mapping[str, Any],
+    data: Any,
+    weights: Any,
+    check_ambiguity: bool = False,
+    n_jobs: int | None = None,
+) -> tuple[Observations, list[Axes]]:
+    """The variables' columns, wherever their rows are, and which belong to each variable."""
+    if has_dask(data, *variables.values()):
+        return Partitioned.gather(variables, data, weights)
+    return Sample.gather(variables, data, weights, check_ambiguity, n_jobs)
 
 
 class _Schema:
@@ -196,7 +185,8 @@ def _fields(
             field for name, part in parts for field in _fields(part, name, collections, of_data)
         ]
     if of_data is not None and variable is not data and could_be_names(variable):
-        source, schema = "data", of_data
+        source = "data"
+        schema = of_data
         names = schema.names.names_in(variable)
     else:
         source = "data" if variable is data else argument
@@ -228,21 +218,25 @@ def _check_not_counts(series: Any, argument: str) -> None:
 
 def _read(
     collections: Mapping[str, Any], fields: list[Field], seen: Fingerprints
-) -> Parts[list[Column]]:
+) -> DaskParts[list[Column]]:
     """Each partition's columns, with Dask told to read no others."""
     used: dict[str, set[Any]] = {}
     for field in fields:
         used.setdefault(field.argument, set()).add(field.key)
     needed = {argument: _project(collections[argument], names) for argument, names in used.items()}
     keys = {
-        argument: [None] if own.ndim == 1 else list(own.columns) for argument, own in needed.items()
+        argument: [None] if collection.ndim == 1 else list(collection.columns)
+        for argument, collection in needed.items()
     }
 
     def columns(partitions: tuple[Any, ...]) -> list[Column]:
-        rows, found = ColumnReader(), {}
-        for (argument, own), partition in zip(keys.items(), partitions, strict=True):
-            read = rows.columns(partition, argument)
-            found.update({(argument, key): c for key, c in zip(own, read, strict=True)})
+        reader = ColumnReader()
+        found = {}
+        for argument, partition in zip(keys, partitions, strict=True):
+            for key, column in zip(
+                keys[argument], reader.columns(partition, argument), strict=True
+            ):
+                found[argument, key] = column
         return [replace(found[field.argument, field.key], name=field.name) for field in fields]
 
     return partitions_of(needed, seen).map(columns)

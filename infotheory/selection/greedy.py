@@ -5,62 +5,97 @@ from __future__ import annotations
 import numbers
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, Unpack
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from infotheory.arguments import Reading, Request, unit
+from infotheory.aliases import (
+    BinsLike,
+    ColumnLike,
+    DiscreteLike,
+    Missing,
+    TableLike,
+)
+from infotheory.arguments import unit
 from infotheory.errors import InputError, check_choice, check_count
 from infotheory.estimators.plugin import LARGE_N
+from infotheory.glossary import documented
+from infotheory.reading.options import Options
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.progress import track
 from infotheory.selection.methods import METHODS, TIE, Evidence, Mim
 from infotheory.selection.problem import Problem
 from infotheory.selection.ranking import read_problem
 
+# With no `k`, it prepares for about this many picks.
 _USUAL_PICKS = 10
 
 
+@documented
 def select_features(
-    df: Any,
-    target: Any,
+    df: TableLike,
+    target: ColumnLike,
     k: int | None = None,
     method: str = "jmi",
-    estimator: str = "adjusted",
+    estimator: Literal["adjusted", "plugin"] = "adjusted",
     significance: float = 0.05,
     *,
     base: float | None = None,
     progress: bool = False,
-    **reading: Unpack[Reading],
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Pick `k` columns of a raw table that together tell the most about `target`.
 
-    The table is read as in `rank_features`. The result has each pick's `score` when it was picked.
-    "mim" and "chi2" score each column alone. "mrmr", "jmi", "jmim", "cmim" and "cmi" allow for the
-    picks so far (Brown, Pocock, Zhao and Luján, 2012).
+    The table is read as in `rank_features`. A column comes after the others if it tells no more
+    than a shuffled copy of it would, or if an earlier pick determines it.
 
-    By default, scores are adjusted for chance. A column comes after the others if it does not beat
-    chance at `significance` over the number of tests, or if an earlier pick determines it, and
-    `k=None` stops there. With `estimator="plugin"`, the order is exactly the published one.
+    Parameters
+    ----------
+    df : DataFrame, array or sparse matrix
+        The features, and perhaps the target and the weights.
+    target : column name or vector
+        Labels or a quantity.
+    k : int, optional
+        How many to pick. By default it stops before the first column that adds nothing.
+    method : {"jmi", "mrmr", "jmim", "cmim", "cmi", "mim", "chi2"}
+        The last two score each column alone, and the others allow for the picks so far (Brown,
+        Pocock, Zhao and Luján, 2012).
+    estimator : {"adjusted", "plugin"}
+        By default, scores are adjusted for chance. With "plugin" the order is exactly the published
+        one, and no second reading of a column is tried.
+    significance : float, default 0.05
+        About how often pure noise may pick a column. The bar rises with the number of tests.
+    {shared}
 
+    Returns
+    -------
+    DataFrame
+        A row for each pick, in order, with its `score` when it was picked and its `treated_as`.
+
+    Examples
+    --------
     >>> rng = np.random.default_rng(0)
     >>> df = pd.DataFrame(rng.integers(2, size=(500, 4)), columns=["a", "b", "c", "noise"])
     >>> sorted(select_features(df.assign(copy=df["a"]), df["a"] + df["b"] + df["c"]).index)
     ['a', 'b', 'c']
     """
     nats = 1.0 if method == "chi2" else unit(base)
-    request = Request.of(reading, estimator, ("adjusted", "plugin"), many_whole="quantity")
-    check_options(k, method, significance)
-    problem = read_problem(df, target, request)
+    check_options(k, method, estimator, significance)
+    problem = read_problem(df, target, Options(weights, missing, bins, discrete, n_jobs), estimator)
     positions, scores = select(problem, k, method, estimator, significance, progress)
-    result = pd.DataFrame({"score": scores / nats}, problem.index[positions])
-    result["treated_as"] = [problem.treated_as[position] for position in positions]
+    columns = {"score": scores / nats, "treated_as": problem.treated_as[positions]}
+    result = pd.DataFrame(columns, problem.index[positions], copy=False)
     result.attrs["target_treated_as"] = problem.target_treated_as
     return result
 
 
-def check_options(k: Any, method: Any, significance: Any) -> None:
+def check_options(k: object, method: object, estimator: object, significance: object) -> None:
+    check_choice("estimator", estimator, ("adjusted", "plugin"))
     check_choice("method", method, METHODS)
     if k is not None:
         check_count("k", k)
@@ -77,14 +112,16 @@ def select(
     progress: bool,
 ) -> tuple[Array, Array]:
     """The positions of the picks, and their scores."""
-    count, kind = len(problem.index), METHODS[method]
+    count = len(problem.index)
+    criterion = METHODS[method]
     if k is not None and k > count:
         raise InputError(f"k={k} is more than the {count} feature(s) there are. Lower it.")
+    problem.expect_passes(1 + criterion.passes_a_pick * ((k or _USUAL_PICKS) - 1))
     evidence = Evidence(problem, adjusts=estimator == "adjusted", tests=k is None)
-    problem.expect_passes(1 + kind.passes_a_pick * ((k or _USUAL_PICKS) - 1))
-    in_order = islice(_picks(kind(evidence), significance, k is None), k)
+    in_order = islice(_picks(criterion(evidence), significance, k is None), k)
     picks = list(track(in_order, progress, k, "picks"))
-    return np.array([pick for pick, _ in picks], dtype=np.intp), np.array([s for _, s in picks])
+    positions = np.array([position for position, _ in picks], dtype=np.intp)
+    return positions, np.array([score for _, score in picks])
 
 
 def _picks(method: Mim, significance: float, stops: bool) -> Iterator[tuple[int, float]]:

@@ -6,101 +6,176 @@ show whether that was right. It is not for a sorted column, which is then read a
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
-from infotheory.columns.binning import default_bins
-from infotheory.columns.column import Numbers
+from infotheory.columns.column import Column, Labels, Numbers
 from infotheory.columns.dtypes import to_column
-from infotheory.columns.reading import Rules, most_labels
-from infotheory.columns.sample import Sample
-from infotheory.columns.weights import is_whole, size_from
-from infotheory.distributions.partitioned import MOST_CELLS, TableCounter, has_identifier
+from infotheory.columns.encoding import to_labels
+from infotheory.columns.sample import Axes, Sample
+from infotheory.columns.weights import Weights
+from infotheory.distributions.shared_gaps import Counted
 from infotheory.distributions.table import Table
-from infotheory.partitions.coding import Coding, read_codings, usual_bins
+from infotheory.distributions.tabulation import TableCounter, count_tables
 from infotheory.partitions.parts import item_by_item
 from infotheory.partitions.sample import Partitioned
-from infotheory.partitions.tallies import Tally, tally_columns
+from infotheory.reading.binning import Intervals, default_bins
+from infotheory.reading.options import Options
+from infotheory.reading.pipeline import plan_from, summarise
+from infotheory.reading.plan import Plan, Reading
+from infotheory.reading.purposes import Purpose
+from infotheory.reading.rules import NEARLY_ALL
+from infotheory.reading.tallies import Tally, tally_columns
 
+# With fewer, a look at two of them saves little of a pass.
 FEWEST_PARTITIONS = 8
 # With fewer rows in all, a second pass is quick, and its edges are closer.
 FEWEST_ROWS = 1_000_000
 
+# Twice this many rows put a quantile within about 0.3% of its rank.
 _ROWS_A_LOOK = 1 << 16
+# Guessed edges stand if all the rows put each within this share of its rank.
 _RANK_TOLERANCE = 0.0075
 
 
-def count_with_guesses(
-    sample: Partitioned, rules: Rules
-) -> tuple[list[Coding | None], dict[int, Table]]:
-    """The codings that held, or else None, and those features' tables against the last column."""
-    count = len(sample.fields)
-    tallies = (
-        _look(sample)
-        if rules.bins is None and rules.discrete is None and rules.missing != "raise"
-        else None
-    )
-    if tallies is None:
-        return [None] * count, {}
-    guesses = read_codings(tallies, rules, usual_bins)
-    counter = TableCounter(dict(enumerate(guesses)), [(k, count - 1) for k in range(count - 1)])
-    merged = sample.reduce(lambda part: [[t] for t in counter.tables(part)], item_by_item(_add))
-    tables = {k: own[0] for k, own in enumerate(merged) if own and _is_small(own[0])}
-    target = next(iter(tables.values()), None)
-    if target is None or not _holds(guesses[-1], tallies[-1], target.select((1,))):
-        return [None] * count, {}
-    tables = {k: t for k, t in tables.items() if _holds(guesses[k], tallies[k], t.select((0,)))}
-    return [guesses[k] if k in tables else None for k in range(count - 1)] + guesses[-1:], tables
+def read_and_count(
+    rows: Partitioned, options: Options, purpose: Purpose
+) -> tuple[Plan, dict[Axes, Counted]]:
+    """The plan, and the table of each reading of a feature against each of the last column."""
+    is_usual = not options.says_how_to_read and options.missing != "raise"
+    settled: dict[int, Tally] = {}
+    counted: dict[int, Table] = {}
+    if is_usual and (looks := _look(rows)) is not None:
+        settled, counted = _count_by_guess(rows, looks, options, purpose)
+    unsettled = [position for position in range(rows.width) if position not in settled]
+    summaries = summarise([rows.select(unsettled)], options, purpose)
+    tallies = {**settled, **dict(zip(unsettled, summaries, strict=True))}
+    plan = plan_from([tallies[position] for position in range(rows.width)], options, purpose)
+    readings = plan.readings
+    targets = [v for v, reading in enumerate(readings) if reading.position == rows.width - 1]
+    tables: dict[Axes, Counted] = {}
+    uncounted = []
+    for variable, reading in enumerate(readings):
+        if variable in targets:
+            continue
+        for target in targets:
+            if reading.position in counted:
+                tables[variable, target] = _as_read(
+                    counted[reading.position], [reading, readings[target]]
+                )
+            else:
+                uncounted.append((variable, target))
+    return plan, tables | dict(zip(uncounted, count_tables(rows, plan, uncounted), strict=True))
 
 
-def _look(sample: Partitioned) -> list[Tally] | None:
-    """Tallies of some rows of two partitions, which stand for all the rows."""
-    partitions = sample.partitions
+class _Look(NamedTuple):
+    """A tally of some rows that stands for them all, and how many values it really saw."""
+
+    tally: Tally
+    seen: int
+
+    def plus(self, other: _Look) -> _Look:
+        return _Look(self.tally.plus(other.tally), self.seen + other.seen)
+
+    @property
+    def could_be_labels(self) -> bool:
+        tally = self.tally
+        return not tally.holds_numbers or (
+            tally.is_whole and tally.distinct <= NEARLY_ALL * self.seen
+        )
+
+
+def _look(rows: Partitioned) -> list[_Look] | None:
+    """At some rows of two partitions."""
+    partitions = rows.partitions
     if partitions < FEWEST_PARTITIONS:
         return None
 
-    def of_some_rows(part: Sample) -> list[Tally]:
-        stride = len(part.columns[0]) // _ROWS_A_LOOK + 1
-        some = part.take(np.arange(0, len(part.columns[0]), stride))
-        return [own.repeated(stride * partitions // 2) for own in tally_columns(some)]
+    def of_some_rows(part: Sample) -> list[_Look]:
+        stride = part.rows // _ROWS_A_LOOK + 1
+        some = part.take(np.arange(0, part.rows, stride))
+        return [
+            _Look(tally.repeated(stride * partitions // 2), tally.rows - tally.gaps)
+            for tally in tally_columns(some)
+        ]
 
     two = slice(partitions // 4, None, partitions // 2)
-    tallies = sample.samples().map(of_some_rows).merged(item_by_item(Tally.plus), only=two)
-    return tallies if tallies is not None and tallies[0].rows >= FEWEST_ROWS else None
+    looks = rows.samples().map(of_some_rows).merged(item_by_item(_Look.plus), only=two)
+    return looks if looks is not None and looks[0].tally.rows >= FEWEST_ROWS else None
 
 
-def _add(first: list[Table], second: list[Table]) -> list[Table]:
-    """A list of one table or, once a column has shown too many labels, of none."""
-    both = first + second
-    return [both[0].plus(both[1])] if len(both) == 2 and all(map(_is_small, both)) else []
+def _count_by_guess(
+    rows: Partitioned, looks: list[_Look], options: Options, purpose: Purpose
+) -> tuple[dict[int, Tally], dict[int, Table]]:
+    """Tallies that hold for all the rows, and tables against the target, by position.
+
+    A column that may be labels is counted as labels, since any other reading follows from those.
+    """
+    guess = plan_from([look.tally for look in looks], options, purpose).without_choices()
+    readings = [
+        Reading(reading.position) if look.could_be_labels else reading
+        for reading, look in zip(guess.readings, looks, strict=True)
+    ]
+    # Only a tally shows whether other whole numbers repeat.
+    is_guessed = [
+        reading.bins is None or not look.tally.is_whole
+        for reading, look in zip(readings, looks, strict=True)
+    ]
+    last = rows.width - 1
+    groups = [(position, last) for position in range(last) if is_guessed[position]]
+    if not groups or not is_guessed[last]:
+        return {}, {}
+    counter = TableCounter.of(rows, Plan.of(readings), groups)
+    totals = zip(groups, counter.totals(rows), strict=True)
+    tables = {
+        group[0]: counter.labelled(total, group)
+        for group, total in totals
+        if isinstance(total, Table)
+    }
+    margins = {position: table.select((0,)) for position, table in tables.items()}
+    if tables:
+        margins[last] = next(iter(tables.values())).select((1,))
+    confirmed = {
+        p: _confirmed(rows, looks[p].tally, readings[p], margin) for p, margin in margins.items()
+    }
+    settled = {position: tally for position, tally in confirmed.items() if tally is not None}
+    return settled, {p: table for p, table in tables.items() if p in settled and last in settled}
 
 
-def _is_small(table: Table) -> bool:
-    return len(table.counts) <= MOST_CELLS and not has_identifier(table)
-
-
-def _holds(guess: Coding, seen: Tally, margin: Table) -> bool:
-    """Whether all the rows would be read that way, and cut at nearly the same ranks."""
-    (axis,) = margin.axes
-    present = margin.take(axis.codes < len(axis.levels))
-    if len(present.counts) == 0:
-        return guess.bins is None
-    n = present.require_n("")
+def _confirmed(rows: Partitioned, look: Tally, guess: Reading, margin: Table) -> Tally | None:
+    """A column that was counted by label has been seen whole. Bins must cut at the same ranks."""
+    (axis,), n = margin.axes, margin.require_n("")
     if guess.bins is None:
-        values = to_column(axis.compact().level_index(), axis.name)
-        is_category = (
-            seen.values is not None
-            and len(seen.values) > 0
-            and not isinstance(seen.values, Numbers)
-        )
-        return (
-            is_category
-            or not isinstance(values, Numbers)
-            or len(values) <= most_labels(is_whole(values.values), n)
-        )
-    expected = np.bincount(guess.apply(seen.column()).codes, seen.mass, guess.size)
-    found = np.bincount(present.axes[0].codes, present.counts, guess.size)
-    drift = np.abs(np.cumsum(found / found.sum() - expected / expected.sum())).max()
-    has_bins = default_bins(margin.require_n("")) == default_bins(size_from(seen.size_of_all))
-    return bool(
-        has_bins and drift <= _RANK_TOLERANCE and seen.distinct > most_labels(seen.is_whole, n)
+        column = axis if rows.fields[guess.position].holds_labels else _values_of(axis)
+        whole = Tally.of(column, Weights(margin.counts * (n / margin.counts.sum()), whole=True))
+        if margin.squares is None:
+            return whole
+        return replace(whole, rows=look.rows, gaps=look.gaps)  # Kish's n does not tell the rows.
+    size = int(guess.bins.levels[0])
+    expected = np.bincount(guess.bins.apply(look.values).codes, look.mass, size)
+    counted = np.bincount(axis.codes, margin.counts, size)[:size]
+    drift = np.abs(np.cumsum(counted / (counted.sum() or 1) - expected / expected.sum())).max()
+    has_same_bins = default_bins(n) == default_bins(look.n_of_all)
+    return look if has_same_bins and drift <= _RANK_TOLERANCE else None
+
+
+def _as_read(table: Table, readings: list[Reading]) -> Table:
+    """A table by guess, as these readings would have counted it."""
+
+    def as_read(axis: Labels, reading: Reading) -> Labels:
+        if reading.spelling is not None:
+            return to_labels(reading.apply(axis))
+        is_cut = isinstance(axis.levels, Intervals)
+        return axis if reading.bins is None or is_cut else reading.bins.apply(_values_of(axis))
+
+    return Table.from_cells(
+        list(map(as_read, table.axes, readings)), table.counts, squares=table.squares
     )
+
+
+def _values_of(axis: Labels) -> Column:
+    """As numbers, if that is what its labels are."""
+    levels = to_column(axis.level_index(), axis.name)
+    return levels.at_codes_of(axis) if isinstance(levels, Numbers) else axis

@@ -11,11 +11,15 @@ from infotheory.runtime.arrays import Array
 from infotheory.selection.problem import Problem
 
 # What stands for a column, or for some features, is up to the problem.
-Variable: TypeAlias = Any
+Handle: TypeAlias = Any
 Subset: TypeAlias = Any
 
+# Scores that differ by less than this differ by rounding.
 TIE = 1e-12
 
+# A feature with such a p-value passes any bar, and needs no more tests.
+_SURE = 1e-30
+# CMIM keeps this many scores exact at first, and four times as many whenever that is too few.
 _FIRST_CONTENDERS = 128
 
 
@@ -25,14 +29,17 @@ class Evidence:
     `pvalues` is the least so far, of `tests` in all. `repeats` marks those that a pick determines.
     """
 
-    def __init__(self, problem: Problem[Variable], adjusts: bool, tests: bool) -> None:
-        self.problem, self.adjusts, self._needs_chance = problem, adjusts, adjusts or tests
+    def __init__(self, problem: Problem[Handle], adjusts: bool, tests: bool) -> None:
+        self.problem = problem
+        self.adjusts = adjusts
+        self._needs_chance = adjusts or tests
         self.count = len(problem.index)
-        self.pvalues, self.tests = np.ones(self.count), 0
+        self.pvalues = np.ones(self.count)
+        self.tests = problem.tried - self.count if self._needs_chance else 0
         self.repeats = np.zeros(self.count, dtype=bool)
         self.relevance = self.about_target(None)
 
-    def about_target(self, given: Variable | None) -> Array:
+    def about_target(self, given: Handle | None) -> Array:
         """I(X;Y|given). It also tests each feature, by its G with 2n·E[I] degrees of freedom."""
         problem = self.problem
         mutual, chance, left, _ = problem.information(problem.target, given, self._needs_chance)
@@ -41,20 +48,21 @@ class Evidence:
         if self._needs_chance:
             self.tests += self.count
             g, dof = 2 * problem.n * mutual, 2 * problem.n * chance
-            open_ = np.flatnonzero((g > dof * (1 + 1e-9)) & (self.pvalues > 1e-30))
+            undecided = np.flatnonzero((g > dof * (1 + 1e-9)) & (self.pvalues > _SURE))
             # A rare feature's G is the log-likelihood of a few rows, whose tail is that of 2 dof.
-            found = significance.chi_square_pvalues(g[open_], np.where(dof < 1, 2, dof)[open_])
-            self.pvalues[open_] = np.minimum(self.pvalues[open_], found)
+            dof = np.where(dof < 1, 2, dof)
+            pvalues = significance.chi_square_pvalues(g[undecided], dof[undecided])
+            self.pvalues[undecided] = np.minimum(self.pvalues[undecided], pvalues)
         return self._score(mutual, chance)
 
-    def about_target_untested(self, given: Variable, among: Subset = None) -> Array:
+    def about_target_untested(self, given: Handle, among: Subset = None) -> Array:
         """I(X;Y|given), and H(X|given)."""
         mutual, chance, left, _ = self.problem.information(
             self.problem.target, given, self.adjusts, among
         )
         return np.array([self._score(mutual, chance), left])
 
-    def about_pick(self, pick: Variable) -> Array:
+    def about_pick(self, pick: Handle) -> Array:
         """I(X;S)."""
         mutual, chance, _, left = self.problem.information(pick, None, self.adjusts)
         self.repeats |= left <= TIE
@@ -70,7 +78,8 @@ class Mim:
     passes_a_pick = 0
 
     def __init__(self, evidence: Evidence) -> None:
-        self.evidence, self.picks = evidence, 0
+        self.evidence = evidence
+        self.picks = 0
         self.scores = evidence.relevance.copy()
 
     def add(self, pick: int) -> None:
@@ -78,7 +87,7 @@ class Mim:
         self.picks += 1
         self._update(self.evidence.problem.column(pick), pick)
 
-    def _update(self, column: Variable, pick: int) -> None:
+    def _update(self, column: Handle, pick: int) -> None:
         pass
 
     def refine(self, eligible: Array) -> bool:
@@ -91,8 +100,8 @@ class Chi2(Mim):
 
     def __init__(self, evidence: Evidence) -> None:
         super().__init__(evidence)
-        found = evidence.problem.statistics()
-        self.scores = significance.surprise(found["chi2"], found["dof"])
+        statistics = evidence.problem.statistics()
+        self.scores = significance.surprise(statistics.chi2, statistics.dof)
 
 
 class Mrmr(Mim):
@@ -101,7 +110,7 @@ class Mrmr(Mim):
     passes_a_pick = 1
     _redundancy: Array | float = 0.0
 
-    def _update(self, column: Variable, pick: int) -> None:
+    def _update(self, column: Handle, pick: int) -> None:
         self._redundancy = self._redundancy + self.evidence.about_pick(column)
         self.scores = self.evidence.relevance - self._redundancy / self.picks
 
@@ -112,7 +121,7 @@ class Jmi(Mim):
     passes_a_pick = 1
     _combine: np.ufunc = np.add
 
-    def _update(self, column: Variable, pick: int) -> None:
+    def _update(self, column: Handle, pick: int) -> None:
         joint = self.evidence.relevance[pick] + self.evidence.about_target(column)
         self.scores = joint if self.picks == 1 else self._combine(self.scores, joint)
 
@@ -133,11 +142,11 @@ class Cmim(Mim):
 
     def __init__(self, evidence: Evidence) -> None:
         super().__init__(evidence)
-        self._columns: list[Variable] = []
+        self._columns: list[Handle] = []
         self._is_exact = np.zeros(evidence.count, dtype=bool)
         self._contenders: Subset = None
 
-    def _update(self, column: Variable, pick: int) -> None:
+    def _update(self, column: Handle, pick: int) -> None:
         self._columns.append(column)
         if self._contenders is not None:
             self._lower(np.flatnonzero(self._is_exact), self._contenders, column)
@@ -158,7 +167,7 @@ class Cmim(Mim):
         self._contenders = problem.subset(np.flatnonzero(self._is_exact))
         return True
 
-    def _lower(self, positions: Array, among: Subset, column: Variable) -> None:
+    def _lower(self, positions: Array, among: Subset, column: Handle) -> None:
         scores, left = self.evidence.about_target_untested(column, among)
         self.scores[positions] = np.minimum(self.scores[positions], scores)
         self.evidence.repeats[positions] |= left <= TIE
@@ -168,9 +177,9 @@ class Cmi(Mim):
     """I(X;Y|all picks)."""
 
     passes_a_pick = 1
-    _strata: Variable | None = None
+    _strata: Handle | None = None
 
-    def _update(self, column: Variable, pick: int) -> None:
+    def _update(self, column: Handle, pick: int) -> None:
         evidence = self.evidence
         if evidence.tests:
             evidence.about_target(column)

@@ -3,38 +3,84 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-import pandas as pd
 
-from infotheory.columns.column import Column
-from infotheory.columns.encoding import concatenate, to_labels
-from infotheory.errors import InputError
+from infotheory.estimators import plugin
+from infotheory.estimators.choice import assured_information, best_readings
+from infotheory.reading.plan import Plan
+from infotheory.reading.raw_tables import RawTable
 from infotheory.runtime.arrays import Array
+from infotheory.selection.scores import Information, Statistics
 
-Variable = TypeVar("Variable")
+Handle = TypeVar("Handle")
 
 
-class Problem(ABC, Generic[Variable]):
-    """A `Variable` is whatever stands for one or several columns, and only the problem reads it."""
+class Problem(ABC, Generic[Handle]):
+    """A `Handle` is whatever stands for one or several columns, and only the problem reads it.
 
-    def __init__(
-        self, names: Sequence[Hashable], treated_as: list[str], target_treated_as: str, n: float
-    ) -> None:
-        self.index = pd.Index(names)
-        self.index.name = None if self.index.nlevels > 1 else "feature"
-        self.treated_as, self.target_treated_as, self.n = treated_as, target_treated_as, n
+    Of each column it keeps one reading. A feature is known by its position in `index`, and
+    `variables` has each one's number in the plan. `tried` counts the pairs of readings compared.
+    """
 
-    target: Variable
+    n: float
 
-    @abstractmethod
-    def column(self, position: int) -> Variable:
+    def __init__(self, table: RawTable, plan: Plan) -> None:
+        """Call this last, since it counts."""
+        self.index = table.names.copy()
+        if self.index.nlevels == 1:
+            self.index.name = "feature"
+        places = table.places_of(plan)
+        is_target = places == len(self.index)
+        features, targets = np.flatnonzero(~is_target), np.flatnonzero(is_target)
+        self.tried = len(features) * len(targets)
+        self._statistics: Statistics | None = None
+        if plan.has_choices:
+            self._choose(features, places[features], targets)
+        else:
+            self.variables = features[np.argsort(places[features], kind="stable")]
+            self._target_variable = int(targets[0])
+        self.target = self._handle_of(self._target_variable)
+        treated_as = plan.treated_as()
+        self.treated_as = treated_as.array[self.variables]
+        self.target_treated_as = treated_as[self._target_variable]
+
+    def _choose(self, features: Array, places: Array, targets: Array) -> None:
+        """The target's reading is the one that the features' best readings tell most about."""
+        by_target = [self._statistics_of(features, int(target)) for target in targets]
+        bests, totals = [], []
+        for found in by_target:
+            adjusted = plugin.adjusted(found.g, found.mean_g) / (2 * self.n)
+            chance = found.mean_g / (2 * self.n)
+            assured = assured_information(adjusted, chance, self.n)
+            # Of readings that show nothing for sure, the simplest has the least noise.
+            best = best_readings(places, np.where(assured > 0, assured, -chance))
+            bests.append(best)
+            totals.append(
+                assured_information(adjusted[best], chance[best], self.n, len(best)).sum()
+            )
+        chosen = int(plugin.best_first(np.array(totals))[0])
+        self.variables = features[bests[chosen]]
+        self._target_variable = int(targets[chosen])
+        # Bonferroni's bound pays for the readings that were tried.
+        least = np.min([found.pvalue for found in by_target], axis=0)
+        pvalues = least[best_readings(places, -least)] * np.bincount(places) * len(targets)
+        kept = Statistics(*np.array(by_target[chosen])[:, bests[chosen]])
+        self._statistics = kept._replace(pvalue=np.minimum(pvalues, 1))
+
+    def statistics(self) -> Statistics:
+        """Everything about each feature's own table against the target."""
+        if self._statistics is None:
+            self._statistics = self._statistics_of(self.variables, self._target_variable)
+        return self._statistics
+
+    def column(self, position: int) -> Handle:
         """A feature."""
+        return self._handle_of(int(self.variables[position]))
 
     @abstractmethod
-    def together(self, variables: list[Variable]) -> Variable:
+    def together(self, handles: list[Handle]) -> Handle:
         """Several as one, to condition the target on."""
 
     @abstractmethod
@@ -42,30 +88,16 @@ class Problem(ABC, Generic[Variable]):
         """Some features, to pass as `among`."""
 
     @abstractmethod
-    def statistics(self) -> dict[str, Array]:
-        """Everything about each feature's own table against the target."""
-
-    @abstractmethod
     def information(
-        self, y: Variable, given: Variable | None, with_chance: bool, among: Any = None
-    ) -> Array:
-        """For each feature X: I(X;Y|Z), its chance level, H(X|Z) and H(X|Y,Z)."""
+        self, y: Handle, given: Handle | None, with_chance: bool, among: Any = None
+    ) -> Information:
+        """Of each feature about `y`."""
 
     def expect_passes(self, passes: int) -> None:
         """Prepare to be counted about this many times."""
 
+    @abstractmethod
+    def _handle_of(self, variable: int) -> Handle: ...
 
-def check_target(target: Any) -> None:
-    if target is None:
-        raise InputError("target is missing. Pass a column name, or a vector with a value a row.")
-
-
-def check_has_features(count: int) -> None:
-    if not count:
-        raise InputError("df has no columns besides the target.")
-
-
-def have_same_values(first: Column, second: Column) -> bool:
-    """A target passed as `df["y"]` is no more a feature than one passed as "y"."""
-    ours, theirs = np.split(to_labels(concatenate(first, second)).codes, 2)
-    return np.array_equal(ours, theirs)
+    @abstractmethod
+    def _statistics_of(self, variables: Array, target: int) -> Statistics: ...

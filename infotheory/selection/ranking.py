@@ -2,38 +2,72 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from infotheory.arguments import Reading, Request, unit
-from infotheory.errors import check_choice
+from infotheory.aliases import (
+    BinsLike,
+    ColumnLike,
+    DiscreteLike,
+    Missing,
+    TableLike,
+)
+from infotheory.arguments import unit
+from infotheory.columns.sample import Sample
+from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin, significance
-from infotheory.partitions.sample import has_dask
+from infotheory.glossary import documented
+from infotheory.reading.options import Options
+from infotheory.reading.purposes import Purpose
+from infotheory.reading.raw_tables import gather_table
 from infotheory.selection.in_memory import ProblemInMemory
-from infotheory.selection.partitioned import PartitionedProblem
+from infotheory.selection.in_partitions import ProblemInPartitions
 from infotheory.selection.problem import Problem
 
 
+@documented
 def rank_features(
-    df: Any,
-    target: Any,
-    by: str = "adjusted_mi",
+    df: TableLike,
+    target: ColumnLike,
+    by: Literal["adjusted_mi", "mi", "chi2"] = "adjusted_mi",
     *,
     base: float | None = None,
-    **reading: Unpack[Reading],
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """How much each column of a raw table tells about `target`, best first.
 
-    `target` is a column name or a vector. Quantities, the target too, are cut into ∛n quantile bins
-    (at least 2, at most 10). Missing is a level in every feature, and rows with no target are
-    dropped. `by` is "adjusted_mi", "mi", or "chi2", which sorts by χ²'s own log p-value because the
-    degrees of freedom differ. Ties go to the earlier column.
+    Quantities, the target too, are cut into ∛n quantile bins (at least 2, at most 10). Many whole
+    numbers are tried as codes too, and text as the numbers or dates that it spells. The reading
+    that beats chance by more is kept. Missing is a level in every feature, and rows with no target
+    are dropped.
 
-    `pvalue` is that of `independence_test`, and `qvalue` is Benjamini and Hochberg's (1995).
-    `singleton_share` is the share of rows whose value occurs once: near 1, it marks an identifier.
+    Parameters
+    ----------
+    df : DataFrame, array or sparse matrix
+        The features, and perhaps the target and the weights.
+    target : column name or vector
+        Labels or a quantity.
+    by : {"adjusted_mi", "mi", "chi2"}
+        What to sort by. "chi2" goes by χ²'s own log p-value, because the degrees of freedom differ.
+        Ties go to the earlier column.
+    {shared}
 
+    Returns
+    -------
+    DataFrame
+        A row for each feature. `adjusted_mi` is `mi` less what chance alone gives. `pvalue` is that
+        of `independence_test`, and `qvalue` is Benjamini and Hochberg's (1995). `singleton_share`
+        is the share of rows whose value occurs once. `treated_as` says how the feature was read,
+        and `attrs["target_treated_as"]` how the target was.
+
+    Examples
+    --------
     >>> df = pd.DataFrame({"id": list("abcdef"), "sky": list("sssrrr"), "walk": [1, 1, 1, 0, 0, 0]})
     >>> rank_features(df, "walk", base=2)[["mi", "adjusted_mi", "pvalue"]].round(2)
               mi  adjusted_mi  pvalue
@@ -43,25 +77,38 @@ def rank_features(
     """
     check_choice("by", by, ("adjusted_mi", "mi", "chi2"))
     nats = unit(base)
-    problem = read_problem(df, target, Request.of(reading, "plugin", many_whole="quantity"))
-    found, n = problem.statistics(), problem.n
+    problem = read_problem(
+        df, target, Options(weights, missing, bins, discrete, n_jobs), "adjusted"
+    )
+    statistics, n = problem.statistics(), problem.n
     columns = {
-        "mi": found["g"] / (2 * n * nats),
-        "adjusted_mi": plugin.adjusted(found["g"], found["mean_g"]) / (2 * n * nats),
-        "chi2": found["chi2"],
-        "dof": found["dof"].astype(np.int64),
-        "pvalue": found["pvalue"],
-        "qvalue": significance.qvalues(found["pvalue"]),
-        "levels": found["levels"].astype(np.int64),
-        "missing_share": found["missing"] / n,
-        "singleton_share": found["singletons"] / n,
+        "mi": statistics.g / (2 * n * nats),
+        "adjusted_mi": plugin.adjusted(statistics.g, statistics.mean_g) / (2 * n * nats),
+        "chi2": statistics.chi2,
+        "dof": statistics.dof.astype(np.int64),
+        "pvalue": statistics.pvalue,
+        "qvalue": significance.qvalues(statistics.pvalue),
+        "levels": statistics.levels.astype(np.int64),
+        "missing_share": statistics.missing / n,
+        "singleton_share": statistics.singletons / n,
         "treated_as": problem.treated_as,
     }
-    score = significance.surprise(found["chi2"], found["dof"]) if by == "chi2" else columns[by]
-    result = pd.DataFrame(columns, problem.index).iloc[plugin.best_first(np.asarray(score))]
+    score = significance.surprise(statistics.chi2, statistics.dof) if by == "chi2" else columns[by]
+    order = plugin.best_first(score)
+    result = pd.DataFrame(
+        {name: values[order] for name, values in columns.items()}, problem.index[order], copy=False
+    )
     result.attrs["target_treated_as"] = problem.target_treated_as
     return result
 
 
-def read_problem(df: Any, target: Any, request: Request) -> Problem[Any]:
-    return (PartitionedProblem if has_dask(df, target) else ProblemInMemory)(df, target, request)
+def read_problem(
+    df: object, target: object, options: Options, estimator: str, keeps_copies: bool = False
+) -> Problem[Any]:
+    if target is None:
+        raise InputError("target is missing. Pass a column name, or a vector with a value a row.")
+    table = gather_table(df, options, target, keeps_copies=keeps_copies)
+    assert table.target is not None
+    purpose = Purpose.of_raw_table("ranking", estimator == "adjusted", (table.target,))
+    problem = ProblemInMemory if isinstance(table.rows, Sample) else ProblemInPartitions
+    return problem(table, options, purpose)

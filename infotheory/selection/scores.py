@@ -1,63 +1,126 @@
-"""What ranking and selection want to know of a feature, from its table or a batch of tables."""
+"""What ranking and selection want to know of a feature, from its table or a batch of tables.
+
+Each function gives scores[field, feature], so that those of many batches can be put side by side.
+"""
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
+from infotheory.counting.joint import examples_of, number_combinations
+from infotheory.distributions.shared_gaps import Counted
 from infotheory.distributions.table import Table
-from infotheory.estimators import plugin
-from infotheory.estimators.chance import Margins, chance_by_level
-from infotheory.estimators.two_way import TwoWay
+from infotheory.estimators import plugin, significance
+from infotheory.estimators.chance import ShuffledColumns
+from infotheory.estimators.two_way import TwoWay, is_single
 from infotheory.runtime.arrays import Array
 
-STATISTICS = "g", "mean_g", "chi2", "dof", "pvalue", "levels", "singletons", "last_level"
+# Among this many tables, whose free cells fit in this many bits, most are repeats. Then each
+# distinct one is scored once.
+_MANY_TABLES = 1 << 10
+_FEW_BITS = 32
 
 
-def statistics_of_table(table: Table) -> Array:
-    """statistics[name, 0] of a table of a feature against the target."""
-    return _statistics(table.two_way((0,), (1,), ()), table.margin((0,))[None])
+class Statistics(NamedTuple):
+    """Of each feature against the target. The last two are parts of n."""
+
+    g: Array
+    mean_g: Array
+    chi2: Array
+    dof: Array
+    pvalue: Array
+    levels: Array
+    singletons: Array
+    missing: Array
 
 
-def statistics_of_batch(tables: list[Array], scale: float) -> Array:
-    """statistics[name, feature], from counts[level, target level, feature] and perhaps squares."""
-    return _statistics(TwoWay.of_batch(tables[0], scale, *tables[1:]), tables[0].sum(axis=1).T)
+class Information(NamedTuple):
+    """For each feature X: I(X;Y|Z), its chance level, H(X|Z) and H(X|Y,Z)."""
+
+    mutual: Array
+    chance: Array
+    left_given_z: Array
+    left_given_both: Array
 
 
-def _statistics(two_way: TwoWay, margins: Array) -> Array:
+def statistics_of_table(table: Counted) -> Array:
+    """Of a table of a feature against the target."""
+    if not isinstance(table, Table):
+        by_name = table.statistics()
+        return np.array([[by_name[name]] for name in Statistics._fields])
+    gaps = table.axes[0].gaps
+    missing = 0.0 if gaps is None else table.counts[gaps].sum()
+    two_way = table.two_way((0,), (1,), ())
     rows = two_way.rows
-    is_single = rows.counts == 1
-    if rows.squares is not None:  # A level is then a single row if its Kish size is 1.
-        is_single = rows.counts**2 <= rows.squares * (1 + 1e-12)
-    singles = np.bincount(rows.table, rows.counts * is_single, len(margins))
-    last_level = margins.shape[1] - 1 - (margins[:, ::-1] > 0).argmax(axis=1)
-    last = margins[np.arange(len(margins)), last_level]
+    singletons = rows.counts[is_single(rows.counts, rows.squares)].sum()
     tests = two_way.g, two_way.mean_g, two_way.chi_square, two_way.dof, two_way.pvalues()[0]
-    return np.array([*tests, two_way.shape[0], singles * two_way.scale, last * two_way.scale])
+    parts_of_n = [singletons * two_way.scale], [missing * two_way.scale]
+    return np.array([*tests, two_way.shape[0], *parts_of_n])
 
 
-def information_of_table(table: Table, with_chance: bool) -> Array:
-    """I(X;Y|Z), its chance level, H(X|Z) and H(X|Y,Z), as a column. Z is all axes after X and Y."""
-    x, y, z = (0,), (1,), tuple(range(2, len(table.axes)))
+def statistics_of_batch(tables: list[Array], gap_codes: Array, scale: float) -> Array:
+    """From counts[level, target level, feature] and perhaps squares."""
+    counts, *squares = tables
+    # The target's counts fix the first level's.
+    free_cells = counts[1:].reshape(-1, len(gap_codes))
+    bound = int(counts[..., 0].sum()) + 1
+    if squares or len(gap_codes) < _MANY_TABLES or len(free_cells) * math.log2(bound) > _FEW_BITS:
+        return _statistics_of_each(tables, gap_codes, scale)
+    cells = [(cell.astype(np.int64), bound) for cell in free_cells]
+    kinds, count = number_combinations([(gap_codes + 1, len(counts) + 1), *cells])
+    examples = examples_of(kinds, count)
+    distinct = _statistics_of_each([counts.take(examples, axis=2)], gap_codes[examples], scale)
+    return distinct.take(kinds, axis=1)
+
+
+def _statistics_of_each(tables: list[Array], gap_codes: Array, scale: float) -> Array:
+    counts, *squares = tables
+    x = [table.sum(axis=1) for table in tables]
+    y = [table[..., 0].sum(axis=0) for table in tables]
+    n = y[0].sum() * scale
+    levels, classes = np.count_nonzero(x[0], axis=0), np.count_nonzero(y[0])
+    dof = (levels - 1) * (classes - 1)
+    g = 2 * n * information_of_batch([counts[:, None]], False, scale)[0] * (dof > 0)
+    chi_square = plugin.chi_square_with_margins(counts, x[0], y[0]) * scale * (dof > 0)
+    shuffled = ShuffledColumns([part[:, None] for part in x], [part[None] for part in y], scale)
+    mean_g = 2 * n * shuffled.expected_information()
+    pvalues = significance.matched_pvalues(g, mean_g, shuffled.variance_of_g(), dof)
+    if len(two_by_two := np.flatnonzero(dof == 1)):
+        some_squares = [part[..., two_by_two] for part in squares]
+        thin, exact = TwoWay.of_batch(counts[..., two_by_two], scale, *some_squares).exact_pvalues()
+        pvalues[two_by_two[thin]] = exact
+    singletons = (x[0] * is_single(*x)).sum(axis=0)
+    missing = x[0][gap_codes, np.arange(len(gap_codes))] * (gap_codes >= 0)
+    parts_of_n = singletons * scale, missing * scale
+    return np.array([g, mean_g, chi_square, dof, pvalues, levels, *parts_of_n])
+
+
+def information_of_table(table: Counted, with_chance: bool) -> Array:
+    """Z is all the axes after X and Y."""
+    x, y, z = (0,), (1,), tuple(range(2, len(table.names)))
+    mutual = table.information(x, y, z)
     chance = table.chance(x, y, z) if with_chance else 0.0
-    scores = table.information(x, y, z), chance, table.entropy(x, z), table.entropy(x, y + z)
-    return np.array(scores)[:, None]
+    return np.array([[mutual], [chance], [table.entropy(x, z)], [table.entropy(x, y + z)]])
 
 
 def information_of_batch(tables: list[Array], with_chance: bool, scale: float) -> Array:
-    """The same for each feature, from counts[x, z, y, feature] and perhaps squares."""
-    counts, *squares = tables
-    x_z, y_z = counts.sum(axis=2), counts[..., 0].sum(axis=0)
-    h_xz, h_xyz = (plugin.entropy(t.reshape(-1, t.shape[-1])) for t in (x_z, counts))
-    h_z, h_yz = plugin.entropy(y_z.sum(axis=1)), plugin.entropy(y_z.ravel())
-    chance = np.zeros(counts.shape[-1])
+    """From counts[x, z, y, feature] and perhaps squares."""
+    counts = tables[0]
+    features = tables[0].shape[-1]
+    x = [table.sum(axis=2) for table in tables]
+    y = [table[..., 0].sum(axis=0) for table in tables]
+    total = y[0].sum()
+    h_xz = plugin.entropy_with_total(x[0].reshape(-1, features), total)
+    h_xyz = plugin.entropy_with_total(counts.reshape(-1, features), total)
+    h_z = plugin.entropy(y[0].sum(axis=1))
+    h_yz = plugin.entropy(y[0].ravel())
+    chance = np.zeros(features)
     if with_chance:
-        strata = np.arange(len(y_z))[:, None]
-        x_strata, y_strata = (np.broadcast_to(strata, own.shape).ravel() for own in (x_z, y_z))
-        x = Margins(x_z.ravel(), x_strata, *(s.sum(axis=2).ravel() for s in squares))
-        y = Margins(y_z.ravel(), y_strata, *(s[..., 0].sum(axis=0).ravel() for s in squares))
-        terms = chance_by_level(x, y, y_z.sum(axis=1) * scale)
-        chance = (terms.reshape(x_z.shape) * x_z).sum(axis=(0, 1)) / y_z.sum()
-    if y_z.sum() * scale > plugin.LARGE_N:
+        chance = ShuffledColumns(x, y, scale).expected_information()
+    if total * scale > plugin.LARGE_N:
         mutual = plugin.information_of_tables(counts.swapaxes(1, 2))
     else:
         mutual = plugin.information(h_xz, h_yz, h_xyz, h_z)

@@ -11,23 +11,58 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from infotheory.arguments import Reading, Request
-from infotheory.columns.containers import by_position, check_same_columns, is_frame, is_sparse
-from infotheory.columns.dtypes import refuse_dask
+from infotheory.aliases import (
+    BinsLike,
+    DiscreteLike,
+    TableLike,
+    Vector,
+)
+from infotheory.columns.containers import (
+    as_frame,
+    by_position,
+    check_same_columns,
+    is_deferred,
+    is_frame,
+    is_sparse,
+    names_of_columns,
+)
+from infotheory.columns.dtypes import refuse_dask, unmasked
 from infotheory.columns.sparse import canonical
 from infotheory.errors import InputError
+from infotheory.glossary import documented
+from infotheory.reading.options import Options
 from infotheory.runtime.arrays import Array
 from infotheory.selection.greedy import check_options, select
-from infotheory.selection.in_memory import ProblemInMemory
+from infotheory.selection.ranking import read_problem
 
 
+@documented
 class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """Keeps the columns that `select_features` picks, from a DataFrame, array or sparse matrix.
 
-    The columns keep their order and their values, and sparse input stays sparse. As everywhere in
-    scikit-learn, rows are paired by position. After `fit`, `order_` has the positions of the picks
-    in the order picked, and `scores_` their scores.
+    As everywhere in scikit-learn, rows are paired by position.
 
+    Parameters
+    ----------
+    k : int, optional
+        How many to pick. By default it stops before the first column that adds nothing.
+    method : str
+        As in `select_features`.
+    estimator : {"adjusted", "plugin"}
+        As in `select_features`.
+    significance : float, default 0.05
+        About how often pure noise may pick a column.
+    {shared}
+
+    Attributes
+    ----------
+    order_ : array
+        The positions of the picks, in the order picked.
+    scores_ : array
+        Their scores.
+
+    Examples
+    --------
     >>> X = pd.DataFrame({"noise": list("uvvu") * 9, "sky": ["sun", "sun", "rain", None] * 9})
     >>> InformationSelector().fit(X, [1, 1, 0, 0] * 9).get_feature_names_out()
     array(['sky'], dtype=object)
@@ -40,8 +75,8 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         *,
         estimator: str = "adjusted",
         significance: float = 0.05,
-        bins: Any = None,
-        discrete: Any = None,
+        bins: BinsLike | None = None,
+        discrete: DiscreteLike | None = None,
         n_jobs: int | None = None,
         progress: bool = False,
     ) -> None:
@@ -54,40 +89,78 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Pick the columns."""
+    def fit(self, X: TableLike, y: Vector, sample_weight: Vector | None = None) -> Self:
+        """Pick the columns.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The features.
+        y : vector
+            The target.
+        sample_weight : vector, optional
+            Whole weights are repeat counts, and any others are survey weights.
+
+        Returns
+        -------
+        self
+        """
         if y is None:
             raise InputError(
                 "InformationSelector requires y to be passed, but the target y is None."
             )
-        check_options(self.k, self.method, self.significance)
+        check_options(self.k, self.method, self.estimator, self.significance)
         refuse_dask(X, "X")
-        if is_frame(X):
-            validate_data(self, X, skip_check_array=True)
+        table = as_frame(X)
+        if is_frame(table):
+            validate_data(self, table, skip_check_array=True)
         else:
-            X = canonical(X, "csc") if is_sparse(X) else X
-            X = validate_data(self, X, accept_sparse=True, dtype=None, ensure_all_finite=False)
-        reading: Reading = {"bins": self.bins, "discrete": self.discrete, "n_jobs": self.n_jobs}
-        reading["weights"] = by_position(sample_weight)
-        request = Request.of(reading, self.estimator, ("adjusted", "plugin"), many_whole="quantity")
-        problem = ProblemInMemory(X, by_position(y), request, keeps_columns=True)
-        options = self.k, self.method, self.estimator, self.significance, self.progress
-        self._columns = list(X.columns) if is_frame(X) else []
-        self.order_, self.scores_ = select(problem, *options)
+            table = canonical(table, "csc") if is_sparse(table) else unmasked(table)
+            table = validate_data(
+                self, table, accept_sparse=True, dtype=None, ensure_all_finite=False
+            )
+        options = Options(by_position(sample_weight), "auto", self.bins, self.discrete, self.n_jobs)
+        problem = read_problem(table, by_position(y), options, self.estimator, keeps_copies=True)
+        self._columns = list(names_of_columns(table))
+        self.order_, self.scores_ = select(
+            problem, self.k, self.method, self.estimator, self.significance, self.progress
+        )
         return self
 
-    def transform(self, X: Any) -> Any:
-        """The picked columns."""
-        if is_sparse(X):
-            rows = canonical(X, "csr")
-            return super().transform(sparse.csr_matrix(rows) if sparse.isspmatrix(X) else rows)
-        if not isinstance(X, pd.DataFrame):
-            return super().transform(X)
-        # Picking first spares the other columns a conversion to one dtype, which dates would fail.
+    def transform(self, X: TableLike) -> TableLike:
+        """The picked columns, in their order in `X` and with their values.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            With the columns that it had at `fit`.
+
+        Returns
+        -------
+        DataFrame, array or sparse matrix
+            Of the kind of `X`.
+        """
+        table: Any = X
+        if is_sparse(table):
+            rows = canonical(table, "csr")
+            table = super().transform(sparse.csr_matrix(rows) if sparse.isspmatrix(X) else rows)
+        elif is_frame(table) or is_deferred(table):
+            table = self._of_frame(table)
+        else:
+            table = super().transform(unmasked(table))
+        picked: TableLike = table
+        return picked
+
+    def _of_frame(self, frame: Any) -> Any:
+        """Picking first spares the columns a conversion to one dtype, which would change them."""
         check_is_fitted(self)
-        validate_data(self, X, skip_check_array=True, reset=False)
-        check_same_columns(X, self._columns)
-        return X.iloc[:, self.get_support()]
+        names = names_of_columns(frame)
+        header = pd.DataFrame(columns=frame.columns if isinstance(frame, pd.DataFrame) else names)
+        validate_data(self, header, skip_check_array=True, reset=False)
+        check_same_columns(header, self._columns)
+        if isinstance(frame, pd.DataFrame):
+            return frame.iloc[:, self.get_support()]
+        return frame.select([names[position] for position in self.get_support(indices=True)])
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)

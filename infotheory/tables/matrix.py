@@ -2,55 +2,97 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Hashable
+import math
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from infotheory.arguments import Distribution, Reading, Request, unit
-from infotheory.columns.binning import default_bins
-from infotheory.columns.column import Labels, Numbers
+from infotheory.aliases import (
+    AlphabetSize,
+    BinsLike,
+    ColumnLike,
+    DiscreteLike,
+    Missing,
+    Normalization,
+    Stated,
+    TableLike,
+)
+from infotheory.arguments import Distribution, Request, unit
+from infotheory.columns.containers import is_sparse
 from infotheory.columns.sample import Sample
-from infotheory.distributions.discrete import Pmf
-from infotheory.distributions.gaussian import Gaussian
-from infotheory.distributions.table import Table
+from infotheory.distributions.laws import as_distribution
+from infotheory.distributions.tabulation import no_neighbors
 from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin
-from infotheory.estimators.small_sample import ESTIMATORS
-from infotheory.measures.information import INFORMATION_ESTIMATORS, estimate_information
-from infotheory.partitions.sample import Partitioned, has_dask
+from infotheory.estimators.choice import best_readings
+from infotheory.glossary import documented
+from infotheory.measures.information import INFORMATION_ESTIMATORS
+from infotheory.reading.options import Options
+from infotheory.reading.pipeline import plan_from, summarise
+from infotheory.reading.plan import Plan
+from infotheory.reading.purposes import Purpose
+from infotheory.reading.raw_tables import gather_table
+from infotheory.reading.tallies import Tally
 from infotheory.runtime.arrays import Array
-from infotheory.runtime.threads import run
-from infotheory.selection.features import read_features
-from infotheory.selection.grid import Grid, enter_pair
-from infotheory.selection.pairs import Pairs
-from infotheory.selection.partitioned_matrix import matrix_of_partitions
+from infotheory.tables.batches import PairsInMemory, PairsInPartitions
+from infotheory.tables.pair_by_pair import matrix_of_distribution, matrix_pair_by_pair
+from infotheory.tables.pair_scores import Scoring
 
+# Their matrix takes 3 GB, and a few arrays of its size are needed.
 MOST_COLUMNS = 20_000
+# The pairs of a sparse matrix are counted from a byte for each of its cells.
+MOST_SPARSE_CELLS = 2_000_000_000
+# Codes have large tables, so choosing between readings from this many takes as long as the matrix
+# of 500 columns does.
+MOST_TRIED_PAIRS = 40_000
+_FEWEST_PARTNERS = 20
 
 
+@documented
 def mi_matrix(
-    df: Any,
-    normalize: str | None = None,
+    df: TableLike | Stated,
+    normalize: Normalization | None = None,
     estimator: str = "adjusted",
     *,
     base: float | None = None,
-    **reading: Unpack[Reading],
+    weights: ColumnLike | None = None,
+    missing: Missing = "auto",
+    bins: BinsLike | None = None,
+    discrete: DiscreteLike | None = None,
+    n_jobs: int | None = None,
+    neighbors: int = 3,
+    alphabet_size: AlphabetSize | None = None,
 ) -> pd.DataFrame:
     """I(X;Y) for every two columns of a raw table, or every two variables of a distribution.
 
-    Continuous and many-valued numeric columns are cut into ∛n quantile bins (at least 2, at most
-    10), and `attrs["treated_as"]` says how each column was read. Rows that `missing=` leaves out
-    are left out pair by pair, and a pair with no rows left gets NaN.
+    Quantities are cut into ∛n quantile bins (at least 2, at most 10). Many whole numbers are tried
+    as codes too, and text as the numbers or dates that it spells. Missing is a level, but two
+    columns get nothing for being missing in the same rows.
 
-    The default estimator subtracts what chance alone gives, so an identifier scores 0. With
-    "plugin" the diagonal holds the entropies. `normalize` is as in `mutual_information`; with
-    "y", an entry is the share of its column's entropy that its row explains. With "knn", "auto"
-    or "gaussian", quantities are not binned, and their entries on the diagonal are inf.
+    Parameters
+    ----------
+    df : DataFrame, array, sparse matrix or distribution
+        The table.
+    normalize : str, optional
+        As in `mutual_information`. With "y", an entry is the share of its column's entropy that its
+        row explains.
+    estimator : str
+        As in `mutual_information`. The default subtracts what chance alone gives, so an identifier
+        scores 0. With "plugin" the diagonal holds the entropies. With "knn", "auto" or "gaussian",
+        quantities are not binned, and their entries on the diagonal are inf.
+    {shared}
 
+    Returns
+    -------
+    DataFrame
+        Square, and `attrs["treated_as"]` says how each column was read. Rows that are dropped are
+        dropped pair by pair, and a pair with no rows left gets NaN.
+
+    Examples
+    --------
     >>> df = pd.DataFrame({"a": [0, 0, 1, 1], "b": list("uuvv"), "c": [0, 1, 0, 1]})
     >>> mi_matrix(df, estimator="plugin", base=2)
          a    b    c
@@ -58,91 +100,78 @@ def mi_matrix(
     b  1.0  1.0  0.0
     c  0.0  0.0  1.0
     """
-    request = Request.of(reading, estimator, INFORMATION_ESTIMATORS, many_whole="quantity")
+    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
+    request = Request.of(options, estimator, INFORMATION_ESTIMATORS, "quantity", "matrix")
     check_choice("normalize", normalize, plugin.NORMALIZATIONS)
     nats = unit(base)
-    if isinstance(df, Distribution):
-        values = _of_distribution(df, request, normalize)
-        treated_as = dict.fromkeys(df.names, type(df).__name__)
+    if isinstance(distribution := as_distribution(df), Distribution):
+        values = matrix_of_distribution(distribution, request, normalize)
+        names = pd.Index(distribution.names)
+        treated_as = [type(distribution).__name__] * len(names)
     else:
-        sample = (Partitioned if has_dask(df) else Sample).of_table(df, None, request.weights)
-        if len(sample.names) > MOST_COLUMNS:
-            raise InputError(
-                f"df has {len(sample.names):,} columns, past the limit of {MOST_COLUMNS:,} for a "
-                "square result. Pass fewer columns."
-            )
-        request.check_names([sample], df)
-        if isinstance(sample, Partitioned):
-            values, treated_as = matrix_of_partitions(sample, request, normalize)
-        elif estimator in ("plugin", "adjusted"):
-            values, treated_as = _in_batches(sample, request, normalize)
-        else:
-            values, treated_as = _pair_by_pair(sample, request, normalize)
+        values, names, treated_as = _of_table(df, request, normalize)
     if normalize is None:
         values /= nats
-    names = pd.Index(list(treated_as))
-    if isinstance(getattr(df, "columns", None), pd.Index) and len(df.columns) == len(names):
-        names = df.columns
     result = pd.DataFrame(values, names, names, copy=False)
-    result.attrs["treated_as"] = treated_as
+    result.attrs["treated_as"] = dict(zip(names, treated_as, strict=True))
     return result
 
 
-def _of_distribution(df: Distribution, request: Request, normalize: str | None) -> Array:
-    if request.estimator == "adjusted" and isinstance(df, Pmf | Gaussian):
-        request = replace(request, estimator="auto")  # It is exact, so chance has no part in it.
-
-    whole, (axes,) = request.locate({"df": df}, None)
-
-    def between(x: int, y: int) -> float:
-        if isinstance(whole, Table):
-            pair = request.source(whole.select((x, y)))
-            return estimate_information(pair, request.estimator, normalize, (0,), (1,))
-        return estimate_information(request.source(whole), request.estimator, normalize, (x,), (y,))
-
-    return np.array([[between(x, y) for y in axes] for x in axes])
-
-
-def _in_batches(
-    sample: Sample, request: Request, normalize: str | None
-) -> tuple[Array, dict[Hashable, str]]:
-    features = read_features(sample, request)
-    pairs = Pairs(features, sample.weights, request.rules.missing, len(sample.columns[0]))
-    margins = pairs.margins(request.n_jobs) if request.estimator == "adjusted" else None
-    grid = Grid(pairs.dropped, margins, sample.size, normalize, request.n_jobs)
-    tasks = list(pairs.tasks())
-    run(
-        lambda task: grid.score(*task.positions(), pairs.count(task)),
-        tasks,
-        request.n_jobs,
-        pairs.work,
+def _of_table(
+    df: object, request: Request, normalize: str | None
+) -> tuple[Array, pd.Index, list[str]]:
+    options = request.options
+    is_adjusted = request.estimator == "adjusted"
+    if request.purpose.takes_continuous:
+        purpose = replace(request.purpose, is_joint=False)
+    else:
+        purpose = Purpose.of_raw_table("matrix", is_adjusted)
+    is_batched = is_adjusted or request.estimator == "plugin"
+    _check_size(getattr(df, "shape", ()) if is_sparse(df) else (), MOST_SPARSE_CELLS, "cells")
+    table = gather_table(df, options, stacks=is_batched)
+    _check_size([len(table.names)], MOST_COLUMNS, "columns")
+    rows = table.rows
+    if request.estimator == "knn" and not isinstance(rows, Sample):
+        raise no_neighbors('estimator="knn"')
+    summaries = summarise([rows], options, purpose)
+    plan = plan_from(summaries, options, purpose)
+    if not is_batched:
+        values = matrix_pair_by_pair(rows, plan, request, normalize)
+        return values, table.names, plan.treated_as().tolist()
+    pairs: PairsInMemory | PairsInPartitions
+    if isinstance(rows, Sample):
+        pairs = PairsInMemory(rows, plan, options.n_jobs)
+    else:
+        pairs = PairsInPartitions(rows, plan, cast(Sequence[Tally], summaries), options.n_jobs)
+    scoring = Scoring(
+        summaries[0].n_of_all, options.missing, plan.readings[0].drops_gaps, is_adjusted
     )
-    return grid.values, dict(zip(features.names, features.treated_as(), strict=True))
+    variables = _best_readings(pairs, plan, table.places_of(plan), scoring)
+    values = pairs.scores(variables, None, replace(scoring, normalize=normalize))
+    return values, table.names, plan.treated_as()[variables].tolist()
 
 
-def _pair_by_pair(
-    sample: Sample, request: Request, normalize: str | None
-) -> tuple[Array, dict[Hashable, str]]:
-    """For the estimators that have no form for a batch of tables."""
-    rules = request.rules
-    columns = rules.read(sample.columns, sample.weights)
-    treated_as = {c.name: "labels" if isinstance(c, Labels) else "continuous" for c in columns}
-    drops = [rules.drops_gaps_of(column) for column in columns]
-    for position, column in enumerate(columns):
-        needs_labels = rules.bins_for(column) is not None or request.estimator in ESTIMATORS
-        if needs_labels and isinstance(column, Numbers):
-            columns[position] = labels = sample.labels(column, rules, default_bins(sample.size))
-            treated_as[column.name] = f"{len(labels.levels)} bins"
-    values, alone = np.empty((len(columns), len(columns))), replace(request, n_jobs=1)
+def _best_readings(
+    pairs: PairsInMemory | PairsInPartitions, plan: Plan, places: Array, scoring: Scoring
+) -> Array:
+    """For each column, the variable that tells most about the other columns' first readings."""
+    merits = np.zeros(len(places))
+    rivals = np.flatnonzero(np.bincount(places)[places] > 1)
+    if len(rivals):
+        firsts = best_readings(places, merits)
+        # If there are too many to try them all, labels are what codes most often tell about.
+        is_quantity = plan.by_variable([reading.is_quantity for reading in plan.readings])
+        labels_first = firsts[np.argsort(is_quantity[firsts], kind="stable")]
+        partners = labels_first[: max(MOST_TRIED_PAIRS // len(rivals), _FEWEST_PARTNERS)]
+        assured = pairs.scores(rivals, partners, replace(scoring, partners=len(partners)))
+        assured[np.equal.outer(places[rivals], places[partners])] = 0
+        merits[rivals] = assured.sum(axis=1)
+    return best_readings(places, merits)
 
-    def fill(pair: tuple[int, int]) -> None:
-        both = Sample([columns[p] for p in pair], sample.weights)
-        kept = both.having([columns[p] for p in pair if drops[p]])
-        if kept is None or kept.size < min(alone.fewest_rows(kept), sample.size):
-            values[pair] = values[pair[::-1]] = np.nan
-            return
-        enter_pair(values, pair, alone.estimate_from(kept), request.estimator, normalize)
 
-    pairs = list(itertools.combinations_with_replacement(range(len(columns)), 2))
-    run(fill, pairs, request.n_jobs, 100 * len(pairs) * len(columns[0]))
-    return values, treated_as
+def _check_size(shape: Sequence[int], most: int, what: str) -> None:
+    if math.prod(shape) > most:
+        raise InputError(
+            f"df has {math.prod(shape):,} {what}, past the limit of {most:,} for all its pairs. "
+            "Pass fewer columns."
+        )

@@ -11,9 +11,9 @@ import pandas as pd
 from infotheory.aliases import Vector
 from infotheory.arguments import unit
 from infotheory.columns.column import Labels
-from infotheory.columns.texts import TermRows, Texts, read_text_weights
+from infotheory.columns.texts import TermRows, read_text_weights
 from infotheory.columns.weights import Weights
-from infotheory.distributions.partitioned import add_tables
+from infotheory.distributions.shuffled import add_tables
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice, check_count
 from infotheory.estimators import plugin
@@ -121,11 +121,11 @@ def _table_of_pairs(
 
     def count_partition(partition: tuple[pd.Series, Weights | None]) -> Table | None:
         some_texts, their_weights = partition
-        return _count_pairs(tokenize_all(Texts(some_texts), tokenizer), their_weights)
+        return _count_pairs(tokenize_all(some_texts, tokenizer), their_weights)
 
     if has_dask(texts):
         return weighted_partitions({"texts": texts}, weights).reduce(count_partition, add_tables)
-    tokens = tokenize_all(Texts(texts), tokenizer)
+    tokens = tokenize_all(texts, tokenizer)
     return _count_pairs(tokens, read_text_weights(texts, tokens.documents, weights))
 
 

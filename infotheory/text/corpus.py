@@ -33,8 +33,9 @@ class _HasTokens(Exception):
     """A text came as a list of tokens."""
 
 
-def tokenize_all(texts: Texts, tokenizer: Tokenizer | None = None) -> TermRows:
+def tokenize_all(corpus: object, tokenizer: Tokenizer | None = None) -> TermRows:
     """The tokens of every text, in order. A list of tokens is taken as it is."""
+    texts = Texts(corpus)
     if tokenizer is not None and not callable(tokenizer):
         raise InputError(f"tokenizer must be a function of one text, not {tokenizer!r}.")
     if tokenizer is None:

@@ -13,13 +13,13 @@ from infotheory.columns.column import Labels, code_type
 from infotheory.columns.containers import ColumnReader
 from infotheory.columns.dtypes import to_column
 from infotheory.columns.encoding import concatenate_labels
-from infotheory.columns.label_sets import LabelSets, check_classes, read_label_sets
 from infotheory.columns.weights import Weights
-from infotheory.distributions.partitioned import add_tables
+from infotheory.distributions.shuffled import add_tables
 from infotheory.distributions.table import Table
 from infotheory.partitions.fingerprints import Fingerprints
 from infotheory.partitions.parts import Parts, check_side_by_side, partitions_of
-from infotheory.partitions.sample import read_scale
+from infotheory.reading.label_sets import LabelSets, check_classes, read_label_sets
+from infotheory.reading.passes import Passes
 from infotheory.runtime.arrays import Array
 from infotheory.text.term_counts import (
     GroupCounts,
@@ -44,14 +44,14 @@ def weighted_partitions(
     if weights is None:
         return partitions_of(arguments, seen.for_last_pass()).map(lambda parts: (*parts, None))
     check_side_by_side(arguments | {"weights": weights})
-    scale = read_scale(weights, "weights", seen)
+    weigh = Passes(seen).weigher(weights, "weights")
     partitions = partitions_of(arguments | {"weights": weights}, seen.for_last_pass())
     first_argument = next(iter(arguments))
 
     def read_weights(parts: tuple[Any, ...]) -> tuple[Any, ...]:
         reader = ColumnReader()
         reader.pair_up(parts[0], len(parts[0]), first_argument)
-        return *parts[:-1], scale.weights(reader.column(parts[-1], "weights"))
+        return *parts[:-1], weigh(reader.column(parts[-1], "weights"))
 
     return partitions.map(read_weights)
 

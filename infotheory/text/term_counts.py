@@ -11,12 +11,12 @@ import pandas as pd
 
 from infotheory.aliases import TableLike, Vector
 from infotheory.columns.containers import ColumnReader
-from infotheory.columns.label_sets import LabelSets, read_label_sets
-from infotheory.columns.texts import TermRows, Texts, is_matrix, read_matrix
+from infotheory.columns.texts import TermRows, is_matrix, read_matrix
 from infotheory.columns.weights import Weights
 from infotheory.counting.joint import renumber
 from infotheory.counting.terms import count_terms
 from infotheory.errors import InputError
+from infotheory.reading.label_sets import LabelSets, read_label_sets
 from infotheory.runtime import interrupts
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.runs import starts_of
@@ -84,7 +84,7 @@ class TermOptions:
     def _rows_of_texts(self, texts: Vector | TableLike) -> TermRows:
         if self.terms is not None:
             raise InputError("terms names the columns of a matrix, but texts holds raw texts.")
-        tokens = tokenize_all(Texts(texts), self.tokenizer)
+        tokens = tokenize_all(texts, self.tokenizer)
         return ngrams(tokens, *self.ngram_range, is_stop_word(tokens.terms, self.stop_words))
 
     def _rows_of_matrix(self, matrix: Vector | TableLike) -> TermRows:

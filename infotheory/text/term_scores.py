@@ -273,7 +273,7 @@ class TermScorer:
             of_terms = Margins.of_batch(*np.stack([present, absent], axis=1))
             of_labels = Margins.of_batch(*np.repeat(sizes[:, :, None], batch, axis=2))
             shuffled = Shuffled(of_terms, of_labels, np.full(batch, n))
-            moments[:, span] = 2 * n * shuffled.mean(), shuffled.variance_of_g()
+            moments[:, span] = 2 * n * shuffled.expected_information(), shuffled.variance_of_g()
         mean, variance = moments[:, places.ravel()]
         dof = np.full(len(mi), np.count_nonzero(sizes[0]) - 1.0)
         return significance.matched_pvalues(2 * n * mi, mean, variance, dof)

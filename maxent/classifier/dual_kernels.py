@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infotheory.internal import Array, vectorised_kernel
+from infotheory.internal import Array, compiler
 
 # Classes are padded to a multiple of this, and go through the sparse loops as one vector.
 LANES = 8
@@ -114,7 +114,7 @@ _vectorise(_gather)
 _vectorise(_scatter)
 
 
-@vectorised_kernel
+@compiler.vectorised_kernel
 def _exp(x: float) -> float:
     """exp(x) to 1e-12 for -45 ≤ x ≤ 0, in arithmetic alone, so that loops over it vectorise."""
     small = max(x, _LOWEST_EXPONENT) / _SHRINKAGE
@@ -126,7 +126,7 @@ def _exp(x: float) -> float:
     return power
 
 
-@vectorised_kernel
+@compiler.vectorised_kernel
 def dual_pass(
     starts: Array,
     columns: Array,
@@ -211,7 +211,7 @@ def dual_pass(
     return gap
 
 
-@vectorised_kernel
+@compiler.vectorised_kernel
 def paired_pass(
     starts: Array,
     columns: Array,

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.internal import Array, kernel, vectorised_kernel
+from infotheory.internal import Array, compiler
 
 # Centring may cancel every digit, so a column keeps at least this share of its curvature.
 _LEAST_CENTRED = 1e-12
 
 
-@kernel
+@compiler.kernel
 def lasso_sweep(hessian: Array, slopes: Array, x: Array, l1: Array) -> float:
     """Move each x to the least of a quadratic plus Σ l1·|x|, and keep its slopes in step.
 
@@ -55,7 +55,7 @@ class ColumnModel(NamedTuple):
     pulls: Array
 
 
-@vectorised_kernel
+@compiler.vectorised_kernel
 def column_curvatures(model: ColumnModel, columns: Array) -> None:
     """Fill in Σ variance·value, and the curvature of the centred column."""
     for j in columns:
@@ -69,7 +69,7 @@ def column_curvatures(model: ColumnModel, columns: Array) -> None:
         model.curvatures[j] = centred + model.l2[j]
 
 
-@vectorised_kernel
+@compiler.vectorised_kernel
 def column_sweep(model: ColumnModel, columns: Array) -> float:
     """As `lasso_sweep`, for these columns."""
     gain = 0.0
@@ -91,7 +91,7 @@ def column_sweep(model: ColumnModel, columns: Array) -> float:
     return gain
 
 
-@kernel
+@compiler.kernel
 def _lasso_step(x: float, slope: float, curvature: float, l1: float) -> float:
     """The d with the least slope·d + ½·curvature·d² + l1·|x + d|."""
     pull = curvature * x - slope

@@ -15,7 +15,7 @@ from maxent.continuous.density import Density
 from maxent.continuous.expectations import mean_of
 from maxent.continuous.nodes import Nodes
 from maxent.continuous.quantiles import Cells
-from maxent.distributions.result import Distribution, Summary
+from maxent.distributions.result import Distribution, Summary, as_points
 from maxent.language.constraints import Constraint, Expectation
 from maxent.language.variables import Variable
 
@@ -82,7 +82,7 @@ class LineDistribution(Distribution):
                 )
 
     def _logs(self, x: ArrayLike) -> Array:
-        x = np.asarray(x, dtype=np.float64)
+        x = as_points(x)
         low, high = self.support()
         is_inside = (low <= x) & (x <= high) & np.isfinite(x)
         if self._system.whole:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from infotheory import InputError
-from infotheory.internal import Array
+from infotheory.internal import Array, is_continuous_law
 from maxent.continuous import breaks, elimination, polynomials, roots
 from maxent.continuous.functions import Evaluator
 from maxent.continuous.interval_arithmetic import Bounds, can_enclose, enclose
@@ -25,7 +25,7 @@ from maxent.continuous.pieces import Flattened
 from maxent.continuous.polynomials import Polynomial
 from maxent.continuous.roughness import is_rough, period_of
 from maxent.continuous.scanning import even_grid
-from maxent.distributions.priors import is_continuous, is_scipy_like, log_density
+from maxent.distributions.priors import is_scipy_like, log_density
 from maxent.distributions.rows import Rows
 from maxent.distributions.states import terms_of
 from maxent.language.constraints import Constraint, Expectation
@@ -288,7 +288,7 @@ def _within_prior(variable: LineVariable, prior: Any) -> tuple[float, float]:
         return variable.low, variable.high
     if not is_scipy_like(prior) or not hasattr(prior, "support"):
         raise InputError(f"prior must be a SciPy distribution here, not a {type(prior).__name__}.")
-    if not isinstance(variable, Integers) and not is_continuous(prior):
+    if not isinstance(variable, Integers) and not is_continuous_law(prior):
         raise InputError("prior is discrete, but the variable is Real. Use Integers or Finite.")
     ends = prior.support()
     low, high = max(variable.low, float(ends[0])), min(variable.high, float(ends[1]))

@@ -12,35 +12,28 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import validate_data
 
 from infotheory import InputError
 from infotheory.internal import (
-    MOST_CELLS,
-    MOST_LABELS,
     Array,
     Column,
     ColumnReader,
-    Fingerprints,
     Labels,
     Numbers,
-    Partitioned,
-    Tally,
-    Texts,
+    Passes,
+    as_frame,
     canonical,
     check_same_columns,
-    check_unique,
     codes_in,
     has_finite_norm,
     is_frame,
     is_matrix,
-    partitions_of,
     refuse_dask,
-    tally,
     to_floats,
     to_labels,
     tokenize_all,
+    unmasked,
 )
 from maxent.designs.design import Design
 
@@ -49,6 +42,8 @@ _DESCRIPTIONS = {"matrix": "a matrix", "frame": "a DataFrame", "dicts": "dicts",
 # With fewer rows than the second number, that says nothing.
 _MOST_SINGLETONS = 0.8
 _FEWEST_ROWS_TO_JUDGE = 10
+# The names of the features travel between partitions.
+_MOST_FEATURES = 10_000_000
 
 
 class NamedEntries(NamedTuple):
@@ -78,6 +73,7 @@ class Encoder:
     def fit(
         cls, estimator: BaseEstimator, X: Any, drops_first: bool, takes_texts: bool
     ) -> tuple[Encoder, Design]:
+        X = as_frame(X)
         kind = _kind_of(X)
         _start_fit(estimator, X, kind, takes_texts)
         if kind == "matrix":
@@ -100,11 +96,11 @@ class Encoder:
         X: Any,
         drops_first: bool,
         takes_texts: bool,
-        seen: Fingerprints,
+        passes: Passes,
     ) -> Encoder:
         """From a Dask DataFrame, or a Series of texts or dicts. It reads no numeric column."""
         if X.ndim == 1:
-            partitions = partitions_of({"X": X}, seen).map(operator.itemgetter(0))
+            partitions = passes.partitions({"X": X}).map(operator.itemgetter(0))
             kinds_and_names = partitions.reduce(_names_by_kind, unite_names) or set()
             kinds = {kind for kind, _ in kinds_and_names}
             if len(kinds) != 1 or "matrix" in kinds:
@@ -115,24 +111,15 @@ class Encoder:
             _start_fit(estimator, X, kind, takes_texts)
             return cls.of_names(kind, [name for _, name in kinds_and_names])
         _start_fit(estimator, X._meta, "frame", takes_texts)
-        sample = Partitioned.of_argument("X", X, seen)
         encoder = cls("frame", [], list(X.columns))
-        dtypes = list(X.dtypes)
         # Numbers and times are known by their dtype. The others must be counted.
-        to_count = [k for k, dtype in enumerate(dtypes) if dtype.kind not in "iufmM"]
-        tallies = dict(zip(to_count, tally(sample.select(to_count)), strict=True))
-        for position, name in enumerate(sample.names):
-            counted = tallies.get(position)
-            if counted is None:
-                encoder._learn(Numbers(name, np.zeros(0)), None, drops_first)
-            elif counted.values is None:
-                raise InputError(
-                    f"{name!r} has over {MOST_LABELS:,} values, so it is an identifier or "
-                    "free text. Drop it."
-                )
+        to_count = [k for k, dtype in enumerate(X.dtypes) if dtype.kind not in "iufmM"]
+        seen = dict(zip(to_count, passes.values("X", X, to_count), strict=True))
+        for position, name in enumerate(X.columns):
+            if position in seen:
+                encoder._learn(seen[position].column, seen[position].counts, drops_first)
             else:
-                is_category = isinstance(dtypes[position], pd.CategoricalDtype)
-                encoder._learn(_as_seen(counted, is_category), counted.mass, drops_first)
+                encoder._learn(Numbers(name, np.zeros(0)), None, drops_first)
         return encoder
 
     @classmethod
@@ -149,6 +136,7 @@ class Encoder:
 
     def transform(self, estimator: BaseEstimator, X: Any) -> Design:
         refuse_dask(X, "X")
+        X = as_frame(X)
         kind = _kind_of(X)
         is_numeric = self.kind in ("matrix", "frame") and all(
             levels is None for levels in self.levels
@@ -255,22 +243,6 @@ def _start_fit(estimator: BaseEstimator, X: Any, kind: str, takes_texts: bool) -
         validate_data(estimator, X, skip_check_array=True)
 
 
-def _as_seen(tally: Tally, is_category: bool) -> Column:
-    """Each value once, as a column of all the rows would have it."""
-    column = tally.column()
-    if isinstance(column, Numbers):
-        return column
-    levels = column.level_index()
-    codes = np.append(column.codes, np.full(min(tally.gaps, 1), len(levels)))
-    return Labels(
-        tally.name,
-        codes,
-        levels if is_category else levels.to_numpy(),
-        tally.gaps > 0,
-        column.ordered,
-    )
-
-
 def _names_by_kind(X: Any) -> set[tuple[str, Any]] | None:
     if X.isna().all():
         return None
@@ -282,9 +254,9 @@ def _names_by_kind(X: Any) -> set[tuple[str, Any]] | None:
 
 def unite_names(first: set[Any], second: set[Any]) -> set[Any]:
     names = first | second
-    if len(names) > MOST_CELLS:
+    if len(names) > _MOST_FEATURES:
         raise InputError(
-            f"X has over {MOST_CELLS:,} features, which is past the limit. Drop the rare ones."
+            f"X has over {_MOST_FEATURES:,} features, which is past the limit. Drop the rare ones."
         )
     return names
 
@@ -306,16 +278,17 @@ def _matrix(estimator: BaseEstimator, X: Any, reset: bool) -> Design:
     options = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
     if sparse.issparse(X):  # First, because changing the dtype would sort the caller's arrays.
         X = canonical(X, "csr")
-    X = validate_data(estimator, X, reset=reset, **options)
-    if sparse.issparse(X) or not has_finite_norm(X.ravel(order="K")):
-        assert_all_finite(X, input_name="X")
+    X = validate_data(estimator, unmasked(X), reset=reset, **options)
+    values = X.data if sparse.issparse(X) else X.ravel(order="K")
+    if not has_finite_norm(values) and not np.isfinite(values).all():
+        raise InputError(
+            "X has missing (NaN) or infinite values. Drop those rows, or fill them in."
+        )
     return Design.of(X)
 
 
 def _columns(X: Any) -> list[Column]:
-    columns = ColumnReader().columns(X, "X")
-    check_unique([column.name for column in columns], "X")
-    return columns
+    return ColumnReader().distinct_columns(X, "X")
 
 
 def _is_flag(column: Labels) -> bool:
@@ -338,7 +311,7 @@ def _finite(column: Column) -> Array:
 
 def _entries(X: Any, kind: str) -> NamedEntries:
     if kind == "texts":
-        tokens = tokenize_all(Texts(X))
+        tokens = tokenize_all(X)
         return NamedEntries(tokens.terms, tokens.codes, tokens.starts, np.ones(len(tokens.codes)))
     return entries_of_dicts(X)
 

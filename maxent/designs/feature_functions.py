@@ -10,14 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from infotheory import InputError
-from infotheory.internal import (
-    Fingerprints,
-    Learned,
-    has_dask,
-    is_frame,
-    partitions_of,
-    refuse_dask,
-)
+from infotheory.internal import Passes, as_frame, has_dask, is_frame, refuse_dask
 from maxent.designs.encoders import Encoder, entries_of_dicts, unite_names
 from maxent.designs.parameters import FeatureFunction, FeatureFunctions
 
@@ -46,16 +39,16 @@ def read_functions(
     if not has_dask(X):
         encoder, matrix = evaluate(features, X, classes, None)
         return encoder, lambda whole: matrix
-    seen = Fingerprints()
+    passes = Passes()
     functions = named_functions(features)
     if functions is None:
-        names = partitions_of({"X": X}, seen).reduce(
+        names = passes.partitions({"X": X}).reduce(
             lambda part: set(evaluate(features, part[0], classes, None)[0].names), unite_names
         )
         encoder = Encoder("functions", sorted(names or [], key=str))
     else:
         encoder = Encoder("functions", list(functions))
-    return encoder, Learned(lambda part: evaluate(features, part, classes, encoder)[1], seen)
+    return encoder, passes.learned(lambda part: evaluate(features, part, classes, encoder)[1])
 
 
 def evaluate(
@@ -63,6 +56,7 @@ def evaluate(
 ) -> tuple[Encoder, sparse.csr_array]:
     """The matrix F[row·classes + class, feature]. Without an encoder, it learns one."""
     refuse_dask(X, "X")
+    X = as_frame(X)
     if is_frame(X):
         X = X.to_dict("records") if isinstance(X, pd.DataFrame) else X.to_dicts()
     functions = named_functions(features)

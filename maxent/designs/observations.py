@@ -15,16 +15,13 @@ from infotheory import InputError
 from infotheory.internal import (
     Array,
     ColumnReader,
-    Fingerprints,
-    Learned,
     OnePart,
     Parts,
+    Passes,
     Weights,
     aliases,
     by_position,
     has_dask,
-    partitions_of,
-    read_scale,
     to_floats,
 )
 from maxent.designs.design import Design
@@ -68,9 +65,9 @@ def read_designs(
 ) -> tuple[Encoder, Callable[[Any], Design]]:
     """An encoder fitted on X, and what gives the design of a part of X."""
     if has_dask(X):
-        seen = Fingerprints()
-        encoder = Encoder.fit_partitions(estimator, X, drops_first, takes_texts, seen)
-        return encoder, Learned(encoder.encode_partition, seen)
+        passes = Passes()
+        encoder = Encoder.fit_partitions(estimator, X, drops_first, takes_texts, passes)
+        return encoder, passes.learned(encoder.encode_partition)
     encoder, design = Encoder.fit(estimator, X, drops_first, takes_texts)
     return encoder, lambda whole: design
 
@@ -90,13 +87,10 @@ def read_observations(
     weigh: Callable[..., Weights] = Weights.read
     parts: Parts[tuple[Any, ...]] = OnePart(tuple(given.values()))
     if has_dask(*given.values()):
-        seen = Fingerprints()
-        for reader in (design_of, target_of):
-            if isinstance(reader, Learned):
-                seen.values.update(reader.seen.values)
-        parts = partitions_of(given, seen).map(partial(_paired, names))
+        passes = Passes.after(design_of, target_of)
+        parts = passes.partitions(given).map(partial(_paired, names))
         if "sample_weight" in given:
-            weigh = read_scale(given["sample_weight"], "sample_weight", seen).weights
+            weigh = passes.weigher(given["sample_weight"], "sample_weight")
 
     def read(part: tuple[Any, ...]) -> Observations:
         by_name = dict(zip(names, part, strict=True))

@@ -15,11 +15,9 @@ from infotheory.internal import (
     Array,
     Column,
     ColumnReader,
-    Fingerprints,
     Labels,
-    Learned,
     Numbers,
-    Partitioned,
+    Passes,
     Weights,
     aliases,
     by_position,
@@ -27,8 +25,6 @@ from infotheory.internal import (
     has_dask,
     is_whole,
     listing,
-    rows_changed,
-    tally,
     to_labels,
 )
 
@@ -59,20 +55,18 @@ def read_classes(y: Any) -> tuple[Array, Callable[[Any], Array]]:
     if not has_dask(y):
         classes, codes = _classes_of(read_target(y))
         return classes, lambda whole: codes
-    seen = Fingerprints()
-    (counted,) = tally(Partitioned.of_argument("y", y, seen).select([0]))
-    if counted.is_whole and not counted.is_complete:
-        raise InputError(f"y has {counted.distinct:,} or more classes, too many for a classifier.")
-    _check_present(counted.gaps)
-    classes = _classes_of(counted.column())[0]
+    passes = Passes()
+    (seen,) = passes.values("y", y, [0])
+    _check_present(seen.gaps)
+    classes = _classes_of(seen.column)[0]
 
     def codes_of(part: Any) -> Array:
         codes = _codes_in_classes(to_labels(read_target(part)), classes)
         if (codes < 0).any():
-            raise rows_changed("y")
+            raise passes.rows_changed("y")
         return codes
 
-    return classes, Learned(codes_of, seen)
+    return classes, passes.learned(codes_of)
 
 
 def _classes_of(column: Column) -> tuple[Array, Array]:

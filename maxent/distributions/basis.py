@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infotheory.internal import Array, matmul
+from infotheory.internal import Array, interrupts
 from maxent.distributions.features import EPSILON, ROUNDING, Features
 
 # Redundant targets may disagree by this many standard deviations, as typed decimals do.
@@ -54,7 +54,7 @@ def find_basis(features: Features, probabilities: Array | None = None) -> Featur
         for _ in range(_QR_PASSES):
             factor = _covariance_factor(features, probabilities, mean, directions)
             _, deviations, rotation = np.linalg.svd(factor)
-            directions = matmul(directions, rotation.T)
+            directions = interrupts.matmul(directions, rotation.T)
         rounding_of_a_sum = 4 * EPSILON * math.sqrt(len(features))
         varies = deviations > rounding_of_a_sum
 
@@ -77,7 +77,7 @@ def _covariance_factor(
     for span, block in features.blocks(mean):
         stacked = np.ones((width, width + block.shape[1]))
         stacked[:, :width] = factor.T
-        stacked[1:, width:] = matmul(directions.T, block)
+        stacked[1:, width:] = interrupts.matmul(directions.T, block)
         stacked[:, width:] *= np.sqrt(probabilities[span])
         factor = np.asarray(np.linalg.qr(stacked.T, mode="r"))
     return factor[1:, 1:]

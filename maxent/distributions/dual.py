@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from infotheory.internal import Array, matmul
+from infotheory.internal import Array, interrupts
 from maxent.distributions.features import EPSILON, Features
 from maxent.solvers.newton import Point
 
@@ -109,8 +109,8 @@ class Dual:
         eigenvalues, eigenvectors = np.linalg.eigh(hessian)
         floor = _LEAST_VARIANCE * eigenvalues.max(initial=1)
         update = eigenvectors / np.sqrt(np.maximum(eigenvalues, floor))
-        self._stretch = matmul(self._stretch, update)
-        self.whitening = whitening = matmul(self.whitening, update)
+        self._stretch = interrupts.matmul(self._stretch, update)
+        self.whitening = whitening = interrupts.matmul(self.whitening, update)
         return lambda gradient: whitening @ (whitening.T @ gradient)
 
     def _whitened_hessian(self, point: Point) -> tuple[Array, Array]:
@@ -130,11 +130,11 @@ class Dual:
                 and self.spread.max() < _MOST_SINGLE_SPREAD
             )
             covariance, variances = features.covariance(weights, mean, single=single)
-            hessian = matmul(matmul(whitening.T, covariance), whitening)
+            hessian = interrupts.matmul(interrupts.matmul(whitening.T, covariance), whitening)
         else:
             hessian, variances = features.covariance(weights, mean, whitening)
         if self._noise_variances.any():
-            hessian = hessian + matmul(whitening.T * self._noise_variances, whitening)
+            hessian = hessian + interrupts.matmul(whitening.T * self._noise_variances, whitening)
         return hessian, variances
 
     @property

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import DTypeLike
 
-from infotheory.internal import Array, matmul, spans
+from infotheory.internal import Array, interrupts, spans
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -135,7 +135,11 @@ class Features:
         """
         if self.indicators is not None and not self.is_small:
             covariance = self._covariance_with_indicators(weights, mean)
-            rotated = covariance if basis is None else matmul(matmul(basis.T, covariance), basis)
+            rotated = (
+                covariance
+                if basis is None
+                else interrupts.matmul(interrupts.matmul(basis.T, covariance), basis)
+            )
             return rotated, np.maximum(np.diag(covariance), 0)
         size = len(self) if basis is None else basis.shape[1]
         covariance = np.zeros((size, size))
@@ -144,8 +148,8 @@ class Features:
             block *= np.sqrt(weights[span], dtype=block.dtype)
             if basis is not None:
                 variances += np.einsum("ij,ij->i", block, block)
-                block = matmul(basis.T, block)
-            covariance += matmul(block, block.T)
+                block = interrupts.matmul(basis.T, block)
+            covariance += interrupts.matmul(block, block.T)
         if basis is None:
             variances = np.diag(covariance)
         return covariance, variances

@@ -8,16 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from infotheory import Counts, InputError
-from infotheory.internal import (
-    Array,
-    Discrete,
-    check_amounts,
-    interrupts,
-    match_names,
-    to_column,
-    to_floats,
-)
+from infotheory import Counts, InputError, Pmf
+from infotheory.internal import Array, interrupts, is_continuous_law, to_amounts
 from maxent.distributions.states import Grid
 
 
@@ -26,16 +18,9 @@ def is_scipy_like(prior: object) -> bool:
     return hasattr(prior, "logpdf") or hasattr(prior, "logpmf")
 
 
-def is_continuous(prior: object) -> bool:
-    """SciPy's classes have both methods, so it is their family that tells."""
-    ancestors = type(getattr(prior, "dist", prior)).__mro__
-    is_discrete = any("discrete" in ancestor.__name__.lower() for ancestor in ancestors)
-    return hasattr(prior, "logpdf") and not is_discrete
-
-
 def log_density(prior: Any, *values: Array) -> Array:
     """Of a prior that `is_scipy_like`."""
-    method = prior.logpdf if is_continuous(prior) else prior.logpmf
+    method = prior.logpdf if is_continuous_law(prior) else prior.logpmf
     with np.errstate(all="ignore"):
         return np.asarray(interrupts.interruptible(method)(*values))
 
@@ -49,7 +34,7 @@ def log_prior_on(grid: Grid, prior: object) -> Array | None:
     if is_scipy_like(prior):
         logs = _logs_by_value(grid, prior)
     else:
-        if isinstance(prior, Discrete):
+        if isinstance(prior, Counts | Pmf):
             amounts = _amounts_by_label(grid, prior)
         else:
             amounts = _amounts_by_position(grid, prior)
@@ -77,17 +62,15 @@ def _amounts_by_position(grid: Grid, prior: Any) -> Array:
             f"prior must be an it.Pmf, a SciPy distribution, or an array of shape {grid.shape}, "
             f"not a {type(prior).__name__} of shape {np.shape(prior)}."
         )
-    amounts = to_floats(to_column(np.ravel(prior), "prior"), "prior")
-    check_amounts(amounts, "prior")
-    return amounts
+    return to_amounts(np.ravel(prior), "prior")
 
 
-def _amounts_by_label(grid: Grid, prior: Discrete) -> Array:
+def _amounts_by_label(grid: Grid, prior: Counts | Pmf) -> Array:
     names = [
         number if variable.name is None else variable.name
         for number, variable in enumerate(grid.variables)
     ]
-    axes = [prior.table.axes[number] for number in match_names(names, prior.names)]
+    axes = prior.table.axes_for(names)
     positions_by_variable = []
     for variable, axis in zip(grid.variables, axes, strict=True):
         positions = variable.locate(axis.index())[axis.codes]

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from infotheory import InputError, Pmf
-from infotheory.internal import Array, as_html, interrupts, plugin, unit
+from infotheory.internal import Array, as_html, interrupts, plugin, unit, unmasked
 from maxent.distributions.states import Grid, mean_under
 from maxent.language.constraints import Constraint, E, Expectation, P
 from maxent.language.expressions import Expression, Names
@@ -28,9 +28,7 @@ _MOST_NAMES_SHOWN = 6
 
 def as_points(values: ArrayLike) -> Array:
     """The numbers at which a distribution is asked about, with NaN for those that are masked."""
-    if isinstance(values, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(values), np.nan, values.data).astype(np.float64)
-    return np.asarray(values, dtype=np.float64)
+    return np.asarray(unmasked(values), dtype=np.float64)
 
 
 class Summary:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infotheory.internal import Array, Merge, OnePart, Parts, add, blas_threads, run, spans
+from infotheory.internal import Array, OnePart, Parts, blas_threads, run, spans
 from maxent.designs.conditioning import ColumnBasis
 from maxent.designs.observations import Observations
 from maxent.designs.ridge import Ridge
@@ -99,7 +99,10 @@ class Likelihood:
         return self.response.start_mean(self.totals.weighted_y / self.totals.mass)
 
     def sum_at(
-        self, x: Array, function: Callable[[FittedRows], Any], merge: Merge[Any] = add
+        self,
+        x: Array,
+        function: Callable[[FittedRows], Any],
+        merge: Callable[[Any, Any], Any] = Parts.add,
     ) -> Any:
         """`function` of each block of rows at x, summed or otherwise merged."""
         # A task for Dask must not hold `self`.
@@ -188,7 +191,7 @@ class Likelihood:
         return inverse_of(hessian, TRACE_OF_RIDGE)
 
 
-def _merged(summaries: list[Any], merge: Merge[Any]) -> Any:
+def _merged(summaries: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
     with np.errstate(all="ignore"):
         return reduce(merge, summaries) if summaries else None
 

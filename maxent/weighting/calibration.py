@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from infotheory import InputError
-from infotheory.internal import Array, combine, examples_of, renumber
+from infotheory.internal import Array, examples_of, number_combinations
 from maxent.distributions.diagnosis import explain, show_range
 from maxent.distributions.features import Features
 from maxent.distributions.inequalities import ActiveSet
@@ -64,8 +64,9 @@ class Calibration:
         self._cells = None
         if margins and not means:
             # The table's rows that agree in every margin are one state, their cell.
-            joint_codes = combine(list(zip(codes, label_counts, strict=True)))[0]
-            self._cells, cell_count = renumber(joint_codes)
+            self._cells, cell_count = number_combinations(
+                list(zip(codes, label_counts, strict=True))
+            )
             examples = examples_of(self._cells, cell_count)
             codes = [margin_codes[examples] for margin_codes in codes]
             self._prior = np.bincount(self._cells, self._base_shares)

@@ -9,24 +9,21 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from infotheory import InputError
+from infotheory import Counts, InputError, Pmf
 from infotheory.internal import (
     Array,
     Column,
-    Discrete,
     Labels,
-    check_amounts,
-    combine,
     concatenate_labels,
     listing,
-    renumber,
+    number_combinations,
+    to_amounts,
     to_column,
-    to_floats,
     to_labels,
 )
 
 # Shares or totals by label. For two columns, it may be a crosstab.
-MarginLike: TypeAlias = Mapping[Any, float] | pd.Series | pd.DataFrame | Discrete
+MarginLike: TypeAlias = Mapping[Any, float] | pd.Series | pd.DataFrame | Counts | Pmf
 
 # Amounts whose sum is within 1% of 1 are rounded shares. The rest lets a sum of 0.99 in.
 _ROUNDED_SHARES = 0.01 + 1e-12
@@ -52,8 +49,7 @@ class Margin(NamedTuple):
 def read_margin(name: Hashable, columns: list[Column], stated: MarginLike) -> Margin:
     targets = _as_series(name, stated, [column.name for column in columns])
     subject = f"The margin of {name!r}"
-    amounts = to_floats(to_column(targets, name), f"{subject}'s targets")
-    check_amounts(amounts, f"{subject}'s targets")
+    amounts = to_amounts(targets, f"{subject}'s targets")
     codes = _match_labels(subject, columns, targets.index, amounts)
     total = float(amounts.sum())
     are_shares = abs(total - 1) <= _ROUNDED_SHARES
@@ -77,7 +73,7 @@ def common_total(margins: Sequence[Margin]) -> float | None:
 def _as_series(name: Hashable, stated: object, column_names: list[Hashable]) -> pd.Series:
     """With a level of its index for each column, in the columns' order."""
     is_joint = len(column_names) > 1
-    if isinstance(stated, Discrete):
+    if isinstance(stated, Counts | Pmf):
         stated = stated.to_pandas()
     if isinstance(stated, pd.DataFrame):
         stated = stated.stack(future_stack=True)
@@ -105,7 +101,7 @@ def _match_labels(subject: str, columns: list[Column], stated: pd.Index, amounts
         )
         for level, column in enumerate(columns)
     ]
-    codes, _ = renumber(combine([(axis.codes, axis.size) for axis in axes])[0])
+    codes, _ = number_combinations([(axis.codes, axis.size) for axis in axes])
     stated_codes, row_codes = codes[: len(stated)], codes[len(stated) :]
     if stated_codes[-1] != len(stated) - 1:
         raise InputError(f"{subject} lists a label twice.")

@@ -14,8 +14,8 @@ from infotheory.internal import (
     ColumnReader,
     Weights,
     aliases,
+    as_frame,
     is_frame,
-    kish_size,
     refuse_dask,
 )
 from maxent.distributions.reweighting import Reweighting
@@ -74,6 +74,7 @@ def reweight(
     >>> reweight(df, margins={"sex": {"F": 0.5, "M": 0.5}}).weights.round(3).tolist()
     [2.0, 0.667, 0.667, 0.667]
     """
+    df = as_frame(df)
     row_count = _count_rows(df)
     table = ColumnReader(df)
     if weights is None:
@@ -105,7 +106,7 @@ def reweight(
     calibration = Calibration(mean_targets, margin_targets, base_weights, _read_bounds(bounds))
     shares, summary = calibration.solve()
 
-    effective_size = kish_size(shares, np.square(shares))
+    effective_size = Weights(shares, whole=False).size
     new_weights = np.multiply(shares, total, out=shares)
     if used_rows is not None:
         of_used_rows = new_weights
@@ -119,7 +120,7 @@ def _count_rows(df: Any) -> int:
     """It raises unless this is a table in memory."""
     refuse_dask(df, "df")
     if not is_frame(df):
-        raise InputError(f"df must be a pandas or Polars DataFrame, not a {type(df).__name__}.")
+        raise InputError(f"df must be a pandas, Polars or Arrow table, not a {type(df).__name__}.")
     return len(df)
 
 

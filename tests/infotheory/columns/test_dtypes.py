@@ -152,7 +152,7 @@ def test_labels_match_across_types():
     assert it.kl_divergence([True, False], pd.Series([0, 1])) == 0
     assert it.kl_divergence(pd.Categorical([1, 2]), pl.Series([2, 1])) == 0
     assert it.kl_divergence(np.array(TIMES, "M8[s]"), np.array(TIMES, "M8[ns]")) == 0
-    assert it.kl_divergence([1, 2], ["1", "2"]) == math.inf
+    assert it.kl_divergence([1, 2], ["one", "two"]) == math.inf
     assert it.kl_divergence([2**53 + 1], [2.0**53]) == math.inf
 
 

@@ -82,7 +82,7 @@ def test_only_cells_that_occur_are_stored():
         (lambda: it.Counts([0, 0]), "all zero"),
         (lambda: it.Counts(["a", "b"]), "counts must be numbers"),
         (lambda: it.Counts(3), "table must be"),
-        (lambda: it.Counts([[1, 2], [3]]), "'table' has cells"),
+        (lambda: it.Counts([[1, 2], [3]]), "'counts' has cells"),
         (lambda: it.Counts([1, 2], names=["a", "b"]), "names has 2 entries"),
         (lambda: it.Counts(pd.crosstab(DF["x"], DF["y"], margins=True)), "totals"),
         (lambda: it.Counts.from_data(DF, "x") + it.Counts.from_data(DF, "z"), "cannot be added"),

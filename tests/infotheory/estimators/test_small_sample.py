@@ -64,9 +64,9 @@ def test_alphabets_by_column():
 def test_shrinkage_keeps_a_divergence_finite():
     p, q = it.Counts({"a": 8, "b": 2}), it.Counts({"a": 9, "c": 1})
     shares = []
-    for own in (np.array([0.8, 0.2, 0, 0, 0]), np.array([0.9, 0, 0.1, 0, 0])):
-        pull = (1 - own @ own) / (9 * ((own - 0.2) ** 2).sum())
-        shares.append(pull * 0.2 + (1 - pull) * own)
+    for observed in (np.array([0.8, 0.2, 0, 0, 0]), np.array([0.9, 0, 0.1, 0, 0])):
+        pull = (1 - observed @ observed) / (9 * ((observed - 0.2) ** 2).sum())
+        shares.append(pull * 0.2 + (1 - pull) * observed)
     options = {"estimator": "shrinkage", "alphabet_size": 5}
     assert it.kl_divergence(p, q, **options) == near(shares[0] @ np.log(shares[0] / shares[1]))
     assert it.cross_entropy(p, q, **options) == near(-shares[0] @ np.log(shares[1]))
@@ -78,7 +78,6 @@ def test_shrinkage_keeps_a_divergence_finite():
         (it.Pmf([0.5, 0.5]), {"estimator": "nsb"}, "needs a sample size"),
         ([1, 2, 3], {"estimator": "nsb", "alphabet_size": 2}, "at least 3"),
         ([1, 2], {"alphabet_size": 5}, "alphabet_size does not apply"),
-        ([1, 2], {"neighbors": 5}, "neighbors does not apply"),
         ([1, 2], {"estimator": "chao_shen", "weights": [0.5, 1]}, "survey weights"),
     ],
 )

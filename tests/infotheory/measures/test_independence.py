@@ -78,9 +78,9 @@ def test_the_moments_of_g_against_random_tables(rows, columns):
     n = sum(rows)
     tables = stats.random_table.rvs(rows, columns, size=40_000, random_state=0)
     g = 2 * stats.entropy(tables, np.outer(rows, columns)[None], axis=(1, 2)) * n
-    margins = (Margins.of_batch(np.array(own)[:, None]) for own in (rows, columns))
+    margins = (Margins.of_batch(np.array(side)[:, None]) for side in (rows, columns))
     shuffled = Shuffled(*margins, np.array([n]))
-    assert 2 * n * shuffled.mean()[0] == pytest.approx(g.mean(), rel=0.02)
+    assert 2 * n * shuffled.expected_information()[0] == pytest.approx(g.mean(), rel=0.02)
     assert 0.97 < shuffled.variance_of_g()[0] / g.var() < 1.15  # It errs on the safe side.
 
 

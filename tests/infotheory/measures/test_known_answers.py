@@ -91,8 +91,8 @@ def test_divergence_aligns_by_label():
 
 def test_divergence_cuts_both_samples_at_the_same_edges():
     p, q = [0.1, 0.2, 0.3, 9.1, np.nan], [0.4, 9.2, 9.3, 9.4]
-    assert it.kl_divergence(p, q, bins=2) == near(0.5493061443, 1e-10)
-    assert it.kl_divergence(p, q, bins={"q": 2}) == near(0.5493061443, 1e-10)
+    assert it.kl_divergence(p, q, bins=2, missing="drop") == near(0.5493061443, 1e-10)
+    assert it.kl_divergence(p, q, bins={"q": 2}, missing="drop") == near(0.5493061443, 1e-10)
     with pytest.raises(it.InputError, match="q has no rows left"):
         it.kl_divergence(["a"], [None], missing="drop")
 

@@ -90,7 +90,7 @@ def test_a_worker_that_restarts_changes_nothing(client, tmp_path):
             ranking.result().sort_index(), it.rank_features(df, "flag").sort_index(), atol=1e-12
         )
         assert len(set(client.nthreads()) - before) == 1
-        models = (me.GLM("poisson").fit(own[["five"]], own["small"] + 1) for own in (table, df))
+        models = (me.GLM("poisson").fit(rows[["five"]], rows["small"] + 1) for rows in (table, df))
         np.testing.assert_allclose(*(model.coef_ for model in models), atol=1e-9)
 
 

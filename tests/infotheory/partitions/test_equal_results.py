@@ -1,7 +1,5 @@
 """However a table is split, the results are those of the whole table in memory."""
 
-import dataclasses
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,33 +7,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import infotheory as it
-from tests.support import ROWS, brute_entropy, cuts_of, near, raw_table, split, weighted_frames
+from tests.support import (
+    ROWS,
+    assert_same_outcome,
+    brute_entropy,
+    cuts_of,
+    near,
+    outcome,
+    raw_table,
+    split,
+    weighted_frames,
+)
 
 EDGES = [-np.inf, 0, 1.5, 2, np.inf]
-
-
-def outcome(call, table):
-    try:
-        result = call(table)
-    except it.InputError:
-        return "refused"
-    return pd.Series(dataclasses.asdict(result)) if dataclasses.is_dataclass(result) else result
 
 
 def assert_same(call, df, cuts, may_refuse=False):
     ours, expected = (outcome(call, table) for table in (split(df, cuts), df))
     assert may_refuse or not isinstance(expected, str)
-    if isinstance(expected, str):
-        assert ours == expected
-    elif isinstance(expected, pd.DataFrame | pd.Series):
-        loosely = {"check_index_type": False, "check_categorical": False, "check_dtype": False}
-        if expected.ndim == 2:
-            loosely["check_column_type"] = False
-        check = getattr(pd.testing, f"assert_{'frame' if expected.ndim == 2 else 'series'}_equal")
-        check(ours, expected, rtol=1e-12, atol=1e-12, **loosely)
-        assert ours.attrs == expected.attrs
-    else:
-        assert ours == pytest.approx(expected, rel=1e-12, abs=1e-12)
+    assert_same_outcome(ours, expected)
 
 
 ON_LABELS = {

@@ -7,8 +7,7 @@ import pytest
 
 import infotheory as it
 import maxent as me
-from infotheory.distributions import partitioned
-from infotheory.partitions import tallies
+from infotheory.reading import tallies
 from infotheory.selection import guesses
 from tests.support import near, raw_table, split
 
@@ -98,7 +97,7 @@ def clicks():
 def test_ranking_reads_once_except_for_sorted_columns(reads, guessing):
     df = clicks()
     table, asked = reads(df)
-    ours, expected = (it.rank_features(own, "y").sort_index() for own in (table, df))
+    ours, expected = (it.rank_features(rows, "y").sort_index() for rows in (table, df))
     assert ours["treated_as"].equals(expected["treated_as"])
     assert ours["mi"].to_numpy() == near(expected["mi"].to_numpy(), 1e-3)
     exact = ["few", "time", "day", "late"]
@@ -106,8 +105,8 @@ def test_ranking_reads_once_except_for_sorted_columns(reads, guessing):
         expected["chi2"][exact[::3]].to_numpy(), 1e-7
     )
     counts = pd.Series([name for columns in asked for name in columns]).value_counts()
-    assert counts["real"] == counts["few"] == counts["late"] == 10 + 2
-    assert counts["time"] == counts["day"] == 3 * 10 + 2
+    assert counts["real"] == counts["few"] == counts["late"] == counts["day"] == 10 + 2
+    assert counts["time"] == 3 * 10 + 2
 
 
 def test_a_sorted_target_is_cut_at_its_quantiles(reads, guessing):
@@ -122,29 +121,17 @@ def test_only_the_columns_in_use_are_read(reads):
     assert {name for columns in asked for name in columns} == {"few", "late", "y"}
 
 
-@pytest.mark.parametrize("guesses_first", [False, True])
-def test_an_identifier_is_hashed_and_does_not_win(monkeypatch, reads, guesses_first):
-    monkeypatch.setattr(guesses, "FEWEST_ROWS", 0 if guesses_first else np.inf)
-    for module in (tallies, partitioned):
-        monkeypatch.setattr(module, "MOST_LABELS", 5000)  # Above the number of hashed groups.
-    df = clicks()[["few", "y"]].iloc[:20_000]
-    table = reads(df.assign(id=[f"visit {k}" for k in range(len(df))]))[0]
-    ranking = it.rank_features(table, "y")
-    assert ranking.index.tolist() == ["few", "id"]
-    assert ranking.loc["id", "treated_as"] == "4,096 hashed groups"
-    assert ranking.loc["id", "adjusted_mi"] == near(0, 0.01)
-    assert it.select_features(table, "y").index.tolist() == ["few"]
-    assert it.mi_matrix(table).loc["id", "y"] == near(ranking.loc["id", "adjusted_mi"], 1e-9)
-    with pytest.raises(it.InputError, match="'id' has over 5,000 labels"):
-        it.mutual_information("y", "id", data=table)
-    with pytest.raises(it.InputError, match="identifier"):
-        me.GLM().fit(table[["id"]], table["y"])
-
-
-def test_a_table_past_the_limit_is_refused_on_the_workers(monkeypatch):
-    monkeypatch.setattr(partitioned, "MOST_CELLS", 100)
-    with pytest.raises(it.InputError, match="'id' have more than 100 combinations"):
-        it.entropy(split(raw_table(), [50, 100, 150])["id"])
+def test_whole_numbers_too_many_to_tally_are_tried_as_codes_only_if_they_repeat(reads):
+    rng = np.random.default_rng(0)
+    user = rng.integers(ROWS, size=3 * ROWS)
+    df = pd.DataFrame(
+        {"user": user, "visit": rng.permutation(3 * ROWS), "y": (rng.random(ROWS) < 0.5)[user]}
+    )
+    table, asked = reads(df)
+    ours, expected = (it.rank_features(t, "y") for t in (table, df))
+    pd.testing.assert_series_equal(ours.loc["user"], expected.loc["user"], rtol=1e-9)
+    assert ours["treated_as"].to_dict() == {"user": "labels", "visit": "10 bins"}
+    assert sum("visit" in columns for columns in asked) == 2 * table.npartitions + 2
 
 
 REFUSED = {

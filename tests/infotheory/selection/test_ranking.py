@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 import infotheory as it
+from infotheory.columns import stacking
 from infotheory.estimators.significance import surprise
-from infotheory.selection import features
 from tests.support import ROWS, near, raw_table
 
 
@@ -118,7 +118,7 @@ def test_columns_read_together_are_read_as_one_at_a_time(monkeypatch, seed, rows
     y, weights = rng.integers(2, size=rows), scale and scale * rng.integers(1, 4, rows)
     together = it.rank_features(df, y, weights=weights)
     with monkeypatch.context() as patch:
-        patch.setattr(features, "_BATCH_ROWS", 0)
+        patch.setattr(stacking, "_MOST_ROWS", 0)
         same(together.sort_index(), it.rank_features(df, y, weights=weights).sort_index())
 
 
@@ -152,3 +152,22 @@ def test_a_sparse_matrix_is_read_like_its_dense_form(seed, scale, decimals):
 def test_bad_input(function, df, target, message):
     with pytest.raises(it.InputError, match=message):
         function(df, target)
+
+
+@pytest.mark.parametrize("levels", [2, 3, 9])
+@pytest.mark.parametrize("scale", [None, 1, 0.37])
+def test_a_wide_table_scores_as_its_columns_do_alone(either_path, levels, scale):
+    """Thousands of short columns repeat each other's tables, which are then scored only once."""
+    rng = np.random.default_rng(levels)
+    values = rng.integers(rng.integers(1, levels + 1, size=3000), size=(24, 3000)).astype(float)
+    values[values == levels - 1] *= rng.choice([1, np.nan], 3000)[
+        np.nonzero(values == levels - 1)[1]
+    ]
+    y, weights = np.arange(24) % 2, scale and scale * (1 + np.arange(24) % 3)
+    ranked = it.rank_features(values, y, weights=weights).drop(columns="qvalue")
+    for column in range(0, 3000, 97):
+        alone = it.rank_features(pd.DataFrame({column: values[:, column]}), y, weights=weights)
+        same(ranked.loc[[column]], alone.drop(columns="qvalue"))
+    is_tied = ranked["adjusted_mi"].diff() == 0
+    assert is_tied.any()
+    assert (ranked.index.to_series().diff()[is_tied] > 0).all()

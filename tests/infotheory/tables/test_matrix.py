@@ -11,7 +11,7 @@ from tests.support import ROWS, near, raw_table
 
 @pytest.mark.parametrize("estimator", ["plugin", "adjusted"])
 @pytest.mark.parametrize("normalize", [None, "y", "joint"])
-@pytest.mark.parametrize("missing", ["auto", "level", "drop"])
+@pytest.mark.parametrize("missing", ["level", "drop"])
 @pytest.mark.parametrize("scale", [None, 1, 0.37])
 def test_each_entry_is_mutual_information(either_path, estimator, normalize, missing, scale):
     df = raw_table()
@@ -27,12 +27,24 @@ def test_each_entry_is_mutual_information(either_path, estimator, normalize, mis
     assert it.mi_matrix(df, **options).to_numpy() == near(np.array(expected), 1e-10)
 
 
+@pytest.mark.parametrize("normalize", [None, "y"])
+@pytest.mark.parametrize("scale", [None, 1, 0.37])
+def test_a_batch_leaves_out_shared_gaps_as_a_single_table_does(either_path, normalize, scale):
+    df = raw_table().drop(columns="real")
+    df["small"] = df["small"].mask(df["text"].isna() & df["flag"])
+    weights = scale and scale * (np.arange(ROWS) % 4)
+    expected = it.mi_matrix(it.Counts.from_data(df, weights=weights), normalize)
+    assert it.mi_matrix(df, normalize, weights=weights).to_numpy() == near(
+        expected.to_numpy(), 1e-10
+    )
+
+
 @pytest.mark.parametrize("estimator", ["auto", "knn", "gaussian", "miller_madow", "nsb"])
 def test_the_other_estimators(estimator):
     df = raw_table()[["small", "flag", "real"]].assign(noise=np.random.default_rng(1).random(ROWS))
     options = {"estimator": estimator}
     if estimator in ("miller_madow", "nsb"):
-        options["bins"] = {"real": [-9, 0, 1, 9], "noise": [0, 0.5, 1]}
+        options |= {"bins": {"real": [-9, 0, 1, 9], "noise": [0, 0.5, 1]}, "missing": "drop"}
     expected = [[it.mutual_information(x, y, data=df, **options) for y in df] for x in df]
     assert it.mi_matrix(df, **options).to_numpy() == near(np.array(expected))
 
@@ -40,8 +52,8 @@ def test_the_other_estimators(estimator):
 def test_defaults_on_a_raw_table():
     df = raw_table().assign(when=pd.date_range("2020", periods=ROWS), empty=np.nan)
     matrix = it.mi_matrix(df)
-    binned = {"real": "7 bins", "when": "7 bins"}
-    assert matrix.attrs["treated_as"] == dict.fromkeys(df, "labels") | binned
+    others = {"real": "7 bins", "when": "7 bins", "id": "labels, nearly all different"}
+    assert matrix.attrs["treated_as"] == dict.fromkeys(df, "labels") | others
     assert (matrix.loc[["id", "constant", "empty"]] == 0).all(axis=None)
     assert matrix.equals(matrix.T)
     assert matrix.equals(it.mi_matrix(df, n_jobs=1))
@@ -50,12 +62,15 @@ def test_defaults_on_a_raw_table():
 
 def test_the_plug_in_diagonal_holds_the_entropies():
     df = raw_table().drop(columns="real")
-    assert np.diag(it.mi_matrix(df, estimator="plugin")) == near(it.entropy(df).to_numpy())
+    matrix = it.mi_matrix(df, estimator="plugin", missing="level")
+    assert np.diag(matrix) == near(it.entropy(df).to_numpy())
+    of_values = it.entropy(df, missing="drop") * df.notna().mean()
+    assert np.diag(it.mi_matrix(df, estimator="plugin")) == near(of_values.to_numpy())
 
 
 def test_a_pair_without_shared_rows_is_nan():
     df = pd.DataFrame({"a": [0.1, 0.2, 0.3, None, None, None]})
-    matrix = it.mi_matrix(df.assign(b=df["a"].to_numpy()[::-1]))
+    matrix = it.mi_matrix(df.assign(b=df["a"].to_numpy()[::-1]), missing="drop")
     assert matrix.isna().to_numpy().tolist() == [[False, True], [True, False]]
 
 

@@ -74,10 +74,13 @@ def test_words_against_brute_force(documents, min_count):
     found = it.discover_words(texts, min_count=min_count, weights=weights)
     assert set(found.index) == {w for w, c in counts.items() if len(w) > 1 and c >= min_count}
     for word, row in found.iterrows():
-        own, count = [(r, i, j) for r, i, j in spots if r[i:j] == word], counts[word]
+        places, count = [(r, i, j) for r, i, j in spots if r[i:j] == word], counts[word]
         apart = max(counts[word[:k]] * counts[word[k:]] for k in range(1, len(word)))
         cohesion = math.log(count * n / apart) / math.log(n / count)
-        sides = entropy([r[:i][-1:] for r, i, _ in own]), entropy([r[j:][:1] for r, _, j in own])
+        sides = (
+            entropy([r[:i][-1:] for r, i, _ in places]),
+            entropy([r[j:][:1] for r, _, j in places]),
+        )
         assert row.tolist() == near([count, cohesion, *sides, cohesion * min(sides) / len(word)])
     assert (found["score"].diff().dropna() <= 1e-9).all()
 

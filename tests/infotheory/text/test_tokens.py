@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import infotheory as it
-from infotheory.columns.texts import Texts
 from infotheory.text import corpus
 
 
@@ -41,6 +40,6 @@ def test_composed_and_decomposed_forms_are_alike(text):
 @given(st.lists(st.text() | st.text("aC+#' \n\u0301\u00a0北京1.,\0\ud800"), min_size=1, max_size=8))
 def test_a_corpus_is_tokenized_like_its_texts(either_path, monkeypatch, texts):
     monkeypatch.setattr(corpus, "_BYTES_AT_ONCE", 16)
-    codes, starts, terms, _ = corpus.tokenize_all(Texts(texts))
+    codes, starts, terms, _ = corpus.tokenize_all(texts)
     found = [terms[codes[starts[k] : starts[k + 1]]].tolist() for k in range(len(texts))]
     assert found == [it.tokenize(text) for text in texts]

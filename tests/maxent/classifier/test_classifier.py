@@ -102,8 +102,8 @@ def test_the_pure_model_is_the_maximum_entropy_one(solver, seed):
             for j in (0, 1)
         ),
         (
-            me.E(f * (label == k)) == np.mean(own * (y == k))
-            for f, own in [(a, X[:, 0]), (b, X[:, 1]), (1, 1)]
+            me.E(f * (label == k)) == np.mean(values * (y == k))
+            for f, values in [(a, X[:, 0]), (b, X[:, 1]), (1, 1)]
             for k in (0, 1)
         ),
     )

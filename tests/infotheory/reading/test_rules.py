@@ -64,7 +64,8 @@ def test_different_indexes_are_ambiguous():
 def test_many_whole_numbers_are_codes_or_a_quantity(dtype):
     x, y = RNG.permutation(10**6)[:1000].astype(dtype), RNG.integers(2, size=1000)
     with pytest.raises(it.InputError, match="codes or a quantity"):
-        it.mutual_information(x, y)
+        it.total_correlation(x, y)
+    assert it.mutual_information(x, y) == it.mutual_information(x, y, discrete={"x": False})
     assert it.entropy(x) == near(math.log(1000))
     assert it.mutual_information(x, y, discrete=True) == near(it.entropy(y))
     assert it.mutual_information(x, y, estimator="plugin") == near(it.entropy(y))
@@ -145,7 +146,6 @@ def test_names_that_are_not_strings(names):
         ("x", {"data": DF.set_axis(["x", "x"], axis=1)}, "x: 2 columns are named 'x'"),
         ("x", {}, "pass data= too"),
         ("x", {"data": {"x": [1]}}, "data must be"),
-        ("x", {"data": pl.LazyFrame({"x": [1]})}, "collect"),
         ({"a": 1}, {}, "x is a dict"),
         ({1, 2}, {}, "not a set"),
         (3, {}, "not a int"),

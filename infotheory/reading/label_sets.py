@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,12 +12,12 @@ from infotheory.columns.column import Column, Labels
 from infotheory.columns.containers import ColumnReader
 from infotheory.columns.dtypes import is_polars, to_column
 from infotheory.columns.encoding import to_labels
-from infotheory.columns.reading import FEW, Rules, describe_spread
+from infotheory.columns.texts import COLLECTIONS
 from infotheory.errors import InputError
+from infotheory.reading.rules import FEW, is_quantity
+from infotheory.reading.summaries import ColumnSummary, describe
 from infotheory.runtime import interrupts
 from infotheory.runtime.arrays import Array
-
-COLLECTIONS = (list, tuple, Set, np.ndarray)
 
 
 class LabelSets(NamedTuple):
@@ -43,10 +42,9 @@ def read_label_sets(labels: Any, rows: ColumnReader, is_part: bool = False) -> L
     is_labelled = np.array([isinstance(cell, COLLECTIONS) or not pd.isna(cell) for cell in cells])
     lists = [list(cell) if isinstance(cell, COLLECTIONS) else [cell] for cell in cells]
     column = _as_labels(to_column(list(chain.from_iterable(lists)), "labels"), is_part)
-    owners = np.repeat(np.arange(len(cells)), [len(own) for own in lists])
-    keys = interrupts.unique(
-        (owners * column.size + column.codes)[column.codes < len(column.levels)]
-    )
+    owners = np.repeat(np.arange(len(cells)), list(map(len, lists)))
+    is_present = column.codes < len(column.levels)
+    keys = interrupts.unique((owners * column.size + column.codes)[is_present])
     documents, codes = np.divmod(keys, max(column.size, 1))
     return LabelSets(documents, column.with_codes(codes), is_labelled)
 
@@ -65,13 +63,12 @@ def _cells_if_nested(labels: Any) -> list[Any] | None:
 def _as_labels(column: Column, is_part: bool) -> Labels:
     if is_part and len((labels := to_labels(column)).compact().levels) <= FEW:
         return labels
-    read = Rules(many_whole="labels").read_one(column, None)
-    if not isinstance(read, Labels):
+    if is_quantity(summary := ColumnSummary(column, None), "labels"):
         raise InputError(
-            f"labels is continuous ({describe_spread(read)}). Cut it into classes first, as with "
+            f"labels is continuous ({describe(summary)}). Cut it into classes first, as with "
             "pd.qcut."
         )
-    return read
+    return to_labels(column)
 
 
 def check_classes(classes: Column) -> None:

@@ -11,14 +11,14 @@ import pandas as pd
 from infotheory.columns.ambiguity import is_value_counts
 from infotheory.columns.column import Labels, code_type
 from infotheory.columns.containers import check_unique
-from infotheory.columns.dtypes import is_polars, to_column, to_floats
+from infotheory.columns.dtypes import is_polars, to_column, unmasked
 from infotheory.columns.encoding import to_labels
-from infotheory.columns.weights import check_amounts
+from infotheory.columns.weights import to_amounts
 from infotheory.errors import InputError
 from infotheory.runtime.arrays import Array
 
 
-class Cells(NamedTuple):
+class ListedCells(NamedTuple):
     """The cells that are not zero. If it was a grid, its first `row_axes` axes were the rows."""
 
     axes: list[Labels]
@@ -26,7 +26,7 @@ class Cells(NamedTuple):
     row_axes: int | None
 
 
-def read_cells(table: Any, names: Sequence[Hashable] | None, what: str) -> Cells:
+def read_cells(table: Any, names: Sequence[Hashable] | None, what: str) -> ListedCells:
     """From a dict, a Series, a crosstab or an array. `what` names the values in messages."""
     if isinstance(table, Mapping):
         table = _series_of(table)
@@ -52,7 +52,8 @@ def read_cells(table: Any, names: Sequence[Hashable] | None, what: str) -> Cells
 
 
 def _series_of(table: Mapping[Any, Any]) -> pd.Series:
-    keys, values = list(table), np.fromiter(table.values(), dtype=object)
+    keys = list(table)
+    values = np.fromiter(table.values(), dtype=object)
     lengths = {len(key) if isinstance(key, tuple) else 0 for key in keys}
     if len(lengths) == 1 and min(lengths) > 1:
         parts = (np.fromiter(part, dtype=object) for part in zip(*keys, strict=True))
@@ -63,9 +64,7 @@ def _series_of(table: Mapping[Any, Any]) -> pd.Series:
 def _amounts(vector: Any, what: str) -> Array:
     if len(vector) == 0:
         raise InputError("table is empty.")
-    values = to_floats(to_column(vector, "table"), what)
-    check_amounts(values, what)
-    return values
+    return to_amounts(vector, what)
 
 
 def _axis(labels: Any, name: Hashable) -> Labels:
@@ -78,19 +77,19 @@ def _index_axes(index: pd.Index) -> list[Labels]:
     return [_axis(index.get_level_values(i), name) for i, name in enumerate(index.names)]
 
 
-def _from_rows(axes: list[Labels], values: Array) -> Cells:
+def _from_rows(axes: list[Labels], values: Array) -> ListedCells:
     occupied = np.flatnonzero(values)
-    return Cells([axis.take(occupied) for axis in axes], values[occupied], None)
+    return ListedCells([axis.take(occupied) for axis in axes], values[occupied], None)
 
 
-def _from_grid(table: pd.DataFrame, what: str) -> Cells:
+def _from_grid(table: pd.DataFrame, what: str) -> ListedCells:
     grid = _amounts(table.to_numpy().ravel(), what).reshape(table.shape)
     if min(grid.shape) > 1 and _has_totals(table, grid):
         raise InputError("table ends with a row and a column of totals. Pass it without margins.")
     rows, columns = grid.nonzero()
     axes = [axis.take(rows) for axis in _index_axes(table.index)]
     axes += [axis.take(columns) for axis in _index_axes(table.columns)]
-    return Cells(axes, grid[rows, columns], table.index.nlevels)
+    return ListedCells(axes, grid[rows, columns], table.index.nlevels)
 
 
 def _has_totals(table: pd.DataFrame, grid: Array) -> bool:
@@ -104,9 +103,9 @@ def _has_totals(table: pd.DataFrame, grid: Array) -> bool:
     )
 
 
-def _from_array(table: Any, what: str) -> Cells:
+def _from_array(table: Any, what: str) -> ListedCells:
     if isinstance(table, np.ndarray) or not isinstance(table, Sequence):
-        array = np.asarray(table)
+        array = np.asarray(unmasked(table))
     else:
         array = np.array(table, dtype=object)
     if array.ndim == 0 or is_polars(table, "DataFrame"):
@@ -120,4 +119,4 @@ def _from_array(table: Any, what: str) -> Cells:
         Labels(None, codes.astype(code_type(size)), range(size))
         for codes, size in zip(occupied, array.shape, strict=True)
     ]
-    return Cells(axes, values[occupied], 1 if array.ndim == 2 else None)
+    return ListedCells(axes, values[occupied], 1 if array.ndim == 2 else None)

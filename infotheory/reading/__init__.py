@@ -1,0 +1,1 @@
+"""Summary, plan, codes: the only place that decides labels, bins and gaps."""
