@@ -1,9 +1,9 @@
-"""Many short columns of numbers as one array of codes, so that nothing runs once per column."""
+"""Many short columns as one array of codes, so that nothing runs once per column."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ class Block:
     values: Array
     levels: Array
     has_gaps: Array
+    holds_numbers: bool = field(default=True, kw_only=True)
 
     @property
     def rows(self) -> int:
@@ -127,6 +128,20 @@ def dense_blocks(names: pd.Index, values: Array) -> Iterator[tuple[Array, Block]
         yield every[is_small], _by_offset(names[is_small], values[is_small], lows[is_small])
     if not is_small.all():
         yield every[~is_small], _by_sorting(names[~is_small], values[~is_small])
+
+
+def category_blocks(names: pd.Index, codes: Array, most: int) -> Iterator[tuple[Array, Block]]:
+    """The same from pandas' int8 codes, for the columns that use only the first `most` of them."""
+    counts = codes.max(axis=1) + np.int64(1)
+    if not len(members := np.flatnonzero(counts <= most)):
+        return
+    chosen = as_index(members)
+    levels, has_gaps = counts[chosen], codes[chosen].min(axis=1) < 0
+    unsigned = codes[chosen].view(np.uint8)
+    if has_gaps.any():
+        unsigned = np.minimum(unsigned, levels.astype(np.uint8)[:, None])
+    values = np.broadcast_to(np.arange(most), (len(members), most))
+    yield members, Block(names[chosen], unsigned, values, levels, has_gaps, holds_numbers=False)
 
 
 def sparse_blocks(names: pd.Index, matrix: Any, columns: Array) -> Iterator[tuple[Array, Block]]:

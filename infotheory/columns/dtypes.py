@@ -17,6 +17,7 @@ from infotheory.columns.column import Column, Labels, Numbers, any_or_none
 from infotheory.columns.strings import (
     encode_categorical,
     encode_chunks,
+    encode_copies,
     is_worth_a_kernel,
     take_in_order,
 )
@@ -180,10 +181,9 @@ def _from_polars_text(series: Any, name: Hashable, n_jobs: int | None) -> Labels
             codes = codes.fill_null((codes.max() or 0) + 1)
         labels = encode_categorical(codes.to_numpy(), labels_at, n_jobs)
     elif is_worth_a_kernel(len(series)) and find_spec("pyarrow") is not None:
-        chunked = import_whole("pyarrow").chunked_array
-        labels = encode_chunks(chunked(series), labels_at, n_jobs)
-        if labels is None:  # Long strings are not in their views, so they are copied.
-            labels = encode_chunks(chunked([series.to_arrow()]), labels_at, n_jobs)
+        labels = encode_chunks(import_whole("pyarrow").chunked_array(series), labels_at, n_jobs)
+        if labels is None:
+            labels = encode_copies(series, labels_at, n_jobs)
     return by_polars(series) if labels is None else labels
 
 

@@ -116,6 +116,17 @@ def recode(codes: Array, new_codes: Array, out: Array) -> None:
 
 
 @kernel
+def count_each(codes: Array, counts: Array) -> None:
+    """Far-apart rows take turns, so that a run of one code does not wait on its own count."""
+    quarter = len(codes) // 4
+    for row in range(quarter):
+        for part in range(4):
+            counts[codes[np.uint64(row + part * quarter)]] += 1
+    for row in range(4 * quarter, len(codes)):
+        counts[codes[row]] += 1
+
+
+@kernel
 def _locate(strings: Strings, first: int, starts: Array, lengths: Array) -> np.uint64:
     """Fill `starts` and `lengths` from the row `first` on, and give the greatest length."""
     bounds = strings.bounds[first:]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +22,8 @@ _STEPS_A_ROW = 16
 _ROWS_A_RUN = 1 << 22
 # In chunks shorter than this, the calls cost more than the kernel saves.
 _SHORT_CHUNK = 1 << 11
+# The copy of this many strings stays in the cache.
+_COPIED_AT_ONCE = 1 << 16
 _NO_NULLS = np.frombuffer(b"", np.uint8)
 
 
@@ -33,7 +35,12 @@ def encode_chunks(chunks: Any, labels_at: LabelsAt, n_jobs: int | None) -> Label
     """Of a ChunkedArray of strings or string views. None if they do not suit the kernel."""
     if chunks.num_chunks > 1 + len(chunks) // _SHORT_CHUNK:
         return None
-    return _encode_in_runs(chunks, _encode_strings, labels_at, n_jobs)
+    return _encode_in_runs(chunks, _encode_chunks, labels_at, n_jobs)
+
+
+def encode_copies(series: Any, labels_at: LabelsAt, n_jobs: int | None) -> Labels | None:
+    """Of a Polars String column, whose long strings are not in their views and must be copied."""
+    return _encode_in_runs(series, _encode_copies, labels_at, n_jobs)
 
 
 def encode_categorical(codes: Array, labels_at: LabelsAt, n_jobs: int | None) -> Labels | None:
@@ -88,13 +95,21 @@ def _encode_codes(sparse_codes: Array, codes: Array) -> Array:
     return dictionary.first_rows[: dictionary.used[0]]
 
 
-def _encode_strings(chunks: Any, codes: Array) -> Array:
+def _encode_chunks(chunks: Any, codes: Array) -> Array:
+    return _encode_strings(chunks.chunks, str(chunks.type), codes)
+
+
+def _encode_copies(series: Any, codes: Array) -> Array:
+    copies = (series[span].to_arrow() for span in spans(len(series), _COPIED_AT_ONCE))
+    return _encode_strings(copies, str(series[:0].to_arrow().type), codes)
+
+
+def _encode_strings(chunks: Iterable[Any], kind: str, codes: Array) -> Array:
     from infotheory.columns.string_kernels import Dictionary, Strings, encode
 
     dictionary = Dictionary.empty()
-    kind = str(chunks.type)
     start = 0
-    for chunk in filter(len, chunks.chunks):
+    for chunk in filter(len, chunks):
         valid, fixed, *data = chunk.buffers()
         first = chunk.offset
         end = start + len(chunk)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,10 @@ def entropy_by_column(found: Observations | Source, request: Request, nats: floa
 def entropy_of_wide_table(x: Any, request: Request, nats: float) -> pd.Series:
     if not is_sparse(x) and not request.options.says_how_to_read:
         check_not_a_distribution(x, StoredTable(x, ColumnReader()), "x")
-    table = gather_table(x, request.options)
+    # The small-sample estimators count unused categories, of which a block knows nothing.
+    table = gather_table(
+        x, request.options, stacks=is_sparse(x) or request.estimator not in ESTIMATORS
+    )
     rows, plan = _read(table.rows, request)
     assert isinstance(rows, Sample)
     entropies = np.concatenate([_of_reading(rows, reading, request) for reading in plan.readings])
@@ -65,9 +69,8 @@ def entropy_of_wide_table(x: Any, request: Request, nats: float) -> pd.Series:
 
 
 def _read(rows: Observations, request: Request) -> tuple[Observations, Plan]:
-    return read(
-        rows, request.options, request.with_purpose(is_joint=False, takes_continuous=True).purpose
-    )
+    purpose = request.with_purpose(is_joint=False, takes_continuous=True).purpose
+    return read(rows, request.options, purpose)
 
 
 def _of_reading(sample: Sample, reading: Reading, request: Request) -> Array:
@@ -82,7 +85,10 @@ def _of_reading(sample: Sample, reading: Reading, request: Request) -> Array:
             raise no_rows_left([piece.names[emptied[0]]])
         entropies: Array = plugin.entropy(counts.T)
         return entropies
-    columns = [piece] if isinstance(piece, Labels) else map(piece.column, range(reading.width))
+    if isinstance(piece, Labels):
+        columns: Iterable[Labels] = [piece]
+    else:
+        columns = (replace(piece.column(k), name=name) for k, name in enumerate(piece.names))
     tables = (
         Table.from_rows([column], sample.weights, request.options.n_jobs) for column in columns
     )

@@ -25,6 +25,7 @@ from infotheory.errors import InputError
 from infotheory.partitions.sample import Field, Observations, Partitioned, gather, has_dask
 from infotheory.reading.options import Options
 from infotheory.reading.plan import Plan
+from infotheory.reading.rules import FEW
 from infotheory.runtime.arrays import Array
 
 
@@ -95,7 +96,8 @@ def _in_memory(
     _check_some_left(int(is_wanted.sum()), target)
     if options.named_columns:
         options.check_names([*table.names, *(column.name for column in targets)])
-    blocks = table.blocks(is_wanted, options.named_columns) if stacks else []
+    # No rule has a choice to make about a few labels.
+    blocks = table.blocks(is_wanted, options.named_columns, FEW) if stacks else []
     is_single = is_wanted.copy()
     for places, _ in blocks:
         is_single[places] = False

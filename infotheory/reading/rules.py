@@ -135,7 +135,8 @@ class Readings:
     def first(self, is_quantity: ByColumn, bins: Any) -> list[Reading]:
         """Of a column one, and of a block one for its labels and one for its quantities."""
         if not self.summary.holds_numbers:
-            reading = self._reading(None, "labels")
+            (members,) = self._members_where(True)
+            reading = self._reading(members, "labels")
             is_identifier = self._is_many_valued_text() and self._is_nearly_all_different()
             return [reading._replace(is_identifier=True) if is_identifier else reading]
         are_labels = self._members_where(np.logical_not(is_quantity))
@@ -182,7 +183,9 @@ class Readings:
 
     def _is_many_valued_text(self) -> bool:
         """Only in a raw table does that matter. The first look needs no counting."""
-        if not self.purpose.is_of_raw_table or self.summary.has_at_most(FEW):
+        if not self.purpose.is_of_raw_table or isinstance(self.summary, BlockSummary):
+            return False
+        if self.summary.has_at_most(FEW):
             return False
         return not self.summary.has_at_most(most_labels(True, self.summary.n))
 

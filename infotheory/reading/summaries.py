@@ -16,7 +16,7 @@ from infotheory.columns.weights import Weights, is_whole
 from infotheory.reading.binning import Histogram, histogram_of
 from infotheory.reading.spelling import Spelling, might_spell, spellings_of
 from infotheory.runtime.arrays import Array
-from infotheory.runtime.threads import spans
+from infotheory.runtime.threads import is_large, spans
 
 # An array with an entry for each column of a block, or one number or bool for them all.
 ByColumn: TypeAlias = Any
@@ -134,13 +134,12 @@ class ColumnSummary:
 
 
 class BlockSummary:
-    holds_numbers = True
-
     def __init__(self, block: Block, weights: Weights | None) -> None:
         self._block = block
         self._weights = weights
         self.names = block.names
         self.rows = block.rows
+        self.holds_numbers = block.holds_numbers
         self.n_of_all = self.rows if weights is None else weights.size
         self._histogram: Histogram | None = None
 
@@ -194,6 +193,11 @@ def work_of_reading(summaries: Sequence[ValueSummary]) -> float:
 def totals_by_code(labels: Labels, amounts: Array | None) -> Array:
     """Of an amount for each row, or else of the rows. Spans keep NumPy's copy in the cache."""
     totals = np.zeros(labels.size)
+    if amounts is None and is_large(STEPS_A_NUMBER * len(labels)):
+        from infotheory.columns.string_kernels import count_each
+
+        count_each(labels.codes, counts := np.zeros(labels.size, np.int64))
+        return totals + counts
     for span in spans(len(labels), max(_CACHED_ROWS, 8 * labels.size)):
         totals += np.bincount(
             labels.codes[span], None if amounts is None else amounts[span], labels.size

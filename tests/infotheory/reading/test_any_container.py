@@ -162,3 +162,24 @@ def test_only_the_columns_in_use_are_read_from_a_lazy_frame():
     assert it.mutual_information("x", "y", data=lazy, weights="w") == pytest.approx(np.log(2))
     with pytest.raises(it.InputError, match="Did you mean 'y'"):
         it.entropy("Y", data=lazy)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"missing": "drop"},
+        {"bins": 2},
+        {"discrete": False},
+        {"weights": 1 + np.arange(300) % 3},
+    ],
+)
+def test_many_categories_read_as_their_text_does(options):
+    rng = np.random.default_rng(0)
+    text = pd.DataFrame({f"c{k}": rng.integers(1 + 2 * k, size=300).astype(str) for k in range(30)})
+    text = text.astype(object).mask(rng.random(text.shape) < 0.02 * (np.arange(30) % 2))
+    categories = text.astype("category")
+    categories["c1"] = categories["c1"].cat.set_categories(["unused", "2", "0", "1"], ordered=True)
+    for call in (it.entropy, it.mi_matrix, lambda df, **more: it.rank_features(df, "c2", **more)):
+        ours, expected = (pd.DataFrame(call(df, **options)) for df in (categories, text))
+        pd.testing.assert_frame_equal(ours, expected, atol=1e-12)
