@@ -207,7 +207,8 @@ def named_index(labels: Any, name: Hashable, dtype: Any = None) -> pd.Index:
 def has_finite_norm(values: Array) -> bool:
     """The quickest way to see that no value is infinite or NaN."""
     with np.errstate(all="ignore"):
-        return bool(np.isfinite(values @ values))
+        # `@` would wake BLAS's threads, which then spin on the cores that a fit needs.
+        return bool(np.isfinite(np.einsum("i,i", values, values)))
 
 
 def any_or_none(mask: Array | None) -> Array | None:
