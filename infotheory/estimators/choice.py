@@ -23,7 +23,24 @@ def assured_information(adjusted: Array, chance: Array, n: float, scores: int = 
     return assured
 
 
-def best_readings(columns: Array, merits: Array) -> Array:
+def best_readings(columns: Array, adjusted: Array, chance: Array, n: float) -> Array:
+    """For each column in order, the one of its readings that tells most about some partners.
+
+    `adjusted[reading, partner]` is I - E[I], `chance` is E[I], and `columns` are numbered from 0.
+    """
+    chance = np.nan_to_num(np.maximum(chance, 0))
+    assured = assured_information(adjusted, chance, n, adjusted.shape[1])
+    noise = chance.sum(axis=1)
+    simplest = best_of_each(columns, -noise)[columns]
+    # Rare values lie in the tails, where a trend changes what chance gives them. That is no merit
+    # of a finer reading, and is at most about the geometric mean of the two.
+    from_trend = np.sqrt(np.maximum(chance - chance[simplest], 0) * assured[simplest])
+    merits = np.maximum(assured - from_trend, 0).sum(axis=1)
+    # Of readings that show nothing for sure, the simplest has the least noise.
+    return best_of_each(columns, np.where(merits > 0, merits, -noise))
+
+
+def best_of_each(columns: Array, merits: Array) -> Array:
     """For each column in order, which entry has the most merit. Ties go to the earlier one."""
     order = np.lexsort([-plugin.comparable(merits), columns])
     best: Array = order[np.diff(columns[order], prepend=-1) > 0]

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from infotheory.estimators import plugin
-from infotheory.estimators.choice import assured_information, best_readings
+from infotheory.estimators.choice import best_of_each, best_readings
 from infotheory.reading.plan import Plan
 from infotheory.reading.raw_tables import RawTable
 from infotheory.runtime.arrays import Array
@@ -49,23 +49,22 @@ class Problem(ABC, Generic[Handle]):
     def _choose(self, features: Array, places: Array, targets: Array) -> None:
         """The target's reading is the one that the features' best readings tell most about."""
         by_target = [self._statistics_of(features, int(target)) for target in targets]
-        bests, totals = [], []
-        for found in by_target:
-            adjusted = plugin.adjusted(found.g, found.mean_g) / (2 * self.n)
-            chance = found.mean_g / (2 * self.n)
-            assured = assured_information(adjusted, chance, self.n)
-            # Of readings that show nothing for sure, the simplest has the least noise.
-            best = best_readings(places, np.where(assured > 0, assured, -chance))
-            bests.append(best)
-            totals.append(
-                assured_information(adjusted[best], chance[best], self.n, len(best)).sum()
-            )
-        chosen = int(plugin.best_first(np.array(totals))[0])
+        g, mean_g = np.array([(found.g, found.mean_g) for found in by_target]).swapaxes(0, 1)
+        adjusted = plugin.adjusted(g, mean_g) / (2 * self.n)
+        chance = mean_g / (2 * self.n)
+        bests = np.array(
+            [
+                best_readings(places, its_adjusted[:, None], its_chance[:, None], self.n)
+                for its_adjusted, its_chance in zip(adjusted, chance, strict=True)
+            ]
+        )
+        of_bests = [np.take_along_axis(scores, bests, axis=1) for scores in (adjusted, chance)]
+        (chosen,) = best_readings(np.zeros(len(targets), np.intp), of_bests[0], of_bests[1], self.n)
         self.variables = features[bests[chosen]]
         self._target_variable = int(targets[chosen])
         # Bonferroni's bound pays for the readings that were tried.
         least = np.min([found.pvalue for found in by_target], axis=0)
-        pvalues = least[best_readings(places, -least)] * np.bincount(places) * len(targets)
+        pvalues = least[best_of_each(places, -least)] * np.bincount(places) * len(targets)
         kept = Statistics(*np.array(by_target[chosen])[:, bests[chosen]])
         self._statistics = kept._replace(pvalue=np.minimum(pvalues, 1))
 

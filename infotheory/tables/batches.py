@@ -23,7 +23,7 @@ from infotheory.reading.tallies import Tally
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.threads import run
 from infotheory.tables.pair_counts import Batch, PairCounter
-from infotheory.tables.pair_scores import PairScores, Scoring
+from infotheory.tables.pair_scores import PairScores, Scores, Scoring
 
 # The pairs of a partition are laid out as for this many rows, so that all partitions agree.
 _USUAL_ROWS = 1 << 18
@@ -38,7 +38,7 @@ class PairsInMemory:
         self._weights = sample.weights
         self._n_jobs = n_jobs
 
-    def scores(self, x: Array, y: Array | None, scoring: Scoring) -> Array:
+    def scores(self, x: Array, y: Array | None, scoring: Scoring) -> Scores:
         """scores[x, y], of each of the variables `x` with each of `y` or else of `x`."""
         counter = PairCounter(self._encoded, x, y, self._weights, self._encoded.rows)
         gap_codes = [counter.x.gap_codes, counter.y.gap_codes]
@@ -49,7 +49,7 @@ class PairsInMemory:
             self._n_jobs,
             counter.work,
         )
-        return scores.values
+        return Scores(scores.values, scores.chance)
 
 
 class _Counts(NamedTuple):
@@ -74,28 +74,35 @@ class PairsInPartitions:
     tallies: Sequence[Tally]
     n_jobs: int | None
 
-    def scores(self, x: Array, y: Array | None, scoring: Scoring) -> Array:
+    def scores(self, x: Array, y: Array | None, scoring: Scoring) -> Scores:
         """As in memory."""
         partners = x if y is None else y
         is_wide = np.array(
             [self._levels(reading) > _MOST_BATCHED_LABELS for reading in self.plan.readings]
         )
         values = np.empty((len(x), len(partners)))
+        chance = np.empty_like(values) if scoring.keeps_chance else None
         is_narrow = np.outer(~is_wide[x], ~is_wide[partners])
         if is_narrow.any():
             narrow_y = None if y is None else y[~is_wide[y]]
-            values[is_narrow] = self._in_batches(x[~is_wide[x]], narrow_y, scoring).ravel()
+            narrow = self._in_batches(x[~is_wide[x]], narrow_y, scoring)
+            values[is_narrow] = narrow.values.ravel()
+            if chance is not None and narrow.chance is not None:
+                chance[is_narrow] = narrow.chance.ravel()
         is_left = ~is_narrow if y is not None else np.triu(~is_narrow)
         for variable in np.flatnonzero(is_wide):
             places = np.argwhere(is_left & np.logical_or.outer(x == variable, partners == variable))
             groups = [(int(x[i]), int(partners[j])) for i, j in places]
             tables = count_tables(self.rows, self.plan, groups)
             for (i, j), table in zip(places, tables, strict=True):
-                values[i, j], mirrored = scoring.both_ways(scoring.of_table(table))
+                found = scoring.of_table(table)
+                values[i, j], mirrored = scoring.both_ways(found)
+                if chance is not None:
+                    chance[i, j] = found.chance
                 is_left[i, j] = False
                 if y is None:
                     values[j, i] = mirrored
-        return values
+        return Scores(values, chance)
 
     def _levels(self, reading: Reading) -> int:
         tally = self.tallies[reading.position]
@@ -103,7 +110,7 @@ class PairsInPartitions:
             return int(reading.bins.levels[0])
         return tally.distinct if tally.is_complete else _MOST_BATCHED_LABELS + 1
 
-    def _in_batches(self, x: Array, y: Array | None, scoring: Scoring) -> Array:
+    def _in_batches(self, x: Array, y: Array | None, scoring: Scoring) -> Scores:
         used = np.unique(x if y is None else np.append(x, y))
         readings = [self._with_known_labels(self.plan.readings[variable]) for variable in used]
         # Blanks are gaps of what a text spells.
@@ -135,7 +142,7 @@ class PairsInPartitions:
         scores = PairScores(scoring, counts.gap_codes, counts.margins, self.n_jobs)
         for places, batch in zip(counts.places, counts.batches, strict=True):
             scores.enter(*places, batch)
-        return scores.values
+        return Scores(scores.values, scores.chance)
 
     def _with_known_labels(self, reading: Reading) -> Reading:
         """A code must mean the same in every partition."""

@@ -27,7 +27,7 @@ from infotheory.distributions.laws import as_distribution
 from infotheory.distributions.tabulation import no_neighbors
 from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin
-from infotheory.estimators.choice import best_readings
+from infotheory.estimators.choice import best_of_each, best_readings
 from infotheory.glossary import documented
 from infotheory.measures.information import INFORMATION_ESTIMATORS
 from infotheory.reading.options import Options
@@ -147,7 +147,7 @@ def _of_table(
         summaries[0].n_of_all, options.missing, plan.readings[0].drops_gaps, is_adjusted
     )
     variables = _best_readings(pairs, plan, table.places_of(plan), scoring)
-    values = pairs.scores(variables, None, replace(scoring, normalize=normalize))
+    values = pairs.scores(variables, None, replace(scoring, normalize=normalize)).values
     return values, table.names, plan.treated_as()[variables].tolist()
 
 
@@ -155,18 +155,21 @@ def _best_readings(
     pairs: PairsInMemory | PairsInPartitions, plan: Plan, places: Array, scoring: Scoring
 ) -> Array:
     """For each column, the variable that tells most about the other columns' first readings."""
-    merits = np.zeros(len(places))
+    firsts = best_of_each(places, np.zeros(len(places)))
     rivals = np.flatnonzero(np.bincount(places)[places] > 1)
-    if len(rivals):
-        firsts = best_readings(places, merits)
-        # If there are too many to try them all, labels are what codes most often tell about.
-        is_quantity = plan.by_variable([reading.is_quantity for reading in plan.readings])
-        labels_first = firsts[np.argsort(is_quantity[firsts], kind="stable")]
-        partners = labels_first[: max(MOST_TRIED_PAIRS // len(rivals), _FEWEST_PARTNERS)]
-        assured = pairs.scores(rivals, partners, replace(scoring, partners=len(partners)))
-        assured[np.equal.outer(places[rivals], places[partners])] = 0
-        merits[rivals] = assured.sum(axis=1)
-    return best_readings(places, merits)
+    if not len(rivals):
+        return firsts
+    # If there are too many to try them all, labels are what codes most often tell about.
+    is_quantity = plan.by_variable([reading.is_quantity for reading in plan.readings])
+    labels_first = firsts[np.argsort(is_quantity[firsts], kind="stable")]
+    partners = labels_first[: max(MOST_TRIED_PAIRS // len(rivals), _FEWEST_PARTNERS)]
+    adjusted, chance = pairs.scores(rivals, partners, replace(scoring, keeps_chance=True))
+    assert chance is not None
+    is_itself = np.equal.outer(places[rivals], places[partners])
+    adjusted[is_itself] = chance[is_itself] = 0
+    undecided, columns = np.unique(places[rivals], return_inverse=True)
+    firsts[undecided] = rivals[best_readings(columns, adjusted, chance, scoring.n)]
+    return firsts
 
 
 def _check_size(shape: Sequence[int], most: int, what: str) -> None:

@@ -11,7 +11,6 @@ from infotheory.distributions.shared_gaps import Counted, WithoutSharedGaps, sha
 from infotheory.distributions.table import Table
 from infotheory.estimators import plugin
 from infotheory.estimators.chance import Margins, Shuffled, expected_information_matrix
-from infotheory.estimators.choice import assured_information
 from infotheory.reading.gaps import can_share_gaps, minds_shared_gaps
 from infotheory.runtime.arrays import Array
 from infotheory.tables.pair_counts import Batch
@@ -26,11 +25,18 @@ class Entropies(NamedTuple):
     chance: Array
 
 
+class Scores(NamedTuple):
+    """`values[x, y]`, and their `chance` levels if those were asked for."""
+
+    values: Array
+    chance: Array | None
+
+
 @dataclass(frozen=True)
 class Scoring:
     """How the counts of a pair become its score, in a sample of size `n`.
 
-    With a number of `partners`, it is the assured score, for choosing between a column's readings.
+    If it `keeps_chance`, each pair's chance level between two sides comes back too.
     """
 
     n: float
@@ -38,7 +44,7 @@ class Scoring:
     drops_gaps: bool
     adjusts: bool
     normalize: str | None = None
-    partners: int | None = None
+    keeps_chance: bool = False
 
     @property
     def leaves_gaps_out(self) -> bool:
@@ -52,8 +58,6 @@ class Scoring:
                 plugin.normalized(self.normalize, found.mutual, found.y, found.x, found.chance),
             )
         score = plugin.adjusted(found.mutual, found.chance)
-        if self.partners is not None:
-            score = assured_information(score, found.chance, self.n, self.partners)
         return score, score
 
     def of_table(self, table: Counted, chance: float | None = None) -> Entropies:
@@ -90,6 +94,7 @@ class PairScores:
             self.values = expected_information_matrix(margins[0], of_y, scoring.n, n_jobs)
         else:
             self.values = np.zeros((len(self._x_gaps), len(self._y_gaps)))
+        self.chance = np.empty_like(self.values) if scoring.keeps_chance else None
 
     def enter(self, x: Array, y: Array, batch: Batch) -> None:
         """The pairs of the places x[k] and y[k]."""
@@ -103,6 +108,8 @@ class PairScores:
         self.values[x, y], mirrored = self._scoring.both_ways(found)
         if self._is_square:
             self.values[y, x] = mirrored
+        if self.chance is not None:
+            self.chance[x, y] = found.chance
 
     def _of_batch(self, tables: Array, x_gaps: Array, y_gaps: Array, chance: Array) -> Entropies:
         scoring = self._scoring

@@ -199,3 +199,19 @@ def test_a_matrix_with_too_many_pairs_to_try_still_tries_the_labels(monkeypatch)
     df["region"] = np.where(df[7] % 2, "north", "south")
     treated_as = it.mi_matrix(df).attrs["treated_as"]
     assert [name for name, how in treated_as.items() if how == "labels"] == [7, "region"]
+
+
+def test_a_trend_in_the_tail_does_not_make_amounts_codes():
+    """Rare amounts are likelier to be clicked, so as codes they would score far above the truth."""
+    rng = np.random.default_rng(0)
+    clicked = rng.random(400_000) < 0.05
+    amount = rng.lognormal(6 + 0.45 * clicked, 1.5).astype(np.int64)
+    df = pd.DataFrame({"amount": amount, "clicked": clicked})
+    truth = 0.05 * 0.95 * 0.3**2 / 2
+    assert it.rank_features(df, "clicked", discrete=True)["adjusted_mi"].item() > 1.3 * truth
+    for score in (
+        it.rank_features(df, "clicked")["adjusted_mi"].item(),
+        it.rank_features(df, "amount")["adjusted_mi"].item(),
+        it.mi_matrix(df).at["amount", "clicked"],
+    ):
+        assert score == pytest.approx(truth, rel=0.15)
