@@ -9,7 +9,7 @@ from __future__ import annotations
 import argparse
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -66,19 +66,19 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def time_ranking(paths: list[Path], workers: int) -> None:
+def time_ranking(paths: list[Path], workers: int, left_out: Sequence[str] = ()) -> None:
     """The best of three runs of each, in turn, on fresh workers."""
     with cluster_of(workers) as cluster, Client(cluster) as client:
         table = dd.read_parquet(paths)
+        table = table[[name for name in table.columns if name not in left_out]]
         read = table.map_partitions(lambda part: part.iloc[:0], meta=table._meta).compute
         runs = [
             (seconds(read), seconds(lambda: it.rank_features(table, "clicked"))) for _ in range(3)
         ]
         reading, ranking = np.min(runs, axis=0)
         peak = max(client.run(peak_megabytes).values())
-    cells = (
-        f"{len(paths)}M | {workers} | {reading:.2f} s | {ranking:.2f} s | {ranking / reading:.2f}"
-    )
+    size = f"{len(paths)}M × {len(table.columns)}"
+    cells = f"{size} | {workers} | {reading:.2f} s | {ranking:.2f} s | {ranking / reading:.2f}"
     print(f"| {cells} | {peak:,.0f} | {peak_megabytes():,.0f} |", flush=True)
 
 
@@ -158,6 +158,7 @@ def main() -> None:
         print("|---|---|---|---|---|---|---|")
         for files, workers in ((FILES // 10, 2), (FILES, 2), (FILES, 1)):
             time_ranking(paths[:files], workers)
+        time_ranking(paths, 2, left_out=["amount0", "amount1"])
     unlimited_logs = dask.config.set({"distributed.admin.low-level-log-length": None})
     with unlimited_logs, cluster_of(2) as cluster, Client(cluster) as client:
         traffic(paths[: FILES // 10], client)

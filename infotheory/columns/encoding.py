@@ -20,6 +20,8 @@ _SMALL_SPAN = 256
 _CACHED_ROWS = 1 << 18
 # NumPy takes about this many steps to look a code up.
 _STEPS_TO_RECODE = 4
+# A first guess. Growing the hash table from there costs little.
+_ROWS_A_LABEL = 8
 _INT64_LIMIT = 2**63 - 1
 
 
@@ -48,7 +50,8 @@ def _label_each_value(column: Numbers) -> Labels:
         if low:
             codes -= codes.dtype.type(int(low) % (1 << 8 * codes.itemsize))
         return column.with_labels(codes, column.as_levels(range(int(low), int(high) + 1)))
-    codes, distinct = interrupts.factorize(values)
+    # By default the hash table has room for every row, and so misses the cache.
+    codes, distinct = interrupts.factorize(values, size_hint=len(values) // _ROWS_A_LABEL + 1)
     return column.with_labels(codes, column.as_levels(distinct))
 
 

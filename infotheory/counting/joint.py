@@ -16,6 +16,8 @@ from infotheory.runtime.threads import is_large, run, spans
 _LARGEST_KEY = 1 << 62
 # A table of this many cells costs less than any one call to NumPy.
 _ALWAYS_DENSE = 1024
+# Rows with weights cannot just be sorted, and hashing one costs as much as this many cells.
+_CELLS_A_HASHED_ROW = 4
 # About a millisecond of counting.
 _ROWS_A_TASK = 1 << 19
 # NumPy takes about this many steps to count a row, since it first widens the codes.
@@ -78,7 +80,7 @@ def tabulate(
         cells *= column.size
         if cells > _LARGEST_KEY:  # More is all the same, and a long integer is slow to grow.
             break
-    if fits_densely(cells, rows):
+    if fits_densely(cells, rows if weights is None else _CELLS_A_HASHED_ROW * rows):
         counts = _count_densely(columns, cells, weights, n_jobs, tables)
         keys = counts.nonzero()[0]
         return _decode(keys, columns), counts[keys]

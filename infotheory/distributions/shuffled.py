@@ -28,6 +28,7 @@ from infotheory.reading import tallies
 from infotheory.reading.gaps import can_share_gaps
 from infotheory.runtime.arrays import Array
 
+# These take about 200 MB, and a merge holds four such.
 MOST_CELLS = 10_000_000
 # A shuffle has a piece for each pair of a partition and a destination, so destinations are limited.
 _MOST_DESTINATIONS = 1024
@@ -57,6 +58,15 @@ def unless_too_large(table: Table) -> Table | Overflow:
     overflow = Overflow.of(table)
     is_too_large = len(table.counts) > MOST_CELLS or overflow.widths.max() > tallies.MOST_LABELS
     return overflow if is_too_large else table
+
+
+def within_budget(tables: list[Table | Overflow]) -> list[Table | Overflow]:
+    """A pass's tables travel together. If they have too many cells, shuffles take the largest."""
+    cells = np.array([len(table.counts) if isinstance(table, Table) else 0 for table in tables])
+    smallest_first = np.argsort(cells, kind="stable")
+    fits = np.empty(len(tables), dtype=bool)
+    fits[smallest_first] = np.cumsum(cells[smallest_first]) <= MOST_CELLS
+    return [table if fit else Overflow.of(table) for table, fit in zip(tables, fits, strict=True)]
 
 
 def add_or_overflow(first: Table | Overflow, second: Table | Overflow) -> Table | Overflow:

@@ -15,6 +15,7 @@ from infotheory.distributions.shuffled import (
     add_or_overflow,
     too_many_cells,
     unless_too_large,
+    within_budget,
 )
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError
@@ -110,9 +111,12 @@ class TableCounter:
 
     def totals(self, rows: Partitioned) -> list[Table | Overflow]:
         def of_part(part: Sample) -> list[Table | Overflow]:
-            return list(map(unless_too_large, self.tables(part)))
+            return within_budget(list(map(unless_too_large, self.tables(part))))
 
-        return rows.select(self.columns).reduce(of_part, item_by_item(add_or_overflow))
+        def merge(*summaries: list[Table | Overflow]) -> list[Table | Overflow]:
+            return within_budget(item_by_item(add_or_overflow)(*summaries))
+
+        return rows.select(self.columns).reduce(of_part, merge)
 
     def labelled(self, table: Table, group: Axes) -> Table:
         """With the intervals that the codes of bins stand for."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -14,6 +15,9 @@ from infotheory.reading.options import Options
 # How many bins the quantity at a position gets, of those without `bins=`, in a sample of size n.
 DefaultBins: TypeAlias = Callable[[int, Sequence[int], float], int | None]
 ManyWhole: TypeAlias = Literal["labels", "quantity", "either", "raise"]
+
+# Each reading is counted against every other column, and more codes would outweigh all the rest.
+MOST_CODES_IN_A_MATRIX = 1 << 14
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +46,11 @@ class Purpose:
     @property
     def is_of_raw_table(self) -> bool:
         return self.default_bins is _usual_bins
+
+    @property
+    def most_codes(self) -> float:
+        """Whole numbers with more values than this are not tried as codes."""
+        return MOST_CODES_IN_A_MATRIX if self.task == "matrix" else math.inf
 
     def many_whole_at(self, position: int) -> ManyWhole:
         """Codes that are read as a quantity leave most of what they explain to the variables."""

@@ -169,6 +169,8 @@ class Readings:
             raise codes_or_quantity(self.summary)
         # Codes that hardly repeat can show nothing but chance.
         could_be_codes = is_many_whole & np.logical_not(self._is_nearly_all_different())
+        if purpose.most_codes < self.summary.rows:
+            could_be_codes = could_be_codes & self.summary.has_at_most(purpose.most_codes)
         return [self._reading(members, "labels") for members in self._members_where(could_be_codes)]
 
     def _as_spelt(self, bins: Any) -> list[Reading]:

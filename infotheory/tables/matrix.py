@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
 import pandas as pd
 
 from infotheory.aliases import (
@@ -27,12 +26,10 @@ from infotheory.distributions.laws import as_distribution
 from infotheory.distributions.tabulation import no_neighbors
 from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin
-from infotheory.estimators.choice import best_of_each, best_readings
 from infotheory.glossary import documented
 from infotheory.measures.information import INFORMATION_ESTIMATORS
 from infotheory.reading.options import Options
 from infotheory.reading.pipeline import plan_from, summarise
-from infotheory.reading.plan import Plan
 from infotheory.reading.purposes import Purpose
 from infotheory.reading.raw_tables import gather_table
 from infotheory.reading.tallies import Tally
@@ -40,15 +37,12 @@ from infotheory.runtime.arrays import Array
 from infotheory.tables.batches import PairsInMemory, PairsInPartitions
 from infotheory.tables.pair_by_pair import matrix_of_distribution, matrix_pair_by_pair
 from infotheory.tables.pair_scores import Scoring
+from infotheory.tables.rival_readings import choose_readings
 
 # Their matrix takes 3 GB, and a few arrays of its size are needed.
 MOST_COLUMNS = 20_000
 # The pairs of a sparse matrix are counted from a byte for each of its cells.
 MOST_SPARSE_CELLS = 2_000_000_000
-# Codes have large tables, so choosing between readings from this many takes as long as the matrix
-# of 500 columns does.
-MOST_TRIED_PAIRS = 40_000
-_FEWEST_PARTNERS = 20
 
 
 @documented
@@ -146,30 +140,9 @@ def _of_table(
     scoring = Scoring(
         summaries[0].n_of_all, options.missing, plan.readings[0].drops_gaps, is_adjusted
     )
-    variables = _best_readings(pairs, plan, table.places_of(plan), scoring)
+    variables = choose_readings(pairs, plan, summaries, table.places_of(plan), scoring)
     values = pairs.scores(variables, None, replace(scoring, normalize=normalize)).values
     return values, table.names, plan.treated_as()[variables].tolist()
-
-
-def _best_readings(
-    pairs: PairsInMemory | PairsInPartitions, plan: Plan, places: Array, scoring: Scoring
-) -> Array:
-    """For each column, the variable that tells most about the other columns' first readings."""
-    firsts = best_of_each(places, np.zeros(len(places)))
-    rivals = np.flatnonzero(np.bincount(places)[places] > 1)
-    if not len(rivals):
-        return firsts
-    # If there are too many to try them all, labels are what codes most often tell about.
-    is_quantity = plan.by_variable([reading.is_quantity for reading in plan.readings])
-    labels_first = firsts[np.argsort(is_quantity[firsts], kind="stable")]
-    partners = labels_first[: max(MOST_TRIED_PAIRS // len(rivals), _FEWEST_PARTNERS)]
-    adjusted, chance = pairs.scores(rivals, partners, replace(scoring, keeps_chance=True))
-    assert chance is not None
-    is_itself = np.equal.outer(places[rivals], places[partners])
-    adjusted[is_itself] = chance[is_itself] = 0
-    undecided, columns = np.unique(places[rivals], return_inverse=True)
-    firsts[undecided] = rivals[best_readings(columns, adjusted, chance, scoring.n)]
-    return firsts
 
 
 def _check_size(shape: Sequence[int], most: int, what: str) -> None:

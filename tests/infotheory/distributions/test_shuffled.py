@@ -100,3 +100,16 @@ def test_a_table_with_too_many_cells_is_shuffled_too(monkeypatch):
     table = split(df, [200, 400, 600])
     assert it.joint_entropy(table) == near(it.joint_entropy(df))
     assert "more than 400 combinations" in outcome(it.Counts.from_data, table)
+
+
+def test_tables_that_are_too_large_together_are_shuffled_one_by_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    df = pd.DataFrame({name: rng.integers(40, size=ROWS) for name in "abcd"}).map("k{}".format)
+    df["y"] = df["a"].str.len()
+    monkeypatch.setattr(shuffled, "MOST_CELLS", 200)
+    made, make = [], shuffled.ShuffledTable.__init__
+    monkeypatch.setattr(shuffled.ShuffledTable, "__init__", lambda *a: made.append(make(*a)))
+    assert_same_outcome(
+        it.rank_features(split(df, [300, 600]), "y"), it.rank_features(df, "y"), 1e-9
+    )
+    assert 0 < len(made) < 4

@@ -8,10 +8,11 @@ import pytest
 
 import infotheory as it
 from infotheory.columns.sample import Sample
+from infotheory.reading import purposes
 from infotheory.reading.options import Options
 from infotheory.reading.pipeline import read
 from infotheory.reading.purposes import Purpose
-from infotheory.tables import matrix
+from infotheory.tables import rival_readings
 from tests.support import near
 
 ROWS = 4000
@@ -193,7 +194,7 @@ def test_shared_gaps_are_no_reason_to_read_a_matrixs_columns_as_codes():
 
 
 def test_a_matrix_with_too_many_pairs_to_try_still_tries_the_labels(monkeypatch):
-    monkeypatch.setattr(matrix, "MOST_TRIED_PAIRS", 1)
+    monkeypatch.setattr(rival_readings, "MOST_TRIED_CELLS", 1)
     rng = np.random.default_rng(0)
     df = pd.DataFrame(rng.integers(100, 300, size=(3000, 30)))
     df["region"] = np.where(df[7] % 2, "north", "south")
@@ -215,3 +216,11 @@ def test_a_trend_in_the_tail_does_not_make_amounts_codes():
         it.mi_matrix(df).at["amount", "clicked"],
     ):
         assert score == pytest.approx(truth, rel=0.15)
+
+
+def test_a_matrix_tries_only_so_many_codes(monkeypatch):
+    store = np.random.default_rng(0).integers(100, 300, size=3000)
+    df = pd.DataFrame({"store": store, "region": store % 2})
+    assert it.mi_matrix(df).attrs["treated_as"]["store"] == "labels"
+    monkeypatch.setattr(purposes, "MOST_CODES_IN_A_MATRIX", 199)
+    assert it.mi_matrix(df).attrs["treated_as"]["store"] == "10 bins"
