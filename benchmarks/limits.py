@@ -53,7 +53,9 @@ def terms(rows: int) -> Any:
 
 def neighbours(rows: int) -> Any:
     x, y = np.random.default_rng(0).normal(size=(2, 100_000))
-    return it.mutual_information(x, y, weights=np.full(len(x), rows // len(x)))
+    return it.mutual_information(
+        x, y, weights=np.full(len(x), rows // len(x)), weight_type="counts"
+    )
 
 
 # The limit, and a call of about that size.

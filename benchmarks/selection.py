@@ -104,7 +104,7 @@ def wide_tables(data: Data) -> Iterator[Comparison]:
     weights = np.random.default_rng(1).integers(1, 4, len(df))
     variants = {
         "bins=5": {"bins": 5},
-        "weights": {"weights": weights},
+        "weights": {"weights": weights, "weight_type": "counts"},
         "survey weights": {"weights": weights / 7},
     }
     for name, options in variants.items():

@@ -51,6 +51,7 @@ ColumnLike: TypeAlias = Vector | Hashable
 Tabulated: TypeAlias = Mapping[Any, float] | pd.Series | pd.DataFrame | Array | Sequence[Any]
 
 Missing: TypeAlias = Literal["auto", "level", "drop", "raise"]
+WeightType: TypeAlias = Literal["counts", "survey"]
 Edges: TypeAlias = Sequence[Any] | Array
 BinsLike: TypeAlias = int | Edges | Mapping[Any, int | Edges]
 DiscreteLike: TypeAlias = bool | Mapping[Any, bool]

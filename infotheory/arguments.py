@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from infotheory.columns.column import Labels
 from infotheory.columns.containers import ColumnNames, names_of_columns
 from infotheory.columns.sample import Axes, Sample
+from infotheory.columns.weights import ambiguous_weights
 from infotheory.distributions.discrete import Discrete
 from infotheory.distributions.gaussian import Covariance, Gaussian, Moments
 from infotheory.distributions.laws import Law, as_distribution
@@ -33,15 +34,20 @@ Source: TypeAlias = Table | ShuffledTable | Covariance | Points | Law
 
 COUNTING = ("auto", "plugin", *ESTIMATORS)
 ANY_DATA = (*COUNTING, "knn", "gaussian")
+_NEED_SIZE = frozenset(["adjusted", *ESTIMATORS])
 
 
 @dataclass(slots=True)
 class Request:
-    """The checked options of one call, and what it needs of its columns."""
+    """The checked options of one call, and what it needs of its columns.
+
+    If its result depends on the sample size, `size_is_for` says what does, to start a message.
+    """
 
     options: Options
     purpose: Purpose
     estimator: str
+    size_is_for: str = ""
 
     @classmethod
     def of(
@@ -67,10 +73,20 @@ class Request:
             all_numbers=is_gaussian,
             takes_continuous=uses_neighbors or is_gaussian,
         )
+        if task == "test":
+            return cls(options, purpose, estimator, "A test")
+        if estimator in _NEED_SIZE:
+            return cls(options, purpose, estimator, f'estimator="{estimator}"')
         return cls(options, purpose, estimator)
 
     def with_purpose(self, **changes: Any) -> Request:
-        return Request(self.options, replace(self.purpose, **changes), self.estimator)
+        purpose = replace(self.purpose, **changes)
+        return Request(self.options, purpose, self.estimator, self.size_is_for)
+
+    def check_weights(self, found: Observations | Discrete) -> None:
+        if self.size_is_for and found.has_ambiguous_weights:
+            where = " to Counts.from_data" if isinstance(found, Discrete) else ""
+            raise ambiguous_weights(self.size_is_for, where)
 
     def resolve(self, variables: Mapping[str, Any], data: Any) -> tuple[Source, list[Axes]]:
         """The joint distribution of the variables, and the axes that each has in it."""
@@ -93,8 +109,14 @@ class Request:
             return self._part_of(distribution, variables)
         options = self.options
         rows, groups = gather(
-            variables, data, options.weights, not options.says_how_to_read, options.n_jobs
+            variables,
+            data,
+            options.weights,
+            options.weight_type,
+            not options.says_how_to_read,
+            options.n_jobs,
         )
+        self.check_weights(rows)
         if check_names:
             self.check_names([rows], data)
         return rows, groups
@@ -186,6 +208,7 @@ class Request:
         subject = f"for a {kind}, estimator"
         if isinstance(data, Discrete):
             check_choice(subject, self.estimator, (*COUNTING, "adjusted"))
+            self.check_weights(data)
             return data.table.select(tuple(axes)), groups
         if isinstance(data, Law):
             check_choice(subject, self.estimator, ("auto", "plugin"))

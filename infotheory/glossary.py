@@ -8,7 +8,14 @@ GLOSSARY = """
     base : float, optional
         Of the logarithm. The default gives nats, and 2 gives bits.
     weights : vector or column name, optional
-        Whole weights are repeat counts. Any others are survey weights, whose scale does not matter.
+        One for each row.
+    weight_type : {"counts", "survey"}, optional
+        Whether a row is that many observations, or one that stands for more of a population.
+        Fractional weights are "survey" by default. Whole ones could be either, so a result that
+        depends on the sample size needs to be told.
+    clusters : vector or column name, optional
+        Says which rows belong together, such as those of one user or site. Clusters are then taken
+        to be independent of each other, and their rows are not.
     missing : {"auto", "level", "drop", "raise"}
         "level" counts a missing value as one more label, "drop" leaves out its row, and "raise"
         refuses it. "auto" is "level" for labels, and the function's own choice for a quantity.

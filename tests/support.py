@@ -53,6 +53,16 @@ def brute_entropy(df, names, weights=None):
     return -math.fsum(c / sum(counts) * math.log(c / sum(counts)) for c in counts if c)
 
 
+def scaled(weights, scale):
+    """Options for no weights, for these as counts (at a scale of 1), or for survey weights."""
+    if scale is None:
+        return {}
+    return {"weights": scale * weights, "weight_type": "counts" if scale == 1 else "survey"}
+
+
+WEIGHT_TYPES = st.sampled_from([None, "counts", "counts", "survey"])
+
+
 @st.composite
 def weighted_frames(draw, max_rows=40):
     """Three label columns x, y and z, perhaps with gaps, and no, whole or survey weights."""

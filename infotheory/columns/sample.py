@@ -11,9 +11,9 @@ import numpy as np
 
 from infotheory.columns.ambiguity import check_not_a_distribution
 from infotheory.columns.blocks import Block
-from infotheory.columns.column import Column, any_or_none
+from infotheory.columns.column import Column, Labels, any_or_none
 from infotheory.columns.containers import ColumnReader, as_frame, is_deferred
-from infotheory.columns.weights import Weights
+from infotheory.columns.weights import Weights, ambiguous_weights
 from infotheory.errors import InputError, listing
 from infotheory.runtime.arrays import Array
 
@@ -47,6 +47,7 @@ class Sample:
         variables: Mapping[str, Any],
         data: Any,
         weights: Any,
+        weight_type: str | None,
         check_ambiguity: bool = False,
         n_jobs: int | None = None,
     ) -> tuple[Sample, list[Axes]]:
@@ -66,12 +67,12 @@ class Sample:
             columns += found
         sample = cls(columns)
         if weights is not None:
-            sample = sample.weighted(reader.column(weights, "weights"))
+            sample = sample.weighted(reader.column(weights, "weights"), weight_type)
         return sample, groups
 
-    def weighted(self, column: Column) -> Sample:
+    def weighted(self, column: Column, weight_type: str | None) -> Sample:
         """Without the rows of weight 0."""
-        weights = Weights.read(column)
+        weights = Weights.read(column, weight_type)
         sample = Sample(self.columns, weights, self.blocks)
         return sample if weights.values.all() else sample.take(weights.values > 0)
 
@@ -93,6 +94,10 @@ class Sample:
     def size(self) -> float:
         return self.rows if self.weights is None else self.weights.size
 
+    @property
+    def has_ambiguous_weights(self) -> bool:
+        return self.weights is not None and self.weights.are_ambiguous
+
     def take(self, rows: Array) -> Sample:
         weights = None if self.weights is None else self.weights.take(rows)
         columns = [column.take(rows) for column in self.columns]
@@ -100,6 +105,12 @@ class Sample:
 
     def select(self, positions: Sequence[int]) -> Sample:
         return Sample([self.columns[position] for position in positions], self.weights)
+
+    def converted(self, position: int, to_labels: Callable[[Column], Labels]) -> Sample:
+        """With one column as labels."""
+        columns = list(self.columns)
+        columns[position] = to_labels(columns[position])
+        return Sample(columns, self.weights, self.blocks)
 
     def having(self, columns: Sequence[Column | Block]) -> Sample | None:
         """The rows in which these columns have a value, or None if there is no such row."""
@@ -127,10 +138,12 @@ class Sample:
         """With each row as many times as its weight says."""
         if self.weights is None:
             return self
-        if not self.weights.whole:
+        if self.weights.are_ambiguous:
+            raise ambiguous_weights(purpose)
+        if not self.weights.are_rows:
             raise InputError(
-                f"{purpose} cannot honour survey weights. Pass whole weights, or bins= and an "
-                "estimator that counts."
+                f"{purpose} repeats the rows, so it cannot honour survey weights or fractions. "
+                "Pass bins= and an estimator that counts."
             )
         if self.size > MOST_REPEATED_ROWS:
             raise InputError(

@@ -77,11 +77,15 @@ def as_text(cell: object) -> str:
     raise InputError(f"texts must be strings, but one is of type {type(cell).__name__}.{way_out}")
 
 
-def read_text_weights(texts: Vector, count: int, weights: Vector | None) -> Weights | None:
+def read_text_weights(
+    texts: Vector, count: int, weights: Vector | None, weight_type: str | None
+) -> Weights | None:
     """One weight for each of `count` texts."""
     reader = ColumnReader()
     reader.pair_up(texts, count, "texts")
-    return None if weights is None else Weights.read(reader.column(weights, "weights"))
+    if weights is None:
+        return None
+    return Weights.read(reader.column(weights, "weights"), weight_type)
 
 
 def is_matrix(texts: object) -> bool:

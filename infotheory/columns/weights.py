@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from infotheory.columns.column import Column, Numbers
 from infotheory.columns.dtypes import to_column, to_floats
-from infotheory.errors import InputError
+from infotheory.errors import InputError, check_choice
 from infotheory.runtime.arrays import Array
 
 # Checking this many at a time stays in the cache, and stops soon after the first fraction.
@@ -19,38 +20,79 @@ _LEAST_SCALE = 1e-100
 
 @dataclass(slots=True, frozen=True)
 class Weights:
-    """One weight a row. Whole weights are repeat counts; any others are survey weights."""
+    """One weight a row. Either they `are_counts` of observations, or they are survey weights.
+
+    Whole counts `are_rows` that repeat. Those of no stated type `are_ambiguous`, and are read as
+    counts wherever that gives the same result.
+    """
 
     values: Array
-    whole: bool
+    are_counts: bool
+    are_rows: bool = False
+    are_ambiguous: bool = False
 
     @classmethod
-    def read(cls, column: Column) -> Weights:
+    def read(cls, column: Column, weight_type: str | None = None) -> Weights:
         values = read_amounts(column)
-        return cls.of(values, float(values.max()), is_whole(values))
-
-    @classmethod
-    def of(cls, values: Array, most: float, whole: bool) -> Weights:
-        """Some of a column of weights. `most` and `whole` describe all of it."""
-        _check_some(most, "weights")
-        if most < _LEAST_SCALE:
-            return cls(values / most, whole=False)
-        return cls(values, whole)
+        return WeightScale.of(values, weight_type).weights(values)
 
     def take(self, rows: Array) -> Weights:
-        return Weights(self.values[rows], self.whole)
+        return replace(self, values=self.values[rows])
 
     @property
     def amounts(self) -> list[Array | None]:
         """What to sum over a cell's rows: the weights and, for survey weights, their squares."""
-        return [self.values] if self.whole else [self.values, np.square(self.values)]
+        return [self.values] if self.are_counts else [self.values, np.square(self.values)]
 
     @property
     def size(self) -> float:
-        """n: the sum of repeat counts, or Kish's (Σw)² / Σw² for survey weights."""
-        if self.whole or len(self.values) == 0:
+        """n: the sum of counts, or Kish's (Σw)² / Σw² for survey weights."""
+        if self.are_counts or len(self.values) == 0:
             return float(self.values.sum())
         return kish_size(self.values, np.square(self.values))
+
+
+class WeightScale(NamedTuple):
+    """What a part of a column of weights must know of all of it, and of its stated type."""
+
+    most: float
+    are_whole: bool
+    weight_type: str | None
+
+    @classmethod
+    def of(cls, values: Array, weight_type: str | None) -> WeightScale:
+        check_weight_type(weight_type)
+        return cls(float(values.max()), is_whole(values), weight_type)
+
+    def plus(self, other: WeightScale) -> WeightScale:
+        most = max(self.most, other.most)
+        return WeightScale(most, self.are_whole and other.are_whole, self.weight_type)
+
+    @property
+    def are_ambiguous(self) -> bool:
+        """Census weights are whole too."""
+        return self.weight_type is None and self.are_whole and self.most > 1
+
+    def weights(self, values: Array) -> Weights:
+        """From any part of the column."""
+        _check_some(self.most, "weights")
+        if self.most < _LEAST_SCALE:
+            return Weights(values / self.most, are_counts=False)
+        are_ones = self.are_whole and self.most == 1
+        are_counts = self.weight_type == "counts" or are_ones or self.are_ambiguous
+        return Weights(values, are_counts, are_counts and self.are_whole, self.are_ambiguous)
+
+
+def check_weight_type(weight_type: object) -> None:
+    check_choice("weight_type", weight_type, (None, "counts", "survey"))
+
+
+def ambiguous_weights(purpose: str, where: str = "") -> InputError:
+    return InputError(
+        f"{purpose} depends on the sample size, and whole weights can mean two things. Pass "
+        f'weight_type="counts"{where} if a row stands for that many observations, or '
+        'weight_type="survey" if it is one observation that stands for more of a population.'
+    )
 
 
 def read_amounts(column: Column) -> Array:
@@ -67,7 +109,7 @@ def size_sums(rows: int, weights: Weights | None) -> Array:
     if weights is None:
         return np.full(2, float(rows))
     total = weights.values.sum()
-    return np.array([total, total if weights.whole else np.square(weights.values).sum()])
+    return np.array([total, total if weights.are_counts else np.square(weights.values).sum()])
 
 
 def size_from(sums: Array) -> float:

@@ -14,6 +14,7 @@ from infotheory.aliases import (
     ColumnLike,
     Tabulated,
     Variable,
+    WeightType,
 )
 from infotheory.columns.cells import read_cells
 from infotheory.columns.weights import is_whole
@@ -31,10 +32,11 @@ _SUM_TOLERANCE = 1e-6
 
 
 class Discrete:
-    """What `Counts` and `Pmf` share. `table` is for the library's own use."""
+    """What `Counts` and `Pmf` share. Its attributes are for the library's own use."""
 
     table: Table
     _row_axes: int | None = None
+    has_ambiguous_weights = False
 
     def _read(self, table: Tabulated, names: Sequence[Hashable] | None, what: str) -> None:
         axes, values, self._row_axes = read_cells(table, names, what)
@@ -134,7 +136,12 @@ class Counts(Discrete):
     @classmethod
     @documented
     def from_data(
-        cls, df: Variable, columns: Variable | None = None, weights: ColumnLike | None = None
+        cls,
+        df: Variable,
+        columns: Variable | None = None,
+        weights: ColumnLike | None = None,
+        *,
+        weight_type: WeightType | None = None,
     ) -> Counts:
         """Count the rows of a table.
 
@@ -158,10 +165,11 @@ class Counts(Discrete):
         >>> Counts.from_data(pd.DataFrame({"x": ["a", "a", "b"], "y": [1, 1, 2]}))
         <Counts of x (2) × y (2), n = 3>
         """
-        rows = gather_columns(df, columns, weights)
+        rows = gather_columns(df, columns, weights, weight_type)
         as_labels = Plan.of([Reading(position) for position in range(rows.width)])
         counts = cls.__new__(cls)
         counts.table = gathered(count_table(rows, as_labels)).tidy()
+        counts.has_ambiguous_weights = rows.has_ambiguous_weights
         return counts
 
     @property
@@ -190,6 +198,7 @@ class Counts(Discrete):
         total = type(self).__new__(type(self))
         total._terms = tuple(terms)
         total._row_axes = self._row_axes
+        total.has_ambiguous_weights = self.has_ambiguous_weights or other.has_ambiguous_weights
         return total
 
     def __radd__(self, other: int) -> Counts:

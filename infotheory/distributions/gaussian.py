@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from infotheory.aliases import (
     ColumnLike,
     Variable,
+    WeightType,
 )
 from infotheory.columns.column import Column, Numbers
 from infotheory.columns.containers import check_unique
@@ -100,7 +101,12 @@ class Gaussian:
     @classmethod
     @documented
     def from_data(
-        cls, df: Variable, columns: Variable | None = None, weights: ColumnLike | None = None
+        cls,
+        df: Variable,
+        columns: Variable | None = None,
+        weights: ColumnLike | None = None,
+        *,
+        weight_type: WeightType | None = None,
     ) -> Gaussian:
         """The mean and the unbiased covariance of the rows that have every value.
 
@@ -121,7 +127,7 @@ class Gaussian:
         >>> Gaussian.from_data(pd.DataFrame({"x": [1.0, 2.0, 3.0]})).cov
         array([[1.]])
         """
-        rows = gather_columns(df, columns, weights)
+        rows = gather_columns(df, columns, weights, weight_type)
         whole = Moments.of_parts(rows.complete(range(rows.width))).covariance()
         return cls(whole.cov, whole.mean, whole.names)
 

@@ -68,9 +68,10 @@ class WithoutSharedGaps:
         n = self.table.require_n('estimator="adjusted"')  # The terms take less time all at once.
         return float(self.two_way(x, y, given).mean_g.sum()) / (2 * n)
 
-    def two_way(self, x: Axes, y: Axes, given: Axes) -> TwoWay:
+    def two_way(self, x: Axes, y: Axes, given: Axes, clusters: Axes = ()) -> TwoWay:
         assert isinstance(self.table, Table)
-        return TwoWay.side_by_side([self.table.two_way(*term) for term in self._terms(given)])
+        terms = [self.table.two_way(*term, clusters) for term in self._terms(given)]
+        return TwoWay.side_by_side(terms)
 
     def _less_shared(self, whole: float, given: Axes) -> float:
         if isinstance(self.table, SmallSample):  # Its differences may be below 0.

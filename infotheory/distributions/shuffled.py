@@ -20,7 +20,7 @@ from infotheory.columns.weights import size_from
 from infotheory.counting.joint import joint_codes, renumber
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
-from infotheory.estimators import plugin, significance
+from infotheory.estimators import g_test, plugin, significance
 from infotheory.estimators.chance import Margins, Shuffled, level_sizes
 from infotheory.estimators.two_way import is_single
 from infotheory.partitions.parts import DaskParts, item_by_item
@@ -76,11 +76,11 @@ def add_or_overflow(first: Table | Overflow, second: Table | Overflow) -> Table 
     return Overflow(ours.size + theirs.size, np.maximum(ours.widths, theirs.widths))
 
 
-def add_tables(first: Table, second: Table) -> Table:
-    """Their sum, which must not be too large to send on."""
+def add_tables(first: Table, second: Table, copies: int = 1) -> Table:
+    """Their sum, which must not be too large to send on. It may have some `copies` of each cell."""
     table = first.plus(second)
-    if len(table.counts) > MOST_CELLS:
-        raise too_many_cells(table.names)
+    if len(table.counts) > copies * MOST_CELLS:
+        raise too_many_cells([name for name in table.names if name is not None])
     return table
 
 
@@ -170,6 +170,29 @@ class ShuffledTable:
 
         return float(self._over_labels_of(self._widest(given), mean_g)[0]) / (2 * self.n)
 
+    def pvalue(self, x: Axes, y: Axes, given: Axes = ()) -> float:
+        """As `g_test` gives it.
+
+        With survey weights, the labels that a shuffle brings together are a stratum of their own.
+        That leaves a test valid, and with so many labels it costs next to no power.
+        """
+        if self._is_narrow(given) and self._scale == 1:
+            g = 2 * self.n * self.information(x, y, given)
+            shuffled, sizes = self._shuffled(x, y, given)
+            mean = 2 * sizes @ shuffled.expected_information()
+            moments = np.array([g, mean, shuffled.variance_of_g().sum(), self._dof(x, y, given)])
+        else:
+            key = self._widest(x + y if self._is_narrow(given) else given)
+            (moments,) = self._over_labels_of(
+                key, lambda table: [g_test.summed_moments(table.two_way(x, y, given))]
+            )
+        return float(significance.matched_pvalues(*moments[:, None])[0])
+
+    def _dof(self, x: Axes, y: Axes, given: Axes) -> int:
+        """With conditions, a bound on it."""
+        first, second = (self._known[axes + given, given].cells for axes in (x, y))
+        return (first - 1) * (second - 1)
+
     def statistics(self) -> dict[str, float]:
         """Of a table with two axes, and of the labels of the first."""
         wide = self._widest((0, 1))
@@ -189,20 +212,14 @@ class ShuffledTable:
         self._known[(wide,), ()] = of_wide
         self._known[(0, 1), ()] = of_cells
         self._known[(other,), ()] = CellSums.of(margin, 0, scale)
-        first, second = self._known[(0,), ()], self._known[(1,), ()]
-        g, dof = 2 * self.n * self.information((0,), (1,)), (first.cells - 1) * (second.cells - 1)
-        shuffled = self._shuffled((0,), (1,), ())[0]
-        mean_g = 2 * self.n * shuffled.expected_information()
-        pvalue = significance.matched_pvalues(
-            np.array([g]), mean_g, shuffled.variance_of_g(), np.array([dof])
-        )
+        first = self._known[(0,), ()]
         shares = pearson.tidy().margin((0,)) / margin.tidy().margin((0,))
         return {
-            "g": g,
-            "mean_g": float(mean_g[0]),
+            "g": 2 * self.n * self.information((0,), (1,)),
+            "mean_g": 2 * self.n * self.chance((0,), (1,)),
             "chi2": max(self.n * (float(shares.sum()) - 1), 0.0),
-            "dof": dof,
-            "pvalue": float(pvalue[0]),
+            "dof": self._dof((0,), (1,), ()),
+            "pvalue": self.pvalue((0,), (1,)),
             "levels": first.cells,
             "singletons": first.singles * scale,
             "missing": first.missing * scale,

@@ -26,7 +26,7 @@ class SmallSample(Table):
         if estimator == "chao_shen" and table.squares is not None:
             raise InputError(
                 'estimator="chao_shen" counts the labels seen once, so it cannot honour survey '
-                'weights. Pass whole weights, or use "miller_madow".'
+                'weights. Use "miller_madow".'
             )
 
     def entropy(self, y: Axes, given: Axes = ()) -> float:

@@ -12,9 +12,9 @@ from infotheory.columns.column import Labels
 from infotheory.columns.encoding import concatenate_labels
 from infotheory.columns.sample import Axes, no_rows_left
 from infotheory.columns.weights import Weights, kish_size
-from infotheory.counting.joint import joint_codes, tabulate
+from infotheory.counting.joint import examples_of, joint_codes, renumber, tabulate
 from infotheory.errors import InputError
-from infotheory.estimators import plugin
+from infotheory.estimators import g_test, plugin
 from infotheory.estimators.two_way import TwoWay
 from infotheory.reading.gaps import can_share_gaps
 from infotheory.runtime import interrupts
@@ -63,7 +63,7 @@ class Table:
     ) -> Table:
         if weights is None:
             return cls.from_cells(columns, None, True, None, n_jobs, tables)
-        squares = None if weights.whole else np.square(weights.values)
+        squares = None if weights.are_counts else np.square(weights.values)
         return cls.from_cells(columns, weights.values, True, squares, n_jobs, tables)
 
     @property
@@ -114,15 +114,38 @@ class Table:
         n = self.require_n('estimator="adjusted"')
         return float(self.two_way(x, y, given).mean_g.sum()) / (2 * n)
 
-    def two_way(self, x: Axes, y: Axes, given: Axes) -> TwoWay:
-        """The table of X against Y for each value of Z."""
+    def pvalue(self, x: Axes, y: Axes, given: Axes = ()) -> float:
+        """The chance of so large an I(X;Y|Z) if X and Y are independent given Z."""
+        return g_test.pooled_verdict(self.two_way(x, y, given)).pvalue
+
+    def two_way(self, x: Axes, y: Axes, given: Axes, clusters: Axes = ()) -> TwoWay:
+        """The table of X against Y for each value of Z, perhaps with each cluster's part of it."""
         axes = x + y + given
+        if clusters:
+            return self._two_way_by_cluster(x, y, given, clusters)
         scale = self.require_n("A test") / float(self.counts.sum())
         if len(set(axes)) < len(self.axes):
             ends = np.cumsum([0, len(x), len(y), len(given)])
             return self.select(axes).two_way(*(tuple(range(*ends[k : k + 2])) for k in range(3)))
         row, column, stratum = (self.codes(part) for part in (x + given, y + given, given))
         return TwoWay(row, column, stratum, self.counts, scale, self.squares)
+
+    def _two_way_by_cluster(self, x: Axes, y: Axes, given: Axes, clusters: Axes) -> TwoWay:
+        from scipy import sparse
+
+        cell, cells = renumber(self.codes(x + y + given))
+        some = self.take(examples_of(cell, cells))
+        parts = x + given, y + given, given
+        row, column, stratum = (renumber(some.codes(part))[0] for part in parts)
+        return TwoWay(
+            row,
+            column,
+            stratum,
+            counts=np.bincount(cell, self.counts),
+            scale=self.require_n("A test") / float(self.counts.sum()),
+            squares=None if self.squares is None else np.bincount(cell, self.squares),
+            by_cluster=sparse.csr_array((self.counts * 1.0, (self.codes(clusters), cell))),
+        )
 
     def can_share_gaps(self, axis: int) -> bool:
         if not (labels := self.axes[axis]).has_gaps:

@@ -174,25 +174,37 @@ class ShuffledColumns:
             sizes = level_sizes(Margins(x[0], strata, *x[1:]), scales, n)
         self._kind, size, stratum = _distinct_pairs(sizes, strata)
         self._cells = _CellKinds(_whole(size), stratum, y_levels, n)
-        self._shares = x[0] / totals.sum()
-        self._y_shares = y_levels.share
+        self._counts = x[0].astype(np.float64, copy=False)
+        self._totals = totals
+        self._y_levels = y_levels
 
     def expected_information(self) -> Array:
         """E[I(X;Y|stratum)] of each column."""
-        return self._mean_over_x(self._cells.mean_over_y(_cell_term(*self._cells.urns)))
+        terms = self._cells.mean_over_y(_cell_term(*self._cells.urns))
+        information: Array = self._sum_over_x(terms).sum(axis=0) / self._totals.sum()
+        return information
 
     def variance_of_g(self) -> Array:
-        """Of each column, if there is one stratum."""
-        of_remainders, slopes = self._cells.parts_of_variance(*deviance_moments(*self._cells.urns))
-        variance = self._mean_over_x(of_remainders + self._cells.mean_over_y(slopes**2))
-        by_y_level = slopes.reshape(len(of_remainders), -1).T
-        for share, slopes_at_level in zip(self._y_shares, by_y_level, strict=True):
-            variance -= share * self._mean_over_x(slopes_at_level) ** 2
-        return variance
+        """Of each column, summed over the strata."""
+        cells, y = self._cells, self._y_levels
+        totals = np.where(self._totals > 0, self._totals, np.inf)[:, None]
+        of_remainders, slopes = cells.parts_of_variance(*deviance_moments(*cells.urns))
+        variance = self._sum_over_x(of_remainders + cells.mean_over_y(slopes**2)) / totals
+        # The first level of y in every stratum is taken at once, then the second, and so on.
+        turn = np.arange(len(y.table)) - np.searchsorted(y.table, y.table)
+        shares = np.zeros((turn.max() + 1, len(totals), 1))
+        shares[turn, y.table, 0] = y.share
+        slopes_by_turn = np.zeros((len(shares), len(of_remainders)))
+        slopes_by_turn[turn[cells.y_level], cells.x_level] = slopes
+        for its_shares, its_slopes in zip(shares, slopes_by_turn, strict=True):
+            variance -= its_shares * (self._sum_over_x(its_slopes) / totals) ** 2
+        summed: Array = variance.sum(axis=0)
+        return summed
 
-    def _mean_over_x(self, by_kind: Array) -> Array:
-        mean: Array = np.einsum("ijk,ijk->k", self._shares, by_kind.take(self._kind))
-        return mean
+    def _sum_over_x(self, by_kind: Array) -> Array:
+        """Of each level's count times its value, as sums[stratum, column]."""
+        sums: Array = np.einsum("ijk,ijk->jk", self._counts, by_kind.take(self._kind))
+        return sums
 
 
 def _distinct_pairs(sizes: Array, strata: Array) -> tuple[Array, Array, Array]:

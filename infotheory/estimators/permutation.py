@@ -1,4 +1,4 @@
-"""The p-value of G from random tables with the same margins."""
+"""P-values from the tables that have the same margins: all of them, or random ones."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from infotheory.columns.sample import MOST_REPEATED_ROWS
+from infotheory.columns.weights import is_whole
 from infotheory.counting.joint import fits_densely, renumber
 from infotheory.errors import InputError
 from infotheory.estimators import plugin
@@ -15,21 +16,33 @@ from infotheory.runtime.arrays import Array
 from infotheory.runtime.threads import spans
 
 _VALUES_AT_ONCE = 1 << 20
-# Shuffles are compared by their entropies, to 13 digits. Past this n, that blurs G by over 0.002.
+# Shuffles are compared by their entropies, to 13 digits.
 _SAME_ENTROPY = 1e-13
-_MOST_TO_SHUFFLE = 10**10
+# Past these, that blurs G by over 0.002, and SciPy's product of two margins overflows.
+_MOST_OBSERVATIONS = {"permutation": 10**10, "exact": 10**9}
+
+
+def fisher_pvalue(tables: TwoWay) -> float:
+    """The chance of a 2×2 table no likelier than the one observed (Fisher, 1935)."""
+    from scipy.stats import fisher_exact
+
+    _check_rows(tables, "exact")
+    if tables.dof.sum() > 1:
+        raise InputError(
+            'method="exact" is for one 2×2 table, and these columns have more labels, missing '
+            'values or conditions. Use "permutation" or "auto".'
+        )
+    if not tables.dof.any():
+        return 1.0
+    table = tables.two_by_two(np.flatnonzero(tables.dof))[..., 0]
+    return float(fisher_exact(table.astype(np.int64)).pvalue)
 
 
 def permutation_pvalue(
     tables: TwoWay, permutations: int, rng: np.random.Generator | int | None
 ) -> float:
     """(1 + the shuffles with as large a G) / (1 + the shuffles)."""
-    if tables.squares is not None:
-        raise InputError('method="permutation" cannot honour survey weights. Use "auto".')
-    if tables.counts.sum() > _MOST_TO_SHUFFLE:
-        raise InputError(
-            f'method="permutation" is limited to {_MOST_TO_SHUFFLE:,} observations. Use "auto".'
-        )
+    _check_rows(tables, "permutation")
     generator = np.random.default_rng(0 if rng is None else rng)
     # The margins are fixed, so G rises exactly as the joint entropy falls.
     n = tables.counts.sum()
@@ -49,6 +62,15 @@ def permutation_pvalue(
         drawn = np.concatenate(list(_shuffled_entropies(first, second, permutations, generator)))
         shuffled += sum(first) / n * drawn
     return (1 + int((shuffled <= observed * (1 + _SAME_ENTROPY)).sum())) / (1 + permutations)
+
+
+def _check_rows(tables: TwoWay, method: str) -> None:
+    if tables.squares is not None or not is_whole(tables.counts):
+        raise InputError(
+            f'method="{method}" cannot honour survey weights or fractions. Use "auto".'
+        )
+    if tables.counts.sum() > (most := _MOST_OBSERVATIONS[method]):
+        raise InputError(f'method="{method}" is limited to {most:,} observations. Use "auto".')
 
 
 def _shuffled_entropies(

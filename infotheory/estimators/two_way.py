@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,8 @@ class TwoWay:
     """Each cell's row, column, table and count. No row or column belongs to two tables.
 
     The tables are the strata of a conditional test, or one for each feature or term. `scale` turns
-    a count into its part of n, and `squares` is each cell's Σw² under survey weights.
+    a count into its part of n, and `squares` is each cell's Σw² under survey weights. If the
+    rows come in clusters, `by_cluster` is a sparse matrix of counts[cluster, cell].
     """
 
     row: Array
@@ -31,6 +33,7 @@ class TwoWay:
     counts: Array
     scale: float = 1.0
     squares: Array | None = None
+    by_cluster: Any = None
 
     @classmethod
     def of_batch(cls, tables: Array, scale: float = 1.0, squares: Array | None = None) -> TwoWay:
@@ -51,6 +54,11 @@ class TwoWay:
             )
 
         squares = [part.squares for part in parts if part.squares is not None]
+        by_cluster = None
+        if parts[0].by_cluster is not None:
+            from scipy import sparse
+
+            by_cluster = sparse.hstack([part.by_cluster for part in parts], format="csr")
         return cls(
             renumbered([part.row for part in parts]),
             renumbered([part.column for part in parts]),
@@ -58,12 +66,13 @@ class TwoWay:
             np.concatenate([part.counts for part in parts]),
             parts[0].scale,
             np.concatenate(squares) if squares else None,
+            by_cluster,
         )
 
     @cached_property
     def sizes(self) -> Array:
         """Each table's n."""
-        return self._totals * self.scale
+        return self.totals * self.scale
 
     @cached_property
     def rows(self) -> Margins:
@@ -91,19 +100,19 @@ class TwoWay:
     def g(self) -> Array:
         """G = 2n·I = 2 Σ O ln(O/E)."""
         if self._is_large:
-            occupied = np.bincount(self.table, plugin.deviance_terms(self.counts, self._expected))
-            mutual = plugin.information_from(occupied + self._expected_where_empty, self._totals)
-            return self._statistic(2 * self._totals * mutual)
-        terms = 2 * self.counts * np.log(self.counts / self._expected)
+            occupied = np.bincount(self.table, plugin.deviance_terms(self.counts, self.expected))
+            mutual = plugin.information_from(occupied + self._expected_where_empty, self.totals)
+            return self._statistic(2 * self.totals * mutual)
+        terms = 2 * self.counts * np.log(self.counts / self.expected)
         return self._statistic(np.bincount(self.table, terms))
 
     @cached_property
     def chi_square(self) -> Array:
         """χ² = Σ (O - E)² / E = Σ O (O - E) / E."""
         if self._is_large:
-            occupied = np.bincount(self.table, plugin.pearson_terms(self.counts, self._expected))
+            occupied = np.bincount(self.table, plugin.pearson_terms(self.counts, self.expected))
             return self._statistic(occupied + self._expected_where_empty)
-        terms = self.counts * (self.counts - self._expected) / (self._expected + _TINY)
+        terms = self.counts * (self.counts - self.expected) / (self.expected + _TINY)
         return self._statistic(np.bincount(self.table, terms))
 
     @cached_property
@@ -112,43 +121,27 @@ class TwoWay:
         mean: Array = 2 * self.sizes * self._shuffled.expected_information()
         return mean
 
-    def pvalues(self) -> tuple[Array, Array]:
-        """A calibrated p-value for each table, and whether it is the exact one."""
-        thin, exact = self.exact_pvalues()
-        is_exact = np.zeros(len(self.sizes), dtype=bool)
-        is_exact[thin] = True
-        pvalues = np.ones(len(self.sizes))
-        if not is_exact.all():
-            variance = self._shuffled.variance_of_g()
-            pvalues = significance.matched_pvalues(self.g, self.mean_g, variance, self.dof)
-        pvalues[thin] = exact
-        return pvalues, is_exact
+    @cached_property
+    def variance_of_g(self) -> Array:
+        return self._shuffled.variance_of_g()
 
-    def exact_pvalues(self) -> tuple[Array, Array]:
-        """The 2×2 tables that are too thin for any approximation, and their p-values."""
-        two_by_two = np.flatnonzero(self.dof == 1)
-        tables = self._two_by_two(two_by_two)
-        is_thin = significance.is_for_exact_test(tables)
-        if not is_thin.any():
-            return two_by_two[:0], np.zeros(0)
-        return two_by_two[is_thin], significance.exact_pvalues(tables[:, :, is_thin])
-
-    def pooled_pvalue(self) -> tuple[float, bool]:
-        """The same for the sum of the tables' G."""
-        if np.count_nonzero(self.dof) <= 1:
-            pvalues, is_exact = self.pvalues()
-            return float(pvalues[self.dof.argmax()]), bool(is_exact.any())
-        parts = self.g, self.mean_g, self._shuffled.variance_of_g(), self.dof
-        return float(significance.matched_pvalues(*(part.sum() for part in parts))), False
+    def exact_pvalues(self, is_candidate: Array) -> tuple[Array, Array]:
+        """Which of some 2×2 tables are too thin for any approximation, and their p-values."""
+        candidates = np.flatnonzero(is_candidate)
+        if len(candidates):
+            tables = self.two_by_two(candidates)
+            if (is_thin := significance.is_for_exact_test(tables)).any():
+                return candidates[is_thin], significance.exact_pvalues(tables[:, :, is_thin])
+        return candidates[:0], np.zeros(0)
 
     @cached_property
-    def _totals(self) -> Array:
+    def totals(self) -> Array:
         return np.bincount(self.table, self.counts)
 
     @cached_property
-    def _expected(self) -> Array:
+    def expected(self) -> Array:
         products = self.rows.counts[self.row] * self.columns.counts[self.column]
-        expected: Array = products / self._totals[self.table]
+        expected: Array = products / self.totals[self.table]
         return expected
 
     @cached_property
@@ -161,14 +154,14 @@ class TwoWay:
         """For each table, Σ E over its empty cells, which is their part of G/2 and of χ²."""
         rows = self.rows
         columns = self.columns
-        tables = len(self._totals)
+        tables = len(self.totals)
         lacking = np.zeros(len(rows.counts))  # The total of the columns that each row lacks.
-        for part in plugin.coarse_and_fine(columns.counts, self._totals[columns.table]):
+        for part in plugin.coarse_and_fine(columns.counts, self.totals[columns.table]):
             of_all = np.bincount(columns.table, part, tables)[rows.table]
             lacking += of_all - np.bincount(self.row, part[self.column])
         lacking[np.bincount(self.row) == self.shape[1][rows.table]] = 0
         products = np.bincount(rows.table, rows.counts * lacking, tables)
-        expected: Array = products / (self._totals + _TINY)
+        expected: Array = products / (self.totals + _TINY)
         return expected
 
     @cached_property
@@ -184,7 +177,8 @@ class TwoWay:
         statistic: Array = np.maximum(sums, 0) * (self.dof > 0) * self.scale
         return statistic
 
-    def _two_by_two(self, chosen: Array) -> Array:
+    def two_by_two(self, chosen: Array) -> Array:
+        """Some tables with one degree of freedom, as sizes[2, 2, table]."""
         place = np.full(len(self.sizes), -1)
         place[chosen] = np.arange(len(chosen))
         cells = np.flatnonzero(place[self.table] >= 0)
@@ -192,13 +186,7 @@ class TwoWay:
         example = examples_of(table, len(chosen))[table]
         x, y = ((codes != codes[example]) * 1 for codes in (self.row[cells], self.column[cells]))
         tables = np.zeros((2, 2, len(chosen)))
-        counts = self.counts[cells] * self.scale
-        for margins, level in ((self.rows, self.row), (self.columns, self.column)):
-            if margins.squares is not None:
-                # A few heavy rows are still only a few rows.
-                rows_a_weight = margins.counts[level[cells]] / margins.squares[level[cells]]
-                counts *= np.minimum(rows_a_weight / self.scale, 1)
-        tables[x, y, table] = counts
+        tables[x, y, table] = self.counts[cells] * self.scale
         return tables
 
 

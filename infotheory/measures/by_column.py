@@ -61,6 +61,7 @@ def entropy_of_wide_table(x: Any, request: Request, nats: float) -> pd.Series:
     table = gather_table(
         x, request.options, stacks=is_sparse(x) or request.estimator not in ESTIMATORS
     )
+    request.check_weights(table.rows)
     rows, plan = _read(table.rows, request)
     assert isinstance(rows, Sample)
     entropies = np.concatenate([_of_reading(rows, reading, request) for reading in plan.readings])

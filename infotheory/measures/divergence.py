@@ -10,6 +10,7 @@ from infotheory.aliases import (
     DiscreteLike,
     Missing,
     Variable,
+    WeightType,
 )
 from infotheory.arguments import Request, unit
 from infotheory.glossary import GLOSSARY
@@ -28,7 +29,7 @@ _documented = shared_parameters(
     q : observations, column names or a distribution
         The other one. They are aligned by label, and two samples may differ in length.
     weights : vector, column name or a pair of those, optional
-        A pair has one for each side. Whole weights are repeat counts, and others survey weights.
+        A pair has one for each side.
     bins : int, edges, or a dict of either by column, optional
         Cuts both samples at the same edges. Missing is then one more bin.
     """
@@ -44,6 +45,7 @@ def kl_divergence(
     base: float | None = None,
     estimator: str = "auto",
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -71,7 +73,9 @@ def kl_divergence(
     >>> round(kl_divergence(list("aaab"), list("bbba")), 4)
     0.5493
     """
-    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
+    options = Options(
+        weights, weight_type, missing, bins, discrete, n_jobs, neighbors, alphabet_size
+    )
     request = Request.of(options, estimator, _ESTIMATORS, task="divergence")
     return compare(p, q, data, request).kl_divergence() / unit(base)
 
@@ -85,6 +89,7 @@ def cross_entropy(
     base: float | None = None,
     estimator: str = "auto",
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -110,7 +115,9 @@ def cross_entropy(
     >>> cross_entropy(["a", "a"], ["a", "b", "c", "d"], base=2)
     2.0
     """
-    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
+    options = Options(
+        weights, weight_type, missing, bins, discrete, n_jobs, neighbors, alphabet_size
+    )
     request = Request.of(options, estimator, _ESTIMATORS, task="divergence")
     return compare(p, q, data, request).cross_entropy() / unit(base)
 
@@ -124,6 +131,7 @@ def jensen_shannon_divergence(
     base: float | None = None,
     estimator: str = "auto",
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -148,6 +156,8 @@ def jensen_shannon_divergence(
     >>> jensen_shannon_divergence(["a"], ["b"], base=2)
     1.0
     """
-    options = Options(weights, missing, bins, discrete, n_jobs, alphabet_size=alphabet_size)
+    options = Options(
+        weights, weight_type, missing, bins, discrete, n_jobs, alphabet_size=alphabet_size
+    )
     request = Request.of(options, estimator, _BY_SHARES, task="divergence")
     return compare(p, q, data, request).jensen_shannon() / unit(base)

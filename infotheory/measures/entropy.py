@@ -15,6 +15,7 @@ from infotheory.aliases import (
     DiscreteLike,
     Missing,
     Variable,
+    WeightType,
 )
 from infotheory.arguments import (
     ANY_DATA,
@@ -47,6 +48,7 @@ def entropy(
     base: float | None = None,
     estimator: str = "auto",
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -75,7 +77,9 @@ def entropy(
     >>> entropy(["a", "a", "b", "c"], base=2)
     1.5
     """
-    options = Options(weights, missing, bins, discrete, n_jobs, alphabet_size=alphabet_size)
+    options = Options(
+        weights, weight_type, missing, bins, discrete, n_jobs, alphabet_size=alphabet_size
+    )
     request = Request.of(options, estimator, COUNTING, "labels")
     nats = unit(base)
     if data is None and is_wide(x):
@@ -94,6 +98,7 @@ def joint_entropy(
     base: float | None = None,
     estimator: str = "auto",
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -119,7 +124,9 @@ def joint_entropy(
     >>> joint_entropy([0, 0, 1, 1], [0, 1, 0, 1], base=2)
     2.0
     """
-    options = Options(weights, missing, bins, discrete, n_jobs, alphabet_size=alphabet_size)
+    options = Options(
+        weights, weight_type, missing, bins, discrete, n_jobs, alphabet_size=alphabet_size
+    )
     request = Request.of(options, estimator, COUNTING, "labels")
     source, groups = request.resolve(numbered(xs), data)
     return source.entropy(all_axes(groups)) / unit(base)
@@ -134,6 +141,7 @@ def conditional_entropy(
     base: float | None = None,
     estimator: str = "auto",
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -164,7 +172,9 @@ def conditional_entropy(
     >>> conditional_entropy([0, 1, 2, 3], given=["a", "a", "b", "b"], base=2)
     1.0
     """
-    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
+    options = Options(
+        weights, weight_type, missing, bins, discrete, n_jobs, neighbors, alphabet_size
+    )
     variables, data = spread_out(("y", "given"), (y, given), data)
     variables = with_given({"y": variables["y"]}, variables["given"])
     source, groups = Request.of(options, estimator, ANY_DATA).resolve(variables, data)
@@ -179,6 +189,7 @@ def differential_entropy(
     base: float | None = None,
     estimator: str = "auto",
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     n_jobs: int | None = None,
     neighbors: int = 3,
@@ -209,7 +220,7 @@ def differential_entropy(
     2.0
     """
     request = continuous_request(
-        Options(weights, missing, n_jobs=n_jobs, neighbors=neighbors), estimator
+        Options(weights, weight_type, missing, n_jobs=n_jobs, neighbors=neighbors), estimator
     )
     source, (axes,) = continuous_source({"x": x}, data, request, "differential_entropy")
     return source.entropy(axes) / unit(base)
@@ -253,6 +264,7 @@ def self_information(
     data: Data | None = None,
     base: float | None = None,
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -276,7 +288,7 @@ def self_information(
     >>> self_information(["a", "a", "b", "c"], base=2).to_dict()
     {'a': 1.0, 'b': 2.0, 'c': 2.0}
     """
-    options = Options(weights, missing, bins, discrete, n_jobs)
+    options = Options(weights, weight_type, missing, bins, discrete, n_jobs)
     counts = counts_by_label(x, data, options, "self_information")
     with np.errstate(divide="ignore"):
         return (np.log(counts.sum() / counts) / unit(base)).rename("self_information")

@@ -16,6 +16,7 @@ from infotheory.aliases import (
     DiscreteLike,
     Missing,
     Variable,
+    WeightType,
 )
 from infotheory.columns.containers import as_frame, is_frame
 from infotheory.columns.dtypes import to_column
@@ -111,6 +112,7 @@ def huffman_code(
     *,
     data: Data | None = None,
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -139,7 +141,7 @@ def huffman_code(
     ['b', 'a', 'd']
     """
     counts = counts_by_label(
-        x, data, Options(weights, missing, bins, discrete, n_jobs), "huffman_code"
+        x, data, Options(weights, weight_type, missing, bins, discrete, n_jobs), "huffman_code"
     )
     counts = counts[counts > 0]
     lengths = _code_lengths(counts.to_numpy())

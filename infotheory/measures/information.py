@@ -18,6 +18,7 @@ from infotheory.aliases import (
     Missing,
     Normalization,
     Variable,
+    WeightType,
 )
 from infotheory.arguments import (
     ANY_DATA,
@@ -62,6 +63,7 @@ def mutual_information(
     base: float | None = None,
     estimator: str = "auto",
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -100,7 +102,9 @@ def mutual_information(
     >>> mutual_information([0, 0, 1, 1], ["a", "a", "b", "b"], base=2)
     1.0
     """
-    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
+    options = Options(
+        weights, weight_type, missing, bins, discrete, n_jobs, neighbors, alphabet_size
+    )
     check_choice("normalize", normalize, plugin.NORMALIZATIONS)
     nats = unit(base)
     request, found, axes = locate_information(x, y, given, data, options, estimator)
@@ -152,6 +156,7 @@ def information_correlation(
     data: Data | None = None,
     estimator: str = "auto",
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     n_jobs: int | None = None,
     neighbors: int = 3,
@@ -181,7 +186,7 @@ def information_correlation(
     1.0
     """
     request = continuous_request(
-        Options(weights, missing, n_jobs=n_jobs, neighbors=neighbors), estimator
+        Options(weights, weight_type, missing, n_jobs=n_jobs, neighbors=neighbors), estimator
     )
     variables, data = spread_out(("x", "y"), (x, y), data)
     source, (x_axes, y_axes) = continuous_source(
@@ -197,6 +202,7 @@ def total_correlation(
     base: float | None = None,
     estimator: str = "auto",
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -223,7 +229,9 @@ def total_correlation(
     >>> total_correlation([0, 1], [0, 1], [0, 1], base=2)
     2.0
     """
-    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
+    options = Options(
+        weights, weight_type, missing, bins, discrete, n_jobs, neighbors, alphabet_size
+    )
     source, groups = Request.of(options, estimator, ANY_DATA).resolve(numbered(xs), data)
     if len(groups) == 1:
         groups = [(axis,) for axis in groups[0]]
@@ -249,6 +257,7 @@ def interaction_information(
     base: float | None = None,
     estimator: str = "auto",
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -276,7 +285,9 @@ def interaction_information(
     >>> round(interaction_information([0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 1, 0], base=2), 9)
     1.0
     """
-    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
+    options = Options(
+        weights, weight_type, missing, bins, discrete, n_jobs, neighbors, alphabet_size
+    )
     request = Request.of(options, estimator, INFORMATION_ESTIMATORS)
     source, groups = request.resolve(*spread_out(("x", "y", "z"), (x, y, z), data))
     with_z = estimate_information(source, estimator, None, *groups)
@@ -295,6 +306,7 @@ def pointwise_mutual_information(
     data: Data | None = None,
     base: float | None = None,
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -325,7 +337,7 @@ def pointwise_mutual_information(
     b -0.585  1.0
     """
     check_choice("normalize", normalize, (None, "joint"))
-    request = Request.of(Options(weights, missing, bins, discrete, n_jobs))
+    request = Request.of(Options(weights, weight_type, missing, bins, discrete, n_jobs))
     nats = unit(base)
     found, (x_axes, y_axes) = request.locate(*spread_out(("x", "y"), (x, y), data))
     table = labelled_table(found, request, "pointwise_mutual_information")

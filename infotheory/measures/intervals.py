@@ -229,7 +229,7 @@ def _from_parts(
 ) -> tuple[float, float]:
     from scipy.special import stdtrit
 
-    if sample.weights is not None and sample.weights.whole:
+    if sample.weights is not None and sample.weights.are_rows:
         sample = sample.repeated("An interval for continuous columns")
     rows = sample.rows
     needed = _PARTS * (request.fewest_rows(sample) + len(sample.columns))

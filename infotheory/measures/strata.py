@@ -8,22 +8,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from infotheory.arguments import Request
 from infotheory.columns.column import Column, Labels, Numbers, code_type
-from infotheory.columns.sample import Axes, Sample
+from infotheory.columns.sample import Sample
 from infotheory.counting.joint import joint_codes, renumber
-from infotheory.distributions.table import Table
-from infotheory.distributions.tabulation import count_tables, gathered
-from infotheory.errors import InputError
 from infotheory.estimators.ranks import dense_ranks, normal_scores
-from infotheory.partitions.sample import Observations
-from infotheory.reading.binning import cut, default_bins
-from infotheory.reading.pipeline import read
-from infotheory.reading.plan import Plan
+from infotheory.reading.binning import cut
 from infotheory.runtime import interrupts
 from infotheory.runtime.arrays import Array
 
@@ -44,54 +36,7 @@ _TOO_LARGE = 1.4
 _DIGITS = 9
 
 
-def tables_to_test(found: Observations, x: Axes, y: Axes, request: Request) -> list[Table]:
-    """One for each reading of x and y, with an axis for each of their columns, and then strata."""
-    given = tuple(range(len(x + y), found.width))
-
-    def bins(position: int, quantities: Sequence[int], n: float) -> int | None:
-        """Fewer, the more quantities its side has. Given one, they are cut within its strata."""
-        if not set(quantities).isdisjoint(given):
-            return None
-        on_its_side = len(set(quantities).intersection(x if position in x else y))
-        return max(round(default_bins(n) ** (1.5 / (on_its_side + 0.5))), 2)
-
-    request = request.with_purpose(
-        many_whole="either", default_bins=bins, takes_continuous=True, roles=given
-    )
-    rows, plan = read(found, request.options, request.purpose)
-    _check_finite(rows, plan, request)
-    groups = [
-        first + second + given
-        for first in _readings_of(x, plan)
-        for second in _readings_of(y, plan)
-    ]
-    conditions = [axis for axis in given if plan.readings[axis].is_continuous]
-    if not conditions:
-        return list(map(gathered, count_tables(rows, plan, groups, request.options.n_jobs)))
-    if not isinstance(rows, Sample):
-        raise InputError(
-            f"given: {rows.names[conditions[0]]!r} is continuous, and matching rows on it "
-            "needs them all in memory. Pass bins= for it, or pass a sample, as from "
-            ".sample(frac=0.01).compute()."
-        )
-    sample = plan.apply(rows).repeated("A test given a continuous column")
-    return [_stratified(sample.select(group), len(x + y)) for group in groups]
-
-
-def _readings_of(side: Axes, plan: Plan) -> list[Axes]:
-    """Its variables as they are first read and, if any could be codes, with those as codes."""
-    as_codes = {plan.readings[v].position: v for v in range(plan.firsts, len(plan.readings))}
-    return list(dict.fromkeys([side, tuple(as_codes.get(axis, axis) for axis in side)]))
-
-
-def _check_finite(rows: Observations, plan: Plan, request: Request) -> None:
-    """Of the columns that the test has cut."""
-    for reading, name in zip(plan.readings, rows.names, strict=False):
-        if reading.bins is not None and request.options.bins_for(name) is None:
-            Numbers(name, np.append(reading.bins.lows, reading.bins.highs)).check_finite()
-
-
-def _stratified(sample: Sample, tested: int) -> Table:
+def stratified(sample: Sample, tested: int) -> list[Labels]:
     """The first few columns are tested, and the others are the conditions."""
     conditions = sample.columns[tested:]
     scores = [_scores(column) for column in conditions if isinstance(column, Numbers)]
@@ -118,9 +63,7 @@ def _stratified(sample: Sample, tested: int) -> Table:
     bins = 3 if size >= _ROOMY_STRATUM and tested == 2 else 2
     columns = [r if isinstance(r, Labels) else _cut_within(r, strata, bins) for r in responses]
     count = int(strata.max()) + 1
-    return Table.from_rows(
-        [*columns, Labels("z", strata.astype(code_type(count)), range(count))], None
-    )
+    return [*columns, Labels("z", strata.astype(code_type(count)), range(count))]
 
 
 def _exact_part(column: Column) -> Labels | None:

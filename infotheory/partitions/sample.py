@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import pandas as pd
 
 from infotheory.columns.ambiguity import is_value_counts
-from infotheory.columns.column import Column
+from infotheory.columns.column import Column, Labels
 from infotheory.columns.containers import ColumnNames, ColumnReader, could_be_names
 from infotheory.columns.dtypes import is_dask
 from infotheory.columns.sample import Axes, Sample, no_rows_left
-from infotheory.columns.weights import Weights, is_whole, read_amounts
+from infotheory.columns.weights import WeightScale, read_amounts
 from infotheory.errors import InputError
 from infotheory.partitions.fingerprints import Fingerprints
 from infotheory.partitions.parts import DaskParts, Merge, check_side_by_side, partitions_of
@@ -23,31 +23,16 @@ Result = TypeVar("Result")
 
 
 class Field(NamedTuple):
-    """A column: the argument that brought it, its place there (None in a Series), and its name."""
+    """A column: the argument that brought it, its place there (None in a Series), and its name.
+
+    Each partition's column goes through `to_labels`, if that is set.
+    """
 
     argument: str
     key: Any
     name: Hashable
     holds_labels: bool = False
-
-
-class Scale(NamedTuple):
-    """What a partition must know of all the weights to read its own."""
-
-    most: float
-    whole: bool
-
-    @classmethod
-    def of(cls, column: Column) -> Scale:
-        values = read_amounts(column)
-        return cls(float(values.max()), is_whole(values))
-
-    def plus(self, other: Scale) -> Scale:
-        return Scale(max(self.most, other.most), self.whole and other.whole)
-
-    def weights(self, column: Column) -> Weights:
-        """One partition's."""
-        return Weights.of(read_amounts(column), self.most, self.whole)
+    to_labels: Callable[[Column], Labels] | None = None
 
 
 def has_dask(*arguments: Any) -> bool:
@@ -67,13 +52,13 @@ class Partitioned:
 
     collections: Mapping[str, Any]
     fields: list[Field]
-    weights: tuple[Field, Scale] | None = None
+    weights: tuple[Field, WeightScale] | None = None
     required: tuple[Field, ...] = ()
     seen: Fingerprints = dataclass_field(default_factory=Fingerprints)
 
     @classmethod
     def gather(
-        cls, variables: Mapping[str, Any], data: Any, weights: Any
+        cls, variables: Mapping[str, Any], data: Any, weights: Any, weight_type: str | None
     ) -> tuple[Partitioned, list[Axes]]:
         """As `Sample.gather`. Weights cost a pass over their own column."""
         if data is not None and not (is_dask(data) and data.ndim == 2):
@@ -94,7 +79,7 @@ class Partitioned:
         sample = cls(collections, fields)
         if not weighing:
             return sample, groups
-        scale = replace(sample, fields=weighing).scale()
+        scale = replace(sample, fields=weighing).scale(weight_type)
         return replace(sample, weights=(weighing[0], scale)), groups
 
     @property
@@ -109,15 +94,28 @@ class Partitioned:
     def partitions(self) -> int:
         return int(next(iter(self.collections.values())).npartitions)
 
-    def scale(self) -> Scale:
+    def scale(self, weight_type: str | None) -> WeightScale:
         """Of a sample that is a column of weights."""
         if len(self.fields) > 1:
             raise InputError(f"weights must be one column, not {len(self.fields)}.")
-        return self.reduce(lambda part: Scale.of(part.columns[0]), Scale.plus)
+        return self.reduce(
+            lambda part: WeightScale.of(read_amounts(part.columns[0]), weight_type),
+            WeightScale.plus,
+        )
+
+    @property
+    def has_ambiguous_weights(self) -> bool:
+        return self.weights is not None and self.weights[1].are_ambiguous
 
     def select(self, positions: Sequence[int]) -> Partitioned:
         """Some of the columns, with the same rows. Only what is selected is ever read."""
         return replace(self, fields=[self.fields[position] for position in positions])
+
+    def converted(self, position: int, to_labels: Callable[[Column], Labels]) -> Partitioned:
+        """With one column as labels."""
+        fields = list(self.fields)
+        fields[position] = fields[position]._replace(holds_labels=True, to_labels=to_labels)
+        return replace(self, fields=fields)
 
     def complete(self, positions: Sequence[int]) -> Partitioned:
         """Without the rows that lack one of these columns."""
@@ -142,9 +140,12 @@ class Partitioned:
             parts = _read(self.collections, fields, self.seen)
             return parts.map(lambda columns: _kept_rows(Sample(columns), count))
         field, scale = self.weights
-        return _read(self.collections, [*fields, field], self.seen).map(
-            lambda columns: _kept_rows(Sample(columns[:-1], scale.weights(columns[-1])), count)
-        )
+
+        def weighted(columns: list[Column]) -> Sample | None:
+            weights = scale.weights(read_amounts(columns[-1]))
+            return _kept_rows(Sample(columns[:-1], weights), count)
+
+        return _read(self.collections, [*fields, field], self.seen).map(weighted)
 
 
 Observations: TypeAlias = Sample | Partitioned
@@ -154,13 +155,14 @@ def gather(
     variables: Mapping[str, Any],
     data: Any,
     weights: Any,
+    weight_type: str | None,
     check_ambiguity: bool = False,
     n_jobs: int | None = None,
 ) -> tuple[Observations, list[Axes]]:
     """The variables' columns, wherever their rows are, and which belong to each variable."""
     if has_dask(data, *variables.values()):
-        return Partitioned.gather(variables, data, weights)
-    return Sample.gather(variables, data, weights, check_ambiguity, n_jobs)
+        return Partitioned.gather(variables, data, weights, weight_type)
+    return Sample.gather(variables, data, weights, weight_type, check_ambiguity, n_jobs)
 
 
 class _Schema:
@@ -237,7 +239,11 @@ def _read(
                 keys[argument], reader.columns(partition, argument), strict=True
             ):
                 found[argument, key] = column
-        return [replace(found[field.argument, field.key], name=field.name) for field in fields]
+        named = [replace(found[field.argument, field.key], name=field.name) for field in fields]
+        return [
+            column if field.to_labels is None else field.to_labels(column)
+            for field, column in zip(fields, named, strict=True)
+        ]
 
     return partitions_of(needed, seen).map(columns)
 

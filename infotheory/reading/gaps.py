@@ -10,6 +10,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from infotheory.columns.column import Column, Labels
+from infotheory.columns.encoding import to_labels
 from infotheory.errors import InputError
 from infotheory.reading.summaries import ByColumn, ValueSummary
 
@@ -52,3 +54,13 @@ def refuse_gaps(summary: ValueSummary) -> None:
             f"{summary.names[member]!r} is missing in {gaps[member]:,} of {summary.rows:,} rows. "
             'Pass missing="level" to count that as a value, or missing="drop".'
         )
+
+
+def as_clusters(column: Column, missing: str) -> Labels:
+    """Every value names a cluster. Rows without one could be one cluster, or many."""
+    if missing == "auto" and column.gaps is not None and column.gaps.any():
+        raise InputError(
+            f'clusters: {column.name!r} has missing values. Fill them in, or pass missing="drop" '
+            'to leave those rows out or missing="level" to make them one cluster.'
+        )
+    return to_labels(column)

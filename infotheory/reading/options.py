@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from infotheory.columns.weights import check_weight_type
 from infotheory.errors import InputError, check_choice, check_count, listing
 from infotheory.reading.binning import is_bin_count
 from infotheory.runtime.threads import check_n_jobs
@@ -21,6 +22,7 @@ class Options:
     """As the caller passed them, once checked. `bins` and `discrete` may be by column."""
 
     weights: Any = None
+    weight_type: str | None = None
     missing: str = "auto"
     bins: Any = None
     discrete: Any = None
@@ -29,6 +31,7 @@ class Options:
     alphabet_size: Any = None
 
     def __post_init__(self) -> None:
+        check_weight_type(self.weight_type)
         check_choice("missing", self.missing, ("auto", "level", "drop", "raise"))
         check_n_jobs(self.n_jobs)
         check_count("neighbors", self.neighbors)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from infotheory.columns.column import Column, Labels
-from infotheory.columns.weights import Weights
+from infotheory.columns.weights import Weights, read_amounts
 from infotheory.errors import InputError
 from infotheory.partitions.fingerprints import Fingerprints, rows_changed
 from infotheory.partitions.parts import Parts, partitions_of
@@ -52,9 +52,12 @@ class Passes:
         """The pandas partitions of some collections, side by side."""
         return partitions_of(arguments, self.seen)
 
-    def weigher(self, weights: Any, argument: str) -> Callable[[Column], Weights]:
+    def weigher(
+        self, weights: Any, argument: str, weight_type: str | None = None
+    ) -> Callable[[Column], Weights]:
         """One pass over a Series of weights, and then what reads those of any partition."""
-        return self._rows(argument, weights).scale().weights
+        scale = self._rows(argument, weights).scale(weight_type)
+        return lambda column: scale.weights(read_amounts(column))
 
     def values(self, argument: str, collection: Any, positions: Sequence[int]) -> list[Seen]:
         """Of some of its columns. Continuous ones are only sketched."""
@@ -70,7 +73,8 @@ class Passes:
         return rows_changed(argument)
 
     def _rows(self, argument: str, collection: Any) -> Partitioned:
-        return replace(Partitioned.gather({argument: collection}, None, None)[0], seen=self.seen)
+        rows = Partitioned.gather({argument: collection}, None, None, None)[0]
+        return replace(rows, seen=self.seen)
 
 
 @dataclass(frozen=True)

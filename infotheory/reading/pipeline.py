@@ -141,9 +141,18 @@ def pooled(samples: Sequence[Sample]) -> Sample:
     columns = [functools.reduce(concatenate, parts) for parts in by_column]
     if all(sample.weights is None for sample in samples):
         return Sample(columns)
-    parts = [sample.weights or Weights(np.ones(sample.rows), whole=True) for sample in samples]
+    parts = [
+        sample.weights or Weights(np.ones(sample.rows), are_counts=True, are_rows=True)
+        for sample in samples
+    ]
     values = [part.values * (part.size / part.values.sum()) for part in parts]
-    return Sample(columns, Weights(np.concatenate(values), all(part.whole for part in parts)))
+    weights = Weights(
+        np.concatenate(values),
+        are_counts=all(part.are_counts for part in parts),
+        are_rows=all(part.are_rows for part in parts),
+        are_ambiguous=any(part.are_ambiguous for part in parts),
+    )
+    return Sample(columns, weights)
 
 
 def _make_plan(

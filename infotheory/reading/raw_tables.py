@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from infotheory.columns.sample import Sample
 from infotheory.columns.stacking import StoredTable
 from infotheory.errors import InputError
 from infotheory.partitions.sample import Field, Observations, Partitioned, gather, has_dask
+from infotheory.reading.gaps import as_clusters
 from infotheory.reading.options import Options
 from infotheory.reading.plan import Plan
 from infotheory.reading.rules import FEW
@@ -33,6 +35,7 @@ class RawTable(NamedTuple):
     """`places` says where each column of `rows` is among `names`, with its blocks taken apart.
 
     A target is at the position `target` of `rows`, and its place is the one after the last name.
+    That of any clusters is the next.
     """
 
     rows: Observations
@@ -53,29 +56,30 @@ def gather_table(
     options: Options,
     target: Any = None,
     *,
+    clusters: Any = None,
     stacks: bool = True,
     keeps_copies: bool = False,
 ) -> RawTable:
     """A target passed as `df["y"]` is left out just as "y" is, unless it `keeps_copies`."""
     if has_dask(df, target):
-        return _in_partitions(df, options, target)
+        return _in_partitions(df, options, target, clusters)
     drops_copies = target is not None and not keeps_copies
-    return _in_memory(df, options, target, stacks, drops_copies)
+    return _in_memory(df, options, target, clusters, stacks, drops_copies)
 
 
-def gather_columns(df: Any, columns: Any, weights: Any) -> Observations:
+def gather_columns(df: Any, columns: Any, weights: Any, weight_type: str | None) -> Observations:
     """Some columns of a table, by default all but the one that `weights` names."""
     if columns is None:
-        return gather_table(df, Options(weights), stacks=False).rows
+        return gather_table(df, Options(weights, weight_type), stacks=False).rows
     if not (is_frame(df) or is_deferred(df) or has_dask(df)):
         raise InputError(f"columns needs a DataFrame, not a {type(df).__name__}.")
-    rows = gather({"columns": columns}, df, weights)[0]
+    rows = gather({"columns": columns}, df, weights, weight_type)[0]
     check_unique(rows.names, "df")
     return rows
 
 
 def _in_memory(
-    df: Any, options: Options, target: Any, stacks: bool, drops_copies: bool
+    df: Any, options: Options, target: Any, clusters: Any, stacks: bool, drops_copies: bool
 ) -> RawTable:
     reader = ColumnReader(n_jobs=options.n_jobs)
     table = StoredTable(df, reader)
@@ -92,6 +96,9 @@ def _in_memory(
         return column
 
     targets = [] if target is None else [role(target, "target")]
+    groupings = (
+        [] if clusters is None else [as_clusters(role(clusters, "clusters"), options.missing)]
+    )
     weights = None if options.weights is None else role(options.weights, "weights")
     _check_some_left(int(is_wanted.sum()), target)
     if options.named_columns:
@@ -102,24 +109,30 @@ def _in_memory(
     for places, _ in blocks:
         is_single[places] = False
     singles = np.flatnonzero(is_single)
-    columns = [*table.columns(singles), *targets]
+    columns = [*table.columns(singles), *targets, *groupings]
     sample = Sample(columns, None, [block for _, block in blocks])
-    stored_at = [singles, np.full(len(targets), len(is_wanted)), *(places for places, _ in blocks)]
-    wanted_before = np.append(0, np.cumsum(is_wanted))
+    wanted_before = np.cumsum(is_wanted) - is_wanted
+    of_roles = is_wanted.sum() + np.arange(len(targets + groupings))
+    places_of_columns = [wanted_before[singles], of_roles]
+    places_in_blocks = [wanted_before[places] for places, _ in blocks]
     return RawTable(
-        sample if weights is None else sample.weighted(weights),
+        sample if weights is None else sample.weighted(weights, options.weight_type),
         table.names[is_wanted],
-        wanted_before[np.concatenate(stored_at)],
+        np.concatenate(places_of_columns + places_in_blocks),
         len(singles) if targets else None,
     )
 
 
-def _in_partitions(df: Any, options: Options, target: Any) -> RawTable:
-    variables = {"df": df} if target is None else {"df": df, "target": target}
+def _in_partitions(df: Any, options: Options, target: Any, clusters: Any) -> RawTable:
+    named = {"target": target, "clusters": clusters}
+    named = {argument: variable for argument, variable in named.items() if variable is not None}
     data = df if getattr(df, "ndim", 2) == 2 else None
-    rows, (columns, *targets) = Partitioned.gather(variables, data, options.weights)
-    if targets and len(targets[0]) > 1:
-        raise InputError(f"target must be one column, not {len(targets[0])}.")
+    rows, (columns, *of_named) = Partitioned.gather(
+        {"df": df, **named}, data, options.weights, options.weight_type
+    )
+    for argument, axes in zip(named, of_named, strict=True):
+        if len(axes) > 1:
+            raise InputError(f"{argument} must be one column, not {len(axes)}.")
     check_unique(rows.names[: len(columns)], "df")
     options.check_names(rows.names)
     roles = rows.fields[len(columns) :] + ([] if rows.weights is None else [rows.weights[0]])
@@ -130,14 +143,16 @@ def _in_partitions(df: Any, options: Options, target: Any) -> RawTable:
 
     def is_role(position: int) -> bool:
         field = rows.fields[position]
-        namesakes = [role for role in roles if targets and role.name == field.name]
+        namesakes = [role for role in roles if named and role.name == field.name]
         return field in roles or any(are_copies(field, role) for role in namesakes)
 
     wanted = [position for position in columns if not is_role(position)]
     _check_some_left(len(wanted), target)
     names = df.columns[wanted] if data is not None else pd.Index(rows.names[:1])
+    if clusters is not None:
+        rows = rows.converted(rows.width - 1, partial(as_clusters, missing=options.missing))
     rows = rows.select([*wanted, *range(len(columns), rows.width)])
-    return RawTable(rows, names, np.arange(rows.width), len(wanted) if targets else None)
+    return RawTable(rows, names, np.arange(rows.width), None if target is None else len(wanted))
 
 
 def _check_some_left(count: int, target: Any) -> None:

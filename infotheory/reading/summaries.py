@@ -153,9 +153,9 @@ class BlockSummary:
         if not self._block.has_gaps.any():
             return self.n_of_all
         totals = self.histogram().mass.sum(axis=1)
-        if self._weights is None or self._weights.whole:
+        if self._weights is None or self._weights.are_counts:
             return totals
-        squared_weights = Weights(np.square(self._weights.values), whole=False)
+        squared_weights = Weights(np.square(self._weights.values), are_counts=False)
         squares = histogram_of(self._block, squared_weights).mass.sum(axis=1)
         return totals**2 / np.where(squares > 0, squares, 1)
 
@@ -208,7 +208,7 @@ def totals_by_code(labels: Labels, amounts: Array | None) -> Array:
 def spelt_histograms(labels: Labels, mass: Array) -> list[tuple[Spelling, Histogram]]:
     """From rows that each have a different label, and the mass of each."""
     occurring = labels.take(mass > 0)
-    weights = Weights(mass[mass > 0], whole=False)
+    weights = Weights(mass[mass > 0], are_counts=False)
     return [
         (spelling, histogram_of(numbers, weights)) for spelling, numbers in spellings_of(occurring)
     ]

@@ -95,7 +95,7 @@ class Tally:
         if not (len(self.values) and len(other.values)):
             fuller = self if len(self.values) else other
             return replace(total, values=fuller.values, mass=fuller.mass)
-        mass = Weights(np.append(self.mass, other.mass), whole=False)
+        mass = Weights(np.append(self.mass, other.mass), are_counts=False)
         total.values, total.mass = _distinct(concatenate(self.values, other.values), mass)
         return total._within_limits()
 

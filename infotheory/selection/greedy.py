@@ -16,6 +16,7 @@ from infotheory.aliases import (
     DiscreteLike,
     Missing,
     TableLike,
+    WeightType,
 )
 from infotheory.arguments import unit
 from infotheory.errors import InputError, check_choice, check_count
@@ -44,6 +45,7 @@ def select_features(
     base: float | None = None,
     progress: bool = False,
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -86,7 +88,10 @@ def select_features(
     """
     nats = 1.0 if method == "chi2" else unit(base)
     check_options(k, method, estimator, significance)
-    problem = read_problem(df, target, Options(weights, missing, bins, discrete, n_jobs), estimator)
+    options = Options(weights, weight_type, missing, bins, discrete, n_jobs)
+    allows_for_chance = estimator == "adjusted" or k is None or method == "chi2"
+    size_is_for = "What chance alone gives" if allows_for_chance else ""
+    problem = read_problem(df, target, options, estimator, size_is_for)
     positions, scores = select(problem, k, method, estimator, significance, progress)
     columns = {"score": scores / nats, "treated_as": problem.treated_as[positions]}
     result = pd.DataFrame(columns, problem.index[positions], copy=False)

@@ -43,8 +43,10 @@ _RANK_TOLERANCE = 0.0075
 def read_and_count(
     rows: Partitioned, options: Options, purpose: Purpose
 ) -> tuple[Plan, dict[Axes, Counted]]:
-    """The plan, and the table of each reading of a feature against each of the last column."""
+    """The plan, and the table of each reading of a feature against each of the target."""
+    (target_position,) = purpose.roles
     is_usual = not options.says_how_to_read and options.missing != "raise"
+    is_usual &= target_position == rows.width - 1  # Clusters would follow it.
     settled: dict[int, Tally] = {}
     counted: dict[int, Table] = {}
     if is_usual and (looks := _look(rows)) is not None:
@@ -54,11 +56,11 @@ def read_and_count(
     tallies = {**settled, **dict(zip(unsettled, summaries, strict=True))}
     plan = plan_from([tallies[position] for position in range(rows.width)], options, purpose)
     readings = plan.readings
-    targets = [v for v, reading in enumerate(readings) if reading.position == rows.width - 1]
+    targets = [v for v, reading in enumerate(readings) if reading.position == target_position]
     tables: dict[Axes, Counted] = {}
     uncounted = []
     for variable, reading in enumerate(readings):
-        if variable in targets:
+        if reading.position >= target_position:
             continue
         for target in targets:
             if reading.position in counted:
@@ -149,7 +151,9 @@ def _confirmed(rows: Partitioned, look: Tally, guess: Reading, margin: Table) ->
     (axis,), n = margin.axes, margin.require_n("")
     if guess.bins is None:
         column = axis if rows.fields[guess.position].holds_labels else _values_of(axis)
-        whole = Tally.of(column, Weights(margin.counts * (n / margin.counts.sum()), whole=True))
+        whole = Tally.of(
+            column, Weights(margin.counts * (n / margin.counts.sum()), are_counts=True)
+        )
         if margin.squares is None:
             return whole
         return replace(whole, rows=look.rows, gaps=look.gaps)  # Kish's n does not tell the rows.

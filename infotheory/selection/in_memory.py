@@ -17,9 +17,13 @@ from infotheory.reading.pipeline import read
 from infotheory.reading.purposes import Purpose
 from infotheory.reading.raw_tables import RawTable
 from infotheory.runtime.arrays import Array
+from infotheory.runtime.threads import run
 from infotheory.selection import scores
 from infotheory.selection.problem import Problem
-from infotheory.selection.scores import Information, Statistics
+from infotheory.selection.scores import Information, Statistics, Wanted
+
+# A table with an axis for the clusters has to be sorted.
+_STEPS_A_CLUSTERED_ROW = 30
 
 
 class ProblemInMemory(Problem[Labels]):
@@ -45,17 +49,17 @@ class ProblemInMemory(Problem[Labels]):
         self._candidates.expect_passes(passes)
 
     def information(
-        self, y: Labels, given: Labels | None, with_chance: bool, among: Candidates | None = None
+        self, y: Labels, given: Labels | None, wanted: Wanted, among: Candidates | None = None
     ) -> Information:
         z = Labels(None, np.zeros(len(y), dtype=np.uint8), range(1)) if given is None else given
         keys, size = combine([(z.codes, z.size), (y.codes, y.size)])
 
         def of_batch(tables: list[Array], positions: Array) -> Array:
             by_stratum = [counts.reshape(len(counts), z.size, y.size, -1) for counts in tables]
-            return scores.information_of_batch(by_stratum, with_chance, self._scale)
+            return scores.information_of_batch(by_stratum, wanted, self._scale)
 
         def of_column(column: Labels) -> Array:
-            return scores.information_of_table(self._table(column, y, z), with_chance)
+            return scores.information_of_table(self._table(column, y, z), wanted)
 
         both = CodeGroup([keys.astype(code_type(size), copy=False)], size)
         return Information(
@@ -84,8 +88,18 @@ class ProblemInMemory(Problem[Labels]):
             return scores.statistics_of_batch(tables, gap_codes[positions], self._scale)
 
         def of_column(column: Labels) -> Array:
-            return scores.statistics_of_table(self._table(column, y))
+            return scores.statistics_of_table(self._table(column, y, *clusters))
 
+        clusters = list(map(self._encoded.column, self._clusters))
+        if clusters:
+            work = _STEPS_A_CLUSTERED_ROW * len(y) * len(variables)
+            by_feature = run(
+                lambda variable: of_column(self._encoded.column(variable)),
+                variables.tolist(),
+                self._n_jobs,
+                work,
+            )
+            return Statistics(*np.hstack(by_feature))
         candidates = Candidates(self._encoded, variables, self._n_jobs)
         return Statistics(
             *candidates.against(CodeGroup([y.codes], y.size), self._amounts, of_batch, of_column)

@@ -6,7 +6,8 @@ import numpy as np
 
 from infotheory.columns.sample import Axes, all_axes
 from infotheory.distributions.shared_gaps import Counted
-from infotheory.distributions.tabulation import count_tables
+from infotheory.distributions.table import Table
+from infotheory.distributions.tabulation import count_tables, gathered
 from infotheory.partitions.sample import Partitioned
 from infotheory.reading.options import Options
 from infotheory.reading.pipeline import without_required
@@ -16,7 +17,7 @@ from infotheory.runtime.arrays import Array
 from infotheory.selection import scores
 from infotheory.selection.guesses import read_and_count
 from infotheory.selection.problem import Problem
-from infotheory.selection.scores import Information, Statistics
+from infotheory.selection.scores import Information, Statistics, Wanted
 
 
 class ProblemInPartitions(Problem[Axes]):
@@ -37,19 +38,25 @@ class ProblemInPartitions(Problem[Axes]):
         return variables
 
     def information(
-        self, y: Axes, given: Axes | None, with_chance: bool, among: Array | None = None
+        self, y: Axes, given: Axes | None, wanted: Wanted, among: Array | None = None
     ) -> Information:
         tables = self._against(y + (given or ()), self.variables if among is None else among)
-        return Information(
-            *np.hstack([scores.information_of_table(t, with_chance) for t in tables])
-        )
+        return Information(*np.hstack([scores.information_of_table(t, wanted) for t in tables]))
 
     def _handle_of(self, variable: int) -> Axes:
         return (variable,)
 
     def _statistics_of(self, variables: Array, target: int) -> Statistics:
-        tables = self._against((target,), variables)
+        tables = self._against((target, *self._clusters), variables)
+        if self._clusters:  # One that did not fit beside the others may fit alone.
+            tables = [
+                table if isinstance(table, Table) else gathered(self._alone(variable, target))
+                for variable, table in zip(variables.tolist(), tables, strict=True)
+            ]
         return Statistics(*np.hstack(list(map(scores.statistics_of_table, tables))))
+
+    def _alone(self, variable: int, target: int) -> Counted:
+        return count_tables(self._rows, self._plan, [(variable, target, *self._clusters)])[0]
 
     def _against(self, others: Axes, variables: Array) -> list[Counted]:
         """Those against the target alone were counted with the plan."""

@@ -9,6 +9,7 @@ import numpy as np
 from infotheory.estimators import plugin, significance
 from infotheory.runtime.arrays import Array
 from infotheory.selection.problem import Problem
+from infotheory.selection.scores import Information, Wanted
 
 # What stands for a column, or for some features, is up to the problem.
 Handle: TypeAlias = Any
@@ -17,8 +18,6 @@ Subset: TypeAlias = Any
 # Scores that differ by less than this differ by rounding.
 TIE = 1e-12
 
-# A feature with such a p-value passes any bar, and needs no more tests.
-_SURE = 1e-30
 # CMIM keeps this many scores exact at first, and four times as many whenever that is too few.
 _FIRST_CONTENDERS = 128
 
@@ -32,44 +31,37 @@ class Evidence:
     def __init__(self, problem: Problem[Handle], adjusts: bool, tests: bool) -> None:
         self.problem = problem
         self.adjusts = adjusts
-        self._needs_chance = adjusts or tests
+        self._needs_tests = adjusts or tests
         self.count = len(problem.index)
         self.pvalues = np.ones(self.count)
-        self.tests = problem.tried - self.count if self._needs_chance else 0
+        self.tests = problem.tried - self.count if self._needs_tests else 0
         self.repeats = np.zeros(self.count, dtype=bool)
         self.relevance = self.about_target(None)
 
     def about_target(self, given: Handle | None) -> Array:
-        """I(X;Y|given). It also tests each feature, by its G with 2n·E[I] degrees of freedom."""
-        problem = self.problem
-        mutual, chance, left, _ = problem.information(problem.target, given, self._needs_chance)
+        """I(X;Y|given). It also tests each feature, as `independence_test` would."""
+        wanted = Wanted(self.adjusts, pvalue=self._needs_tests)
+        found = self.problem.information(self.problem.target, given, wanted)
         if given is not None:
-            self.repeats |= left <= TIE
-        if self._needs_chance:
+            self.repeats |= found.left_given_z <= TIE
+        if self._needs_tests:
             self.tests += self.count
-            g, dof = 2 * problem.n * mutual, 2 * problem.n * chance
-            undecided = np.flatnonzero((g > dof * (1 + 1e-9)) & (self.pvalues > _SURE))
-            # A rare feature's G is the log-likelihood of a few rows, whose tail is that of 2 dof.
-            dof = np.where(dof < 1, 2, dof)
-            pvalues = significance.chi_square_pvalues(g[undecided], dof[undecided])
-            self.pvalues[undecided] = np.minimum(self.pvalues[undecided], pvalues)
-        return self._score(mutual, chance)
+            self.pvalues = np.minimum(self.pvalues, found.pvalue)
+        return self._score(found)
 
     def about_target_untested(self, given: Handle, among: Subset = None) -> Array:
         """I(X;Y|given), and H(X|given)."""
-        mutual, chance, left, _ = self.problem.information(
-            self.problem.target, given, self.adjusts, among
-        )
-        return np.array([self._score(mutual, chance), left])
+        found = self.problem.information(self.problem.target, given, Wanted(self.adjusts), among)
+        return np.array([self._score(found), found.left_given_z])
 
     def about_pick(self, pick: Handle) -> Array:
         """I(X;S)."""
-        mutual, chance, _, left = self.problem.information(pick, None, self.adjusts)
-        self.repeats |= left <= TIE
-        return self._score(mutual, chance)
+        found = self.problem.information(pick, None, Wanted(self.adjusts))
+        self.repeats |= found.left_given_both <= TIE
+        return self._score(found)
 
-    def _score(self, mutual: Array, chance: Array) -> Array:
-        return plugin.adjusted(mutual, chance) if self.adjusts else mutual
+    def _score(self, found: Information) -> Array:
+        return plugin.adjusted(found.mutual, found.chance) if self.adjusts else found.mutual
 
 
 class Mim:

@@ -7,12 +7,13 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from infotheory.columns.sample import Axes
 from infotheory.estimators import plugin
 from infotheory.estimators.choice import best_of_each, best_readings
 from infotheory.reading.plan import Plan
 from infotheory.reading.raw_tables import RawTable
 from infotheory.runtime.arrays import Array
-from infotheory.selection.scores import Information, Statistics
+from infotheory.selection.scores import Information, Statistics, Wanted
 
 Handle = TypeVar("Handle")
 
@@ -32,8 +33,9 @@ class Problem(ABC, Generic[Handle]):
         if self.index.nlevels == 1:
             self.index.name = "feature"
         places = table.places_of(plan)
-        is_target = places == len(self.index)
-        features, targets = np.flatnonzero(~is_target), np.flatnonzero(is_target)
+        features = np.flatnonzero(places < len(self.index))
+        targets = np.flatnonzero(places == len(self.index))
+        self._clusters: Axes = tuple(np.flatnonzero(places > len(self.index))[:1].tolist())
         self.tried = len(features) * len(targets)
         self._statistics: Statistics | None = None
         if plan.has_choices:
@@ -88,7 +90,7 @@ class Problem(ABC, Generic[Handle]):
 
     @abstractmethod
     def information(
-        self, y: Handle, given: Handle | None, with_chance: bool, among: Any = None
+        self, y: Handle, given: Handle | None, wanted: Wanted, among: Any = None
     ) -> Information:
         """Of each feature about `y`."""
 

@@ -13,9 +13,11 @@ from infotheory.aliases import (
     DiscreteLike,
     Missing,
     TableLike,
+    WeightType,
 )
 from infotheory.arguments import unit
 from infotheory.columns.sample import Sample
+from infotheory.columns.weights import ambiguous_weights
 from infotheory.errors import InputError, check_choice
 from infotheory.estimators import plugin, significance
 from infotheory.glossary import documented
@@ -35,6 +37,8 @@ def rank_features(
     *,
     base: float | None = None,
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
+    clusters: ColumnLike | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -50,7 +54,7 @@ def rank_features(
     Parameters
     ----------
     df : DataFrame, array or sparse matrix
-        The features, and perhaps the target and the weights.
+        The features, and perhaps the target, the weights and the clusters.
     target : column name or vector
         Labels or a quantity.
     by : {"adjusted_mi", "mi", "chi2"}
@@ -77,9 +81,8 @@ def rank_features(
     """
     check_choice("by", by, ("adjusted_mi", "mi", "chi2"))
     nats = unit(base)
-    problem = read_problem(
-        df, target, Options(weights, missing, bins, discrete, n_jobs), "adjusted"
-    )
+    options = Options(weights, weight_type, missing, bins, discrete, n_jobs)
+    problem = read_problem(df, target, options, "adjusted", "A p-value", clusters=clusters)
     statistics, n = problem.statistics(), problem.n
     columns = {
         "mi": statistics.g / (2 * n * nats),
@@ -103,12 +106,22 @@ def rank_features(
 
 
 def read_problem(
-    df: object, target: object, options: Options, estimator: str, keeps_copies: bool = False
+    df: object,
+    target: object,
+    options: Options,
+    estimator: str,
+    size_is_for: str,
+    *,
+    clusters: object = None,
+    keeps_copies: bool = False,
 ) -> Problem[Any]:
+    """If the result depends on the sample size, `size_is_for` says what does."""
     if target is None:
         raise InputError("target is missing. Pass a column name, or a vector with a value a row.")
-    table = gather_table(df, options, target, keeps_copies=keeps_copies)
+    table = gather_table(df, options, target, clusters=clusters, keeps_copies=keeps_copies)
     assert table.target is not None
+    if size_is_for and table.rows.has_ambiguous_weights:
+        raise ambiguous_weights(size_is_for)
     purpose = Purpose.of_raw_table("ranking", estimator == "adjusted", (table.target,))
     problem = ProblemInMemory if isinstance(table.rows, Sample) else ProblemInPartitions
     return problem(table, options, purpose)

@@ -13,9 +13,9 @@ import numpy as np
 from infotheory.counting.joint import examples_of, number_combinations
 from infotheory.distributions.shared_gaps import Counted
 from infotheory.distributions.table import Table
-from infotheory.estimators import plugin, significance
+from infotheory.estimators import g_test, plugin
 from infotheory.estimators.chance import ShuffledColumns
-from infotheory.estimators.two_way import TwoWay, is_single
+from infotheory.estimators.two_way import is_single
 from infotheory.runtime.arrays import Array
 
 # Among this many tables, whose free cells fit in this many bits, most are repeats. Then each
@@ -37,26 +37,38 @@ class Statistics(NamedTuple):
     missing: Array
 
 
+class Wanted(NamedTuple):
+    """The parts of `Information` that take time."""
+
+    chance: bool
+    pvalue: bool = False
+
+
 class Information(NamedTuple):
-    """For each feature X: I(X;Y|Z), its chance level, H(X|Z) and H(X|Y,Z)."""
+    """For each feature X: I(X;Y|Z), its chance level and p-value, H(X|Z) and H(X|Y,Z).
+
+    What was not wanted has its value for no evidence.
+    """
 
     mutual: Array
     chance: Array
+    pvalue: Array
     left_given_z: Array
     left_given_both: Array
 
 
 def statistics_of_table(table: Counted) -> Array:
-    """Of a table of a feature against the target."""
+    """Of a table of a feature against the target. A third axis has the clusters."""
     if not isinstance(table, Table):
         by_name = table.statistics()
         return np.array([[by_name[name]] for name in Statistics._fields])
     gaps = table.axes[0].gaps
     missing = 0.0 if gaps is None else table.counts[gaps].sum()
-    two_way = table.two_way((0,), (1,), ())
+    two_way = table.two_way((0,), (1,), (), tuple(range(2, len(table.axes))))
     rows = two_way.rows
     singletons = rows.counts[is_single(rows.counts, rows.squares)].sum()
-    tests = two_way.g, two_way.mean_g, two_way.chi_square, two_way.dof, two_way.pvalues()[0]
+    mean_g, pvalue, _ = g_test.pooled_verdict(two_way)
+    tests = two_way.g, [mean_g], two_way.chi_square, two_way.dof, [pvalue]
     parts_of_n = [singletons * two_way.scale], [missing * two_way.scale]
     return np.array([*tests, two_way.shape[0], *parts_of_n])
 
@@ -77,36 +89,36 @@ def statistics_of_batch(tables: list[Array], gap_codes: Array, scale: float) -> 
 
 
 def _statistics_of_each(tables: list[Array], gap_codes: Array, scale: float) -> Array:
-    counts, *squares = tables
+    counts = tables[0]
+    in_one_stratum = [table[:, None] for table in tables]
     x = [table.sum(axis=1) for table in tables]
     y = [table[..., 0].sum(axis=0) for table in tables]
     n = y[0].sum() * scale
     levels, classes = np.count_nonzero(x[0], axis=0), np.count_nonzero(y[0])
     dof = (levels - 1) * (classes - 1)
-    g = 2 * n * information_of_batch([counts[:, None]], False, scale)[0] * (dof > 0)
+    g = 2 * n * information_of_batch(in_one_stratum[:1], Wanted(False), scale)[0] * (dof > 0)
     chi_square = plugin.chi_square_with_margins(counts, x[0], y[0]) * scale * (dof > 0)
     shuffled = ShuffledColumns([part[:, None] for part in x], [part[None] for part in y], scale)
     mean_g = 2 * n * shuffled.expected_information()
-    pvalues = significance.matched_pvalues(g, mean_g, shuffled.variance_of_g(), dof)
-    if len(two_by_two := np.flatnonzero(dof == 1)):
-        some_squares = [part[..., two_by_two] for part in squares]
-        thin, exact = TwoWay.of_batch(counts[..., two_by_two], scale, *some_squares).exact_pvalues()
-        pvalues[two_by_two[thin]] = exact
+    pvalues = g_test.pvalues_of_columns(in_one_stratum, scale, g, mean_g, shuffled)
     singletons = (x[0] * is_single(*x)).sum(axis=0)
     missing = x[0][gap_codes, np.arange(len(gap_codes))] * (gap_codes >= 0)
     parts_of_n = singletons * scale, missing * scale
     return np.array([g, mean_g, chi_square, dof, pvalues, levels, *parts_of_n])
 
 
-def information_of_table(table: Counted, with_chance: bool) -> Array:
+def information_of_table(table: Counted, wanted: Wanted) -> Array:
     """Z is all the axes after X and Y."""
     x, y, z = (0,), (1,), tuple(range(2, len(table.names)))
     mutual = table.information(x, y, z)
-    chance = table.chance(x, y, z) if with_chance else 0.0
-    return np.array([[mutual], [chance], [table.entropy(x, z)], [table.entropy(x, y + z)]])
+    chance = table.chance(x, y, z) if wanted.chance else 0.0
+    pvalue = table.pvalue(x, y, z) if wanted.pvalue else 1.0
+    return np.array(
+        [[mutual], [chance], [pvalue], [table.entropy(x, z)], [table.entropy(x, y + z)]]
+    )
 
 
-def information_of_batch(tables: list[Array], with_chance: bool, scale: float) -> Array:
+def information_of_batch(tables: list[Array], wanted: Wanted, scale: float) -> Array:
     """From counts[x, z, y, feature] and perhaps squares."""
     counts = tables[0]
     features = tables[0].shape[-1]
@@ -117,11 +129,16 @@ def information_of_batch(tables: list[Array], with_chance: bool, scale: float) -
     h_xyz = plugin.entropy_with_total(counts.reshape(-1, features), total)
     h_z = plugin.entropy(y[0].sum(axis=1))
     h_yz = plugin.entropy(y[0].ravel())
-    chance = np.zeros(features)
-    if with_chance:
-        chance = ShuffledColumns(x, y, scale).expected_information()
-    if total * scale > plugin.LARGE_N:
+    n = total * scale
+    if n > plugin.LARGE_N:
         mutual = plugin.information_of_tables(counts.swapaxes(1, 2))
     else:
         mutual = plugin.information(h_xz, h_yz, h_xyz, h_z)
-    return np.array([mutual, chance, plugin.difference(h_xz, h_z), plugin.difference(h_xyz, h_yz)])
+    chance, pvalues = np.zeros(features), np.ones(features)
+    if wanted.chance or wanted.pvalue:
+        shuffled = ShuffledColumns(x, y, scale)
+        chance = shuffled.expected_information()
+    if wanted.pvalue:
+        pvalues = g_test.pvalues_of_columns(tables, scale, 2 * n * mutual, 2 * n * chance, shuffled)
+    left = plugin.difference(h_xz, h_z), plugin.difference(h_xyz, h_yz)
+    return np.array([mutual, chance, pvalues, *left])

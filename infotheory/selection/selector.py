@@ -16,6 +16,7 @@ from infotheory.aliases import (
     DiscreteLike,
     TableLike,
     Vector,
+    WeightType,
 )
 from infotheory.columns.containers import (
     as_frame,
@@ -52,6 +53,9 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         As in `select_features`.
     significance : float, default 0.05
         About how often pure noise may pick a column.
+    weight_type : {"counts", "survey"}, optional
+        What `sample_weight` is. By default whole weights are counts, as scikit-learn expects, and
+        any others are survey weights.
     {shared}
 
     Attributes
@@ -68,6 +72,8 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     array(['sky'], dtype=object)
     """
 
+    weight_type: WeightType | None = None  # For pickles that lack it.
+
     def __init__(
         self,
         k: int | None = None,
@@ -75,6 +81,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         *,
         estimator: str = "adjusted",
         significance: float = 0.05,
+        weight_type: WeightType | None = None,
         bins: BinsLike | None = None,
         discrete: DiscreteLike | None = None,
         n_jobs: int | None = None,
@@ -84,6 +91,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.method = method
         self.estimator = estimator
         self.significance = significance
+        self.weight_type = weight_type
         self.bins = bins
         self.discrete = discrete
         self.n_jobs = n_jobs
@@ -99,7 +107,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         y : vector
             The target.
         sample_weight : vector, optional
-            Whole weights are repeat counts, and any others are survey weights.
+            One for each row.
 
         Returns
         -------
@@ -119,8 +127,17 @@ class InformationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             table = validate_data(
                 self, table, accept_sparse=True, dtype=None, ensure_all_finite=False
             )
-        options = Options(by_position(sample_weight), "auto", self.bins, self.discrete, self.n_jobs)
-        problem = read_problem(table, by_position(y), options, self.estimator, keeps_copies=True)
+        options = Options(
+            by_position(sample_weight),
+            self.weight_type,
+            "auto",
+            self.bins,
+            self.discrete,
+            self.n_jobs,
+        )
+        problem = read_problem(
+            table, by_position(y), options, self.estimator, size_is_for="", keeps_copies=True
+        )
         self._columns = list(names_of_columns(table))
         self.order_, self.scores_ = select(
             problem, self.k, self.method, self.estimator, self.significance, self.progress

@@ -18,6 +18,7 @@ from infotheory.aliases import (
     Normalization,
     Stated,
     TableLike,
+    WeightType,
 )
 from infotheory.arguments import Distribution, Request, unit
 from infotheory.columns.containers import is_sparse
@@ -53,6 +54,7 @@ def mi_matrix(
     *,
     base: float | None = None,
     weights: ColumnLike | None = None,
+    weight_type: WeightType | None = None,
     missing: Missing = "auto",
     bins: BinsLike | None = None,
     discrete: DiscreteLike | None = None,
@@ -94,7 +96,9 @@ def mi_matrix(
     b  1.0  1.0  0.0
     c  0.0  0.0  1.0
     """
-    options = Options(weights, missing, bins, discrete, n_jobs, neighbors, alphabet_size)
+    options = Options(
+        weights, weight_type, missing, bins, discrete, n_jobs, neighbors, alphabet_size
+    )
     request = Request.of(options, estimator, INFORMATION_ESTIMATORS, "quantity", "matrix")
     check_choice("normalize", normalize, plugin.NORMALIZATIONS)
     nats = unit(base)
@@ -125,6 +129,7 @@ def _of_table(
     table = gather_table(df, options, stacks=is_batched)
     _check_size([len(table.names)], MOST_COLUMNS, "columns")
     rows = table.rows
+    request.check_weights(rows)
     if request.estimator == "knn" and not isinstance(rows, Sample):
         raise no_neighbors('estimator="knn"')
     summaries = summarise([rows], options, purpose)

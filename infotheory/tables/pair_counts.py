@@ -114,7 +114,7 @@ class PairCounter:
     def count(self, task: Task, leaves_gaps_out: bool) -> Batch:
         x, y = task.places()
         # Leaving rows out changes Kish's n, which a batch of tables does not show.
-        is_survey = self.weights is not None and not self.weights.whole
+        is_survey = self.weights is not None and not self.weights.are_counts
         has_gaps = max(self.x.gap_codes[x].max(), self.y.gap_codes[y].max()) >= 0
         is_dense = fits_densely(task.x.size * task.y.size, max(self.rows, BATCHED_CELLS))
         if not is_dense or (is_survey and has_gaps and leaves_gaps_out):

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from infotheory.aliases import Vector
+from infotheory.aliases import Vector, WeightType
 from infotheory.arguments import unit
 from infotheory.columns.column import Labels
 from infotheory.columns.texts import TermRows, read_text_weights
-from infotheory.columns.weights import Weights
+from infotheory.columns.weights import Weights, is_whole
 from infotheory.distributions.shuffled import add_tables
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, check_choice, check_count
@@ -35,6 +35,7 @@ def collocations(
     stop_words: Iterable[str] | None = None,
     tokenizer: Tokenizer | None = None,
     weights: Vector | None = None,
+    weight_type: WeightType | None = None,
     base: float | None = None,
 ) -> pd.DataFrame:
     """Adjacent pairs of tokens, best first, each scored on its own 2×2 table over all pairs.
@@ -56,7 +57,10 @@ def collocations(
     tokenizer : callable, optional
         From a text to its tokens. The default is `tokenize`.
     weights : vector, optional
-        One for each text. Whole weights are repeat counts, and any others are survey weights.
+        One for each text.
+    weight_type : {"counts", "survey"}, optional
+        By default whole weights are counts, and any others are survey weights, whose scale does not
+        matter.
     {shared}
 
     Returns
@@ -79,7 +83,7 @@ def collocations(
     check_count("min_count", min_count)
     stops = read_stop_words(stop_words)
     nats = unit(base)
-    table = _table_of_pairs(texts, weights, tokenizer)
+    table = _table_of_pairs(texts, weights, weight_type, tokenizer)
     if table is None:
         raise InputError("texts has no pairs: no text has two tokens. Pass whole texts, not words.")
     total = float(table.counts.sum())
@@ -99,7 +103,7 @@ def collocations(
     columns = {
         "first": firsts[x],
         "second": seconds[y],
-        "count": as_reported(n_xy, table.squares is None, total),
+        "count": as_reported(n_xy, table.squares is None and is_whole(n_xy), total),
         "pmi": pmi / nats,
         "npmi": npmi,
         "chi2": plugin.chi_square(tables) * (n / total),
@@ -115,7 +119,7 @@ def collocations(
 
 
 def _table_of_pairs(
-    texts: Vector, weights: Vector | None, tokenizer: Tokenizer | None
+    texts: Vector, weights: Vector | None, weight_type: str | None, tokenizer: Tokenizer | None
 ) -> Table | None:
     """The table of first token against second, or None if there is no pair."""
 
@@ -124,9 +128,10 @@ def _table_of_pairs(
         return _count_pairs(tokenize_all(some_texts, tokenizer), their_weights)
 
     if has_dask(texts):
-        return weighted_partitions({"texts": texts}, weights).reduce(count_partition, add_tables)
+        parts = weighted_partitions({"texts": texts}, weights, weight_type)
+        return parts.reduce(count_partition, add_tables)
     tokens = tokenize_all(texts, tokenizer)
-    return _count_pairs(tokens, read_text_weights(texts, tokens.documents, weights))
+    return _count_pairs(tokens, read_text_weights(texts, tokens.documents, weights, weight_type))
 
 
 def _count_pairs(tokens: TermRows, text_weights: Weights | None) -> Table | None:

@@ -23,6 +23,7 @@ from infotheory.reading.passes import Passes
 from infotheory.runtime.arrays import Array
 from infotheory.text.term_counts import (
     GroupCounts,
+    Kinds,
     TermCounts,
     TermOptions,
     count_documents,
@@ -37,14 +38,14 @@ _NEXT_TO_NOTHING = 1e-300
 
 
 def weighted_partitions(
-    arguments: dict[str, Any], weights: Vector | None
+    arguments: dict[str, Any], weights: Vector | None, weight_type: str | None
 ) -> Parts[tuple[Any, ...]]:
     """The arguments' partitions, and last their `Weights` or None, for one pass."""
     seen = Fingerprints()
     if weights is None:
         return partitions_of(arguments, seen.for_last_pass()).map(lambda parts: (*parts, None))
     check_side_by_side(arguments | {"weights": weights})
-    weigh = Passes(seen).weigher(weights, "weights")
+    weigh = Passes(seen).weigher(weights, "weights", weight_type)
     partitions = partitions_of(arguments | {"weights": weights}, seen.for_last_pass())
     first_argument = next(iter(arguments))
 
@@ -59,24 +60,30 @@ def weighted_partitions(
 class _TermTables(NamedTuple):
     """Tables of terms by combination of labels, and of the events in each combination.
 
-    A combination is a frozenset. `labels` has the single labels, which keeps their type and order.
+    The last axis of each is the kind of sum. A combination is a frozenset. `labels` has the single
+    labels, which keeps their type and order.
     """
 
     terms: Table
     events: Table
     labels: Labels
+    kinds: Kinds
 
     def plus(self, other: _TermTables) -> _TermTables:
         labels = concatenate_labels(self.labels, other.labels)
-        terms = add_tables(self.terms, other.terms)
-        return _TermTables(terms, self.events.plus(other.events), labels)
+        terms = add_tables(self.terms, other.terms, self.kinds.width)
+        return _TermTables(terms, self.events.plus(other.events), labels, self.kinds)
 
 
 def count_in_partitions(
-    texts: Any, labels: Vector, weights: Vector | None, options: TermOptions
+    texts: Any,
+    labels: Vector,
+    weights: Vector | None,
+    weight_type: str | None,
+    options: TermOptions,
 ) -> TermCounts | None:
     """None if no document has a label."""
-    parts = weighted_partitions({"texts": texts, "labels": labels}, weights)
+    parts = weighted_partitions({"texts": texts, "labels": labels}, weights, weight_type)
     tables = parts.reduce(lambda part: _count_partition(options, *part), _TermTables.plus)
     return None if tables is None else _as_term_counts(tables, is_text=texts.ndim == 1)
 
@@ -104,14 +111,21 @@ def _count_partition(
         Labels("terms", np.concatenate([group.terms for group in groups]), names),
         Labels("labels", np.repeat(codes, [len(group.terms) for group in groups]), combinations),
     ]
-    amounts, *squares = np.hstack([group.counts for group in groups])
-    events, *event_squares = np.transpose([group.events for group in groups])
-    event_axis = Labels("labels", codes, combinations)
+    events = np.transpose([group.events for group in groups])
     return _TermTables(
-        Table(axes, amounts, True, *squares),
-        Table([event_axis], events + _TRACE, True, *event_squares),
+        _by_kind(axes, np.hstack([group.counts for group in groups])),
+        _by_kind([Labels("labels", codes, combinations)], events + _TRACE),
         sets.labels.with_codes(np.unique(sets.labels.codes[is_used[sets.documents]])),
+        counts.kinds,
     )
+
+
+def _by_kind(axes: list[Labels], sums: Array) -> Table:
+    """From sums[kind, cell]."""
+    kinds, cells = sums.shape
+    kind = Labels(None, np.repeat(np.arange(kinds, dtype=np.uint8), cells), range(kinds))
+    repeated = [axis.with_codes(np.tile(axis.codes, kinds)) for axis in axes]
+    return Table([*repeated, kind], sums.ravel())
 
 
 def _labels_of(sets: LabelSets, documents: Iterable[int]) -> pd.Index:
@@ -130,13 +144,17 @@ def _as_term_counts(tables: _TermTables, is_text: bool) -> TermCounts:
     labels = tables.labels.compact().sorted().level_index()
     if not tables.labels.ordered:
         check_classes(to_column(labels, "labels"))
-    term_axis, combination_axis = tables.terms.axes
-    (event_axis,) = tables.events.axes
+    term_axis, combination_axis, kind_axis = tables.terms.axes
+    event_axis, event_kinds = tables.events.axes
     combinations = event_axis.levels
-    kinds = _kinds_of_count(tables.terms)
-    events = np.zeros((len(kinds), len(combinations)))
-    has_events = tables.events.counts > _NEXT_TO_NOTHING
-    events[:, event_axis.codes] = np.where(has_events, _kinds_of_count(tables.events), 0)
+    events = np.zeros((tables.kinds.width, len(combinations)))
+    sums = tables.events.counts
+    events[event_kinds.codes, event_axis.codes] = np.where(sums > _NEXT_TO_NOTHING, sums, 0)
+
+    def by_kind(cells: Array | slice, places: Array, size: int) -> Array:
+        keys = kind_axis.codes[cells] * np.int64(size) + places
+        totals = np.bincount(keys, tables.terms.counts[cells], len(events) * size)
+        return totals.astype(np.float64).reshape(len(events), size)
 
     cells_of = members_of(np.arange(len(term_axis)), combination_axis.codes, len(combinations))
     position_of = {label: position for position, label in enumerate(labels.tolist())}
@@ -148,25 +166,18 @@ def _as_term_counts(tables: _TermTables, is_text: bool) -> TermCounts:
     def count_group(codes: list[int]) -> GroupCounts:
         cells = np.concatenate([cells_of[code] for code in codes])
         terms, places = np.unique(term_axis.codes[cells], return_inverse=True)
-        counts = _sum_by_code(places, kinds[:, cells], len(terms))
+        counts = by_kind(cells, places, len(terms))
         return GroupCounts(terms.astype(np.intp), counts, events[:, codes].sum(axis=1))
 
     return TermCounts(
         names=term_axis.level_index().to_numpy(dtype=object if is_text else None),
         is_text=is_text,
         labels=labels,
-        totals=_sum_by_code(term_axis.codes, kinds, len(term_axis.levels)),
+        totals=by_kind(slice(None), term_axis.codes, len(term_axis.levels)),
         events=events.sum(axis=1),
         of_label=lambda label: count_group(combinations_with[label]),
         combinations=[[code] for code in range(len(combinations))],
         of_combination=count_group,
+        kinds=tables.kinds,
         work=len(term_axis),
     )
-
-
-def _kinds_of_count(table: Table) -> Array:
-    return np.array([table.counts] if table.squares is None else [table.counts, table.squares])
-
-
-def _sum_by_code(codes: Array, kinds: Array, size: int) -> Array:
-    return np.array([np.bincount(codes, amounts, size) for amounts in kinds], dtype=np.float64)

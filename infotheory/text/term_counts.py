@@ -31,11 +31,35 @@ _TASKS_FOR_TOTALS = 4
 _STEPS_AN_ENTRY = 8
 
 
+class Kinds(NamedTuple):
+    """The sums that are kept of each term, and how to read them.
+
+    The first is of the events' weights w. Unless those are known to be counts, it `has_squares` of
+    them next. `by_token`, two more show how it comes in bursts: the last of those sums is taken
+    with k² and then with k·L, for a document of L tokens that has it k times.
+    """
+
+    by_token: bool
+    has_squares: bool = False
+    is_survey: bool = False
+    are_whole: bool = True
+
+    @classmethod
+    def of(cls, weights: Weights | None, by_token: bool) -> Kinds:
+        if weights is None:
+            return cls(by_token)
+        is_survey = not weights.are_counts
+        return cls(by_token, is_survey or weights.are_ambiguous, is_survey, weights.are_rows)
+
+    @property
+    def width(self) -> int:
+        return 1 + self.has_squares + 2 * self.by_token
+
+
 class GroupCounts(NamedTuple):
     """The terms that occur in a group of documents, their counts[kind, term], and events[kind].
 
-    An event is a document or, under `event="token"`, a token. The first kind of count sums the
-    events' weights. Under survey weights, a second sums their squares.
+    An event is a document or, under `event="token"`, a token.
     """
 
     terms: Array
@@ -60,11 +84,8 @@ class TermCounts:
     of_label: Callable[[int], GroupCounts]
     combinations: Sequence[Any]
     of_combination: Callable[[Any], GroupCounts]
+    kinds: Kinds
     work: float
-
-    @property
-    def has_survey_weights(self) -> bool:
-        return len(self.events) > 1
 
 
 @dataclass
@@ -103,6 +124,7 @@ def count_in_memory(
     texts: Vector | TableLike,
     labels: Vector,
     weights: Vector | None,
+    weight_type: str | None,
     options: TermOptions,
     n_jobs: int | None,
 ) -> TermCounts:
@@ -110,7 +132,9 @@ def count_in_memory(
     reader = ColumnReader()
     reader.pair_up(texts, rows.documents, "texts")
     sets = read_label_sets(labels, reader)
-    text_weights = None if weights is None else Weights.read(reader.column(weights, "weights"))
+    text_weights = None
+    if weights is not None:
+        text_weights = Weights.read(reader.column(weights, "weights"), weight_type)
     return count_documents(rows, sets, text_weights, options, not is_matrix(texts), n_jobs)
 
 
@@ -131,14 +155,15 @@ def count_documents(
     n_jobs: int | None,
 ) -> TermCounts:
     """Each of the result's `combinations` is an array of documents."""
-    kinds: list[Array | None] = [None] if weights is None else weights.amounts
     by_token = options.event == "token"
+    kinds = Kinds.of(weights, by_token)
+    summands = _summands(rows, weights, kinds)
     work = _STEPS_AN_ENTRY * len(rows.codes)
 
     def count_group(documents: Array) -> GroupCounts:
         counts, events = [], []
-        for amounts in kinds:
-            terms, sums = count_terms(rows, documents, amounts, by_token, is_large(work))
+        for entries, amounts in summands:
+            terms, sums = count_terms(entries, documents, amounts, by_token, is_large(work))
             counts.append(sums)
             if by_token:
                 events.append(sums.sum())
@@ -151,8 +176,8 @@ def count_documents(
     is_kept = is_used[sets.documents]
     sets = LabelSets(sets.documents[is_kept], sets.labels.take(is_kept).compact().sorted(), is_used)
 
-    totals = np.zeros((len(kinds), len(rows.terms)))
-    events = np.zeros(len(kinds))
+    totals = np.zeros((kinds.width, len(rows.terms)))
+    events = np.zeros(kinds.width)
     tasks = [used[span] for span in spans(len(used), len(used) // _TASKS_FOR_TOTALS + 1)]
     for group in run(count_group, tasks, n_jobs, work):
         totals[:, group.terms] += group.counts
@@ -172,8 +197,35 @@ def count_documents(
         of_label=lambda label: count_group(members[label]),
         combinations=combinations,
         of_combination=count_group,
+        kinds=kinds,
         work=work,
     )
+
+
+def _summands(
+    rows: TermRows, weights: Weights | None, kinds: Kinds
+) -> list[tuple[TermRows, Array | None]]:
+    """For each kind of sum, the documents' entries and what each document's count for."""
+    amounts: list[Array | None] = [None]
+    if weights is not None:
+        amounts = [weights.values]
+        if kinds.has_squares:
+            amounts.append(np.square(weights.values))
+    if not kinds.by_token:
+        return [(rows, of_documents) for of_documents in amounts]
+    from scipy import sparse
+
+    repeats = np.ones(len(rows.codes)) if rows.repeats is None else rows.repeats
+    shape = rows.documents, len(rows.terms)
+    matrix = sparse.csr_array((repeats, rows.codes, rows.starts), shape, np.float64, copy=True)
+    matrix.sum_duplicates()
+    merged = TermRows(matrix.indices, matrix.indptr, rows.terms, matrix.data)
+    lengths = matrix.sum(axis=1)
+    return [
+        *((merged, of_documents) for of_documents in amounts),
+        (merged._replace(repeats=np.square(matrix.data)), amounts[-1]),
+        (merged, lengths if amounts[-1] is None else amounts[-1] * lengths),
+    ]
 
 
 def members_of(items: Array, codes: Array, size: int = 0) -> list[Array]:

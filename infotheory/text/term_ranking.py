@@ -7,7 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
-from infotheory.aliases import TableLike, Vector
+from infotheory.aliases import TableLike, Vector, WeightType
 from infotheory.arguments import unit
 from infotheory.errors import InputError, check_choice, check_count
 from infotheory.glossary import documented
@@ -39,6 +39,7 @@ def rank_terms(
     *,
     tokenizer: Tokenizer | None = None,
     weights: Vector | None = None,
+    weight_type: WeightType | None = None,
     base: float | None = None,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
@@ -64,7 +65,8 @@ def rank_terms(
         False gives one row a term, scored against the whole label. Its `label`, `sign` and counts
         are then those of the label that it is most tied to.
     event : {"document", "token"}
-        Whether to count the documents that have a term, or all its occurrences.
+        Whether to count the documents that have a term, or all its occurrences. P-values then allow
+        for terms that come in bursts.
     ngram_range : (int, int), default (1, 1)
         The fewest and the most adjacent tokens that make a term.
     min_count : int, default 1
@@ -76,7 +78,10 @@ def rank_terms(
     tokenizer : callable, optional
         From a text to its tokens. The default is `tokenize`.
     weights : vector, optional
-        One for each document. Whole weights are repeat counts, and any others are survey weights.
+        One for each document.
+    weight_type : {"counts", "survey"}, optional
+        Whether a row is that many documents, or one. Unless told "counts", p-values take it as
+        one. Counts, `chi2` and `min_count` take whole weights as counts unless told "survey".
     {shared}
 
     Returns
@@ -108,9 +113,9 @@ def rank_terms(
         event, check_range(ngram_range), read_stop_words(stop_words), terms, tokenizer
     )
     if has_dask(texts, labels):
-        counts = count_in_partitions(texts, labels, weights, options)
+        counts = count_in_partitions(texts, labels, weights, weight_type, options)
     else:
-        counts = count_in_memory(texts, labels, weights, options, n_jobs)
+        counts = count_in_memory(texts, labels, weights, weight_type, options, n_jobs)
     if counts is None or len(counts.labels) == 0:
         raise InputError("labels is missing in every row.")
     if not counts.totals.any():
@@ -127,8 +132,7 @@ def rank_terms(
             f"{MOST_ROWS:,} rows. Pass top=, or a higher min_count."
         )
     ranked, pvalues = scorer.per_class(top) if per_class else scorer.overall(top)
-    are_whole = not counts.has_survey_weights
-    count_in, count_out = as_reported(ranked.tables[0, 0], are_whole, scorer.total)
+    count_in, count_out = as_reported(ranked.tables[0, 0], counts.kinds.are_whole, scorer.total)
     columns = {
         "label": counts.labels[ranked.label],
         "term": counts.names[ranked.term],

@@ -10,10 +10,10 @@ import numpy as np
 
 from infotheory.estimators import plugin, significance
 from infotheory.estimators.chance import Margins, Shuffled
-from infotheory.estimators.two_way import TwoWay
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.threads import Result, Task, run, spans
 from infotheory.text.term_counts import GroupCounts, TermCounts
+from infotheory.text.term_pvalues import term_pvalues
 from infotheory.text.weighted_counts import reaches_min_count
 
 Sign: TypeAlias = Literal["positive", "negative", "both"]
@@ -64,7 +64,7 @@ class TermScorer:
         self.totals = counts.totals[0]
         self.total = float(counts.events[0])
         # From sums of weights to n, which is Kish's under survey weights.
-        self.scale = self.total / float(counts.events[1]) if counts.has_survey_weights else 1.0
+        self.scale = self.total / float(counts.events[1]) if counts.kinds.is_survey else 1.0
         self.is_eligible = reaches_min_count(self.totals * self.scale, min_count)
         spread = np.sqrt(self.totals * np.maximum(self.total - self.totals, 0))
         self._inverse_spread = 1 / np.where(spread > 0, spread, np.inf)
@@ -92,7 +92,9 @@ class TermScorer:
         scored = self._best_labels()._replace(mi=mi, chi2=chi2)
         ranked = self._best_first(scored, top, among=np.flatnonzero(scored.term >= 0))
         if len(counts.combinations) > 2:
-            return ranked, self._whole_label_pvalues(ranked.term, ranked.mi, sizes)
+            if counts.kinds.width > 1:
+                return ranked, self._pvalues_of_full_tables(ranked.term, sizes)
+            return ranked, self._pvalues_by_frequency(ranked.term, ranked.mi, sizes[0])
         # The tables are 2×2, and a thin one needs the exact test.
         first = counts.of_combination(counts.combinations[0])
         inside = np.zeros_like(counts.totals)
@@ -135,7 +137,7 @@ class TermScorer:
         expected = self.totals[group.terms] * size
         phi: Array = group.counts[0] * self.total
         phi -= expected
-        if self.counts.has_survey_weights:
+        if not self.counts.kinds.are_whole:
             phi[np.abs(phi) <= _ROUNDING_OF_EXPECTED * expected] = 0
         group_spread = math.sqrt(max(size * (self.total - size), 0))
         if group_spread == 0:
@@ -171,7 +173,7 @@ class TermScorer:
     def _subtract(self, whole: Array | float, part: Array) -> Array:
         """Subtracting sums that were rounded leaves a little where there should be nothing."""
         rest: Array = whole - part
-        if self.counts.has_survey_weights or self.total > _EXACT_WHOLE:
+        if not self.counts.kinds.are_whole or self.counts.events.max() > _EXACT_WHOLE:
             rest[rest < _ROUNDING_OF_SUMS * whole] = 0
         return rest
 
@@ -195,8 +197,7 @@ class TermScorer:
     def _pvalues(self, tables: Array) -> Array:
         pvalues = np.empty(tables.shape[-1])
         for span in spans(len(pvalues), _TABLES_AT_ONCE):
-            counts, *squares = tables[..., span]
-            pvalues[span] = TwoWay.of_batch(counts, self.scale, *squares).pvalues()[0]
+            pvalues[span] = term_pvalues(tables[..., span], self.counts.kinds)
         return pvalues
 
     def _best_labels(self) -> ScoredTerms:
@@ -261,21 +262,38 @@ class TermScorer:
         mi = plugin.information_from(deviance, self.total)
         return mi, np.where(mi > 0, chi2 * self.scale, 0.0), np.transpose(sizes)
 
-    def _whole_label_pvalues(self, terms: Array, mi: Array, sizes: Array) -> Array:
-        """G's mean and variance depend only on how often a term occurs, which many terms share."""
-        frequencies, places = np.unique(self.counts.totals[:, terms], axis=1, return_inverse=True)
-        n = self.total * self.scale
-        moments = np.empty((2, frequencies.shape[1]))
-        for span in spans(frequencies.shape[1], max(_TABLES_AT_ONCE // sizes.shape[1], 1)):
-            present = frequencies[:, span]
-            absent = self._subtract(self.counts.events[:, None], present)
-            batch = present.shape[1]
-            of_terms = Margins.of_batch(*np.stack([present, absent], axis=1))
-            of_labels = Margins.of_batch(*np.repeat(sizes[:, :, None], batch, axis=2))
-            shuffled = Shuffled(of_terms, of_labels, np.full(batch, n))
+    def _pvalues_of_full_tables(self, terms: Array, sizes: Array) -> Array:
+        """Against the whole label, from each term's sums in every combination."""
+        place_of = np.full(len(self.totals), -1)
+        place_of[terms] = np.arange(len(terms))
+        by_group = []
+        for group in self._in_turn(self.counts.of_combination, self.counts.combinations):
+            places = place_of[group.terms]
+            order = np.argsort(places)[np.count_nonzero(places < 0) :]
+            by_group.append((places[order], group.counts[:, order]))
+        pvalues = np.empty(len(terms))
+        for span in spans(len(terms), max(_TABLES_AT_ONCE // sizes.shape[1], 1)):
+            present = np.zeros((*sizes.shape, span.stop - span.start))
+            for number, (places, sums) in enumerate(by_group):
+                within = slice(*np.searchsorted(places, [span.start, span.stop]))
+                present[:, number, places[within] - span.start] = sums[:, within]
+            tables = np.stack([present, self._subtract(sizes[:, :, None], present)], axis=1)
+            pvalues[span] = term_pvalues(tables, self.counts.kinds)
+        return pvalues
+
+    def _pvalues_by_frequency(self, terms: Array, mi: Array, sizes: Array) -> Array:
+        """The same for plain counts, where G's mean and variance are those of a frequency."""
+        frequencies, places = np.unique(self.totals[terms], return_inverse=True)
+        n = self.total
+        moments = np.empty((2, len(frequencies)))
+        for span in spans(len(frequencies), max(_TABLES_AT_ONCE // len(sizes), 1)):
+            present = frequencies[span]
+            of_terms = Margins.of_batch(np.array([present, self._subtract(n, present)]))
+            of_labels = Margins.of_batch(np.repeat(sizes[:, None], len(present), axis=1))
+            shuffled = Shuffled(of_terms, of_labels, np.full(len(present), n))
             moments[:, span] = 2 * n * shuffled.expected_information(), shuffled.variance_of_g()
-        mean, variance = moments[:, places.ravel()]
-        dof = np.full(len(mi), np.count_nonzero(sizes[0]) - 1.0)
+        mean, variance = moments[:, places]
+        dof = np.full(len(mi), np.count_nonzero(sizes) - 1.0)
         return significance.matched_pvalues(2 * n * mi, mean, variance, dof)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from infotheory.aliases import Vector
+from infotheory.aliases import Vector, WeightType
 from infotheory.arguments import unit
 from infotheory.columns.texts import Texts, as_text, read_text_weights
 from infotheory.errors import InputError, check_count
@@ -35,6 +35,7 @@ def discover_words(
     known: Iterable[str] | None = None,
     *,
     weights: Vector | None = None,
+    weight_type: WeightType | None = None,
     base: float | None = None,
 ) -> pd.DataFrame:
     """Words of 2 to `max_length` characters in Chinese, Japanese, Thai, Lao, Khmer or Burmese.
@@ -57,7 +58,10 @@ def discover_words(
     known : list of str, optional
         Words to leave out, such as a dictionary's.
     weights : vector, optional
-        One for each text. Whole weights are repeat counts, and any others are survey weights.
+        One for each text.
+    weight_type : {"counts", "survey"}, optional
+        By default whole weights are counts, and any others are survey weights, whose scale does not
+        matter.
     {shared}
 
     Returns
@@ -85,7 +89,7 @@ def discover_words(
             f"texts is past the limit of {MOST_CHARACTERS:,} characters. Pass a sample."
         )
     codes, spellings, lengths = read_characters(documents)
-    text_weights = read_text_weights(texts, len(lengths), weights)
+    text_weights = read_text_weights(texts, len(lengths), weights, weight_type)
     character_weights = None
     if text_weights is not None:
         scaled = text_weights.values * (text_weights.size / text_weights.values.sum())
@@ -102,7 +106,7 @@ def discover_words(
     if known is not None:
         words = words[~words.index.isin([fold(as_text(word)) for word in known])]
     words[["left_entropy", "right_entropy", "score"]] /= nats
-    are_whole = text_weights is None or text_weights.whole
+    are_whole = text_weights is None or text_weights.are_rows
     words["count"] = as_reported(words["count"].to_numpy(), are_whole, counter.total)
     words = words.sort_index()
     return words.iloc[plugin.best_first(words["score"].to_numpy())]

@@ -106,7 +106,7 @@ def reweight(
     calibration = Calibration(mean_targets, margin_targets, base_weights, _read_bounds(bounds))
     shares, summary = calibration.solve()
 
-    effective_size = Weights(shares, whole=False).size
+    effective_size = Weights(shares, are_counts=False).size
     new_weights = np.multiply(shares, total, out=shares)
     if used_rows is not None:
         of_used_rows = new_weights

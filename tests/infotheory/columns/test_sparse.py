@@ -99,7 +99,9 @@ def test_one_dimension_is_refused():
 
 CALLS = {
     "rank_features": lambda X, y: it.rank_features(X, y).sort_index(),
-    "some rows": lambda X, y: it.rank_features(X, y, weights=np.arange(ROWS) % 3).sort_index(),
+    "some rows": lambda X, y: it.rank_features(
+        X, y, weights=np.arange(ROWS) % 3, weight_type="counts"
+    ).sort_index(),
     "select_features": lambda X, y: it.select_features(X, y, k=2),
     "documents": lambda X, y: it.rank_terms(X, y, sign="both"),
     "tokens": lambda X, y: it.rank_terms(X, y, sign="both", event="token"),

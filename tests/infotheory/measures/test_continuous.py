@@ -155,7 +155,7 @@ def test_gaps_and_weights():
     assert it.mutual_information(gappy, y > 1, missing="level") == near(it.entropy(y > 1), 0.02)
     x, y, weights = x.round(1), y.round(1), np.arange(2000) % 3
     repeated = it.mutual_information(x.repeat(weights), y.repeat(weights))
-    assert it.mutual_information(x, y, weights=weights) == repeated
+    assert it.mutual_information(x, y, weights=weights, weight_type="counts") == repeated
 
 
 def test_times_are_in_seconds_whatever_their_unit():
@@ -268,7 +268,10 @@ X = np.arange(20) ** 0.5
         (lambda: it.mutual_information(X, X, neighbors=0), "neighbors must be"),
         (lambda: it.mutual_information(np.append(X[1:], np.inf), X), "'x' has infinite values"),
         (lambda: it.mutual_information(X, X, weights=X), "cannot honour survey weights"),
-        (lambda: it.mutual_information(X, X, weights=[10**9] * 20), "past the limit"),
+        (
+            lambda: it.mutual_information(X, X, weights=[10**9] * 20, weight_type="counts"),
+            "past the limit",
+        ),
         (lambda: it.mutual_information(X, X, normalize="max"), "normalize is defined for labels"),
         (lambda: it.mutual_information(X, X, estimator="knn", bins=3), "bins does not apply"),
         (lambda: it.mutual_information(X, X, estimator="gaussian", neighbors=2), "does not apply"),

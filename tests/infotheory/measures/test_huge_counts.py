@@ -105,10 +105,12 @@ def test_ranking_selection_and_the_matrix(n, is_dask):
     (g, chi2), df = exact(table), as_rows(table)
     df.insert(0, "coarse", df["x"] == 1)
     df, twice_n = split(df, [4]) if is_dask else df, 2 * table.sum()
-    ranked = it.rank_features(df, "y", weights="w").loc["x"]
+    ranked = it.rank_features(df, "y", weights="w", weight_type="counts").loc["x"]
     assert [ranked["mi"] * twice_n, ranked["adjusted_mi"] * twice_n + 4] == close([g, g])
     assert [ranked["chi2"], ranked["pvalue"]] == close([chi2, stats.chi2.sf(g, 4)])
-    assert it.mi_matrix(df, weights="w").loc["x", "y"] * twice_n + 4 == close(g)
+    assert it.mi_matrix(df, weights="w", weight_type="counts").loc["x", "y"] * twice_n + 4 == close(
+        g
+    )
     picked = it.select_features(df, "y", k=1, estimator="plugin", weights="w")
     assert picked["score"].to_dict() == {"x": close(g / twice_n)}
 
@@ -120,7 +122,7 @@ def test_given_another_column(n):
     df["z"], g = df["z"].astype(str), sum(exact(table)[0] for table in tables)
     given_z = it.mutual_information("x", "y", "z", data=df, weights="w")
     assert given_z == close(g / 2 / df["w"].sum())
-    result = it.independence_test("x", "y", "z", data=df, weights="w")
+    result = it.independence_test("x", "y", "z", data=df, weights="w", weight_type="counts")
     assert result.pvalue == close(stats.chi2.sf(g, 48))
 
 
@@ -130,7 +132,9 @@ def test_terms_and_collocations(n):
     df = as_rows(table)
     texts = df["x"].map({0: "the cat", 1: "the dog"})
     for per_class, expected in ((False, table), (True, np.c_[table[:, 0], table[:, 1:].sum(1)])):
-        found = it.rank_terms(texts, df["y"], sign="both", per_class=per_class, weights=df["w"])
+        found = it.rank_terms(
+            texts, df["y"], sign="both", per_class=per_class, weights=df["w"], weight_type="counts"
+        )
         cat, the = (found[found["term"] == term].iloc[0] for term in ("cat", "the"))
         g, chi2 = exact(expected)
         assert [cat["mi"] * 2 * table.sum(), cat["chi2"]] == close([g, chi2])

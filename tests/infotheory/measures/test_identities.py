@@ -95,8 +95,13 @@ def test_huffman_is_within_a_bit_of_entropy(case):
     ]
 
 
-@given(weighted_frames(), st.randoms(), st.sampled_from(["plugin", "adjusted"]))
-def test_labels_order_and_dtype_do_not_matter(case, random, estimator):
+@given(
+    weighted_frames(),
+    st.randoms(),
+    st.sampled_from(["plugin", "adjusted"]),
+    st.sampled_from(["counts", "survey"]),
+)
+def test_labels_order_and_dtype_do_not_matter(case, random, estimator, weight_type):
     df, weights = case
     order = random.sample(range(len(df)), len(df))
     changed = pd.DataFrame(
@@ -106,19 +111,20 @@ def test_labels_order_and_dtype_do_not_matter(case, random, estimator):
             "z": df["z"].map({True: "no", False: "yes"}),
         }
     ).iloc[order]
+    options = {"estimator": estimator, "weight_type": weight_type}
     reordered = None if weights is None else np.array(weights)[order]
-    after = it.mutual_information(*"xyz", data=changed, weights=reordered, estimator=estimator)
-    assert after == near(measures(case)[2](*"xyz", estimator=estimator))
+    after = it.mutual_information(*"xyz", data=changed, weights=reordered, **options)
+    assert after == near(measures(case)[2](*"xyz", **options))
 
 
 @given(weighted_frames(), st.data(), st.sampled_from(["plugin", "adjusted"]))
-def test_whole_weights_are_repeated_rows(case, data, estimator):
+def test_counts_are_repeated_rows(case, data, estimator):
     df = case[0]
     weights = [1, *data.draw(st.lists(st.integers(0, 4), min_size=len(df), max_size=len(df)))[1:]]
-    mutual = partial(it.mutual_information, "x", "y", "z", estimator=estimator)
+    mutual = partial(it.mutual_information, "x", "y", "z", estimator=estimator, missing="level")
     expected = near(mutual(data=df.loc[df.index.repeat(weights)]))
-    assert mutual(data=df, weights=weights) == expected
-    assert mutual(data=it.Counts.from_data(df, weights=weights)) == expected
+    assert mutual(data=df, weights=weights, weight_type="counts") == expected
+    assert mutual(data=it.Counts.from_data(df, weights=weights, weight_type="counts")) == expected
 
 
 @given(weighted_frames())

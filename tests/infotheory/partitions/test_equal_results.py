@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import infotheory as it
 from tests.support import (
     ROWS,
+    WEIGHT_TYPES,
     assert_same_outcome,
     brute_entropy,
     cuts_of,
@@ -57,7 +58,8 @@ def test_labels_in_any_split(name, weighted, missing, as_category, data):
     if as_category:  # The order of a category's labels is that in which the partitions show them.
         df = df.assign(x=df["x"].cat.set_categories(list("abcd")))
     if weights is not None:
-        df, options["weights"] = df.assign(w=weights), "w"
+        df = df.assign(w=weights)
+        options |= {"weights": "w", "weight_type": data.draw(WEIGHT_TYPES)}
     assert_same(lambda t: ON_LABELS[name](t, options), df, data.draw(cuts_of(df)), may_refuse=True)
 
 

@@ -16,7 +16,7 @@ from scipy import sparse
 import infotheory as it
 from infotheory.columns import stacking
 from infotheory.measures import by_column
-from tests.support import assert_same_outcome, cuts_of, outcome, split
+from tests.support import WEIGHT_TYPES, assert_same_outcome, cuts_of, outcome, split
 
 # Each makes a column from a signal between 0 and 1, and from noise.
 NUMBERS = {
@@ -66,7 +66,7 @@ def tables(draw, kinds):
             column = column.astype("string")
         columns[name] = column if gaps is None else column.mask(gaps)
     weights = draw(st.sampled_from([None, rng.integers(4, size=rows), rng.lognormal(size=rows)]))
-    return pd.DataFrame(columns), weights
+    return pd.DataFrame(columns), weights, draw(WEIGHT_TYPES)
 
 
 def named(options):
@@ -94,8 +94,8 @@ BY_NAME = {
 @settings(max_examples=50)
 @given(tables(NUMBERS | OTHERS), OPTIONS, st.data())
 def test_frames_and_any_split(call, table, options, data):
-    df, weights = table
-    df, options = df.add_prefix("c"), named(options)
+    df, weights, weight_type = table
+    df, options = df.add_prefix("c"), named(options) | {"weight_type": weight_type}
     if weights is not None:
         df, options["weights"] = df.assign(w=weights), "w"
     expected = outcome(BY_NAME[call], df, options)
@@ -119,8 +119,8 @@ BY_POSITION = {
 @settings(max_examples=80)
 @given(tables(NUMBERS), OPTIONS)
 def test_blocks_and_sparse_matrices(monkeypatch, call, table, options):
-    df, weights = table
-    matrix, options = df.to_numpy(float), options | {"weights": weights}
+    df, weights, weight_type = table
+    matrix, options = df.to_numpy(float), options | {"weights": weights, "weight_type": weight_type}
     target = np.nan_to_num(matrix[:, 0] + matrix[:, 1]) > 1
     if call == "entropy" and not {"bins", "discrete"} & set(options):
         options["discrete"] = {}  # Whatever they sum to, these are observations.
@@ -171,7 +171,7 @@ def test_only_the_columns_in_use_are_read_from_a_lazy_frame():
         {"missing": "drop"},
         {"bins": 2},
         {"discrete": False},
-        {"weights": 1 + np.arange(300) % 3},
+        {"weights": 1 + np.arange(300) % 3, "weight_type": "counts"},
     ],
 )
 def test_many_categories_read_as_their_text_does(options):

@@ -178,7 +178,7 @@ def test_settings_in_any_mapping_are_checked(option):
 def test_a_plan_applies_to_new_rows():
     def sample(numbers):
         frame = pd.DataFrame({"size": numbers, "text": pd.Series(numbers).astype("string")})
-        return Sample.gather({"df": frame}, None, None)[0]
+        return Sample.gather({"df": frame}, None, None, None)[0]
 
     plan = read(sample(np.arange(27) + 0.5), Options(), Purpose.of_raw_table("matrix", True))[1]
     size, _, spelt = plan.apply(sample([-4, 9.4, 9.5, 100, np.nan])).columns

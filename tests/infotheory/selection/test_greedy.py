@@ -7,7 +7,7 @@ from scipy import sparse, stats
 
 import infotheory as it
 from infotheory.selection import methods
-from tests.support import brute_entropy, near, raw_table
+from tests.support import brute_entropy, near, raw_table, scaled
 
 AWARE = ["mrmr", "jmi", "jmim", "cmim", "cmi"]
 METHODS = ["mim", "chi2", *AWARE]
@@ -63,17 +63,17 @@ def test_each_method_is_its_published_formula(either_path, monkeypatch, method, 
 @pytest.mark.parametrize("method", ["mim", *AWARE])
 @pytest.mark.parametrize("scale", [None, 1])
 def test_adjusted_scores_and_sparse_input(method, scale):
-    df, weights = table(0, 300), scale and np.arange(300) % 3
+    df, weighted = table(0, 300), scaled(np.arange(300) % 3, scale)
 
     def information(x, y, z):
-        return it.mutual_information(x, y, z, data=df, estimator="adjusted", weights=weights)
+        return it.mutual_information(x, y, z, data=df, estimator="adjusted", **weighted)
 
-    result = it.select_features(df, "y", 5, method, weights=weights)
+    result = it.select_features(df, "y", 5, method, **weighted)
     picks = result.index.tolist()
     expected = [published(df, method, x, picks[:k], information) for k, x in enumerate(picks)]
     assert result["score"].tolist() == near(expected, 1e-10)
     matrix = sparse.csr_array(df.drop(columns="y"))
-    from_sparse = it.select_features(matrix, df["y"], 5, method, weights=weights)
+    from_sparse = it.select_features(matrix, df["y"], 5, method, **weighted)
     assert df.columns[from_sparse.index].tolist() == picks
     assert from_sparse["score"].tolist() == near(expected, 1e-10)
 

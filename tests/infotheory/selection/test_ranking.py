@@ -9,7 +9,7 @@ from scipy import sparse, stats
 import infotheory as it
 from infotheory.columns import stacking
 from infotheory.estimators.significance import surprise
-from tests.support import ROWS, near, raw_table
+from tests.support import ROWS, near, raw_table, scaled
 
 
 def same(ours, theirs):
@@ -20,8 +20,8 @@ def same(ours, theirs):
 @pytest.mark.parametrize("scale", [None, 1, 0.37])
 def test_each_row_is_that_of_the_features_own_table(either_path, target, scale):
     df = raw_table().dropna(subset=target).assign(rare=lambda d: np.arange(len(d)) < 5)
-    weights = scale and scale * (np.arange(len(df)) % 4)
-    options = {"weights": weights, "bins": {"real": 5}}
+    options = {"bins": {"real": 5}, **scaled(np.arange(len(df)) % 4, scale)}
+    weights = options.get("weights")
     ranked = it.rank_features(df, target, base=2, **options)
     options |= {"data": df, "missing": "level"}
     for name, row in ranked.iterrows():
@@ -52,10 +52,10 @@ def test_each_row_is_that_of_the_features_own_table(either_path, target, scale):
 def test_long_columns(either_path, scale):
     rng = np.random.default_rng(0)
     df = pd.DataFrame({k: rng.integers(k, size=40_000) for k in (2, 13, 14, 16, 17)})
-    y, weights = df.sum(axis=1) > 28, scale and scale * (df[2] + 1)
-    expected = {k: it.mutual_information(df[k], y, weights=weights) for k in df}
+    y, weighted = df.sum(axis=1) > 28, scaled(df[2] + 1, scale)
+    expected = {k: it.mutual_information(df[k], y, **weighted) for k in df}
     for columns in ([2, 13, 14, 16], [13, 17]):
-        ranked = it.rank_features(df[columns], y, weights=weights)
+        ranked = it.rank_features(df[columns], y, **weighted)
         assert ranked["mi"].to_dict() == near({k: expected[k] for k in columns})
 
 
@@ -115,11 +115,11 @@ def test_columns_read_together_are_read_as_one_at_a_time(monkeypatch, seed, rows
     df = pd.concat(
         [pd.DataFrame(floats), pd.DataFrame(noise.astype("i2"))], axis=1, ignore_index=True
     )
-    y, weights = rng.integers(2, size=rows), scale and scale * rng.integers(1, 4, rows)
-    together = it.rank_features(df, y, weights=weights)
+    y, weighted = rng.integers(2, size=rows), scaled(rng.integers(1, 4, rows), scale)
+    together = it.rank_features(df, y, **weighted)
     with monkeypatch.context() as patch:
         patch.setattr(stacking, "_MOST_ROWS", 0)
-        same(together.sort_index(), it.rank_features(df, y, weights=weights).sort_index())
+        same(together.sort_index(), it.rank_features(df, y, **weighted).sort_index())
 
 
 @given(st.integers(0, 10**6), st.sampled_from([None, 1, 0.37]), st.sampled_from([0, 1, 9]))
@@ -130,9 +130,9 @@ def test_a_sparse_matrix_is_read_like_its_dense_form(seed, scale, decimals):
     )
     dense[:3, 5] = np.nan
     y = np.where(rng.random(90) < 0.1, np.nan, rng.integers(3, size=90))
-    weights = scale and scale * rng.integers(4, size=90)
-    expected = it.rank_features(dense, y, weights=weights).sort_index()
-    same(it.rank_features(sparse.csr_array(dense), y, weights=weights).sort_index(), expected)
+    weighted = scaled(rng.integers(4, size=90), scale)
+    expected = it.rank_features(dense, y, **weighted).sort_index()
+    same(it.rank_features(sparse.csr_array(dense), y, **weighted).sort_index(), expected)
 
 
 @pytest.mark.parametrize("function", [it.rank_features, it.select_features])
@@ -163,10 +163,10 @@ def test_a_wide_table_scores_as_its_columns_do_alone(either_path, levels, scale)
     values[values == levels - 1] *= rng.choice([1, np.nan], 3000)[
         np.nonzero(values == levels - 1)[1]
     ]
-    y, weights = np.arange(24) % 2, scale and scale * (1 + np.arange(24) % 3)
-    ranked = it.rank_features(values, y, weights=weights).drop(columns="qvalue")
+    y, weighted = np.arange(24) % 2, scaled(1 + np.arange(24) % 3, scale)
+    ranked = it.rank_features(values, y, **weighted).drop(columns="qvalue")
     for column in range(0, 3000, 97):
-        alone = it.rank_features(pd.DataFrame({column: values[:, column]}), y, weights=weights)
+        alone = it.rank_features(pd.DataFrame({column: values[:, column]}), y, **weighted)
         same(ranked.loc[[column]], alone.drop(columns="qvalue"))
     is_tied = ranked["adjusted_mi"].diff() == 0
     assert is_tied.any()

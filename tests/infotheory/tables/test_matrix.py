@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import infotheory as it
-from tests.support import ROWS, near, raw_table
+from tests.support import ROWS, near, raw_table, scaled
 
 
 @pytest.mark.parametrize("estimator", ["plugin", "adjusted"])
@@ -21,7 +21,7 @@ def test_each_entry_is_mutual_information(either_path, estimator, normalize, mis
         "missing": missing,
         "base": 2,
         "bins": {"real": [-9, 0, 1, 2, 9]},
-        "weights": scale and scale * (np.arange(ROWS) % 4),
+        **scaled(np.arange(ROWS) % 4, scale),
     }
     expected = [[it.mutual_information(x, y, data=df, **options) for y in df] for x in df]
     assert it.mi_matrix(df, **options).to_numpy() == near(np.array(expected), 1e-10)
@@ -32,11 +32,9 @@ def test_each_entry_is_mutual_information(either_path, estimator, normalize, mis
 def test_a_batch_leaves_out_shared_gaps_as_a_single_table_does(either_path, normalize, scale):
     df = raw_table().drop(columns="real")
     df["small"] = df["small"].mask(df["text"].isna() & df["flag"])
-    weights = scale and scale * (np.arange(ROWS) % 4)
-    expected = it.mi_matrix(it.Counts.from_data(df, weights=weights), normalize)
-    assert it.mi_matrix(df, normalize, weights=weights).to_numpy() == near(
-        expected.to_numpy(), 1e-10
-    )
+    weighted = scaled(np.arange(ROWS) % 4, scale)
+    expected = it.mi_matrix(it.Counts.from_data(df, **weighted), normalize)
+    assert it.mi_matrix(df, normalize, **weighted).to_numpy() == near(expected.to_numpy(), 1e-10)
 
 
 @pytest.mark.parametrize("estimator", ["auto", "knn", "gaussian", "miller_madow", "nsb"])

@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 import infotheory as it
+from tests.support import scaled
 
 DOCUMENTS = st.lists(
     st.tuples(
@@ -35,10 +36,10 @@ def same(ours, theirs):
 @given(DOCUMENTS, st.sampled_from([None, 1, 0.37]), st.booleans())
 def test_every_score(either_path, event, per_class, documents, scale, single):
     df = pd.DataFrame(documents, columns=["tokens", "labels", "weight"])
-    df["weight"] = df["weight"] * scale if scale else 1
+    df["weight"] = df["weight"] if scale else 1
     if single:
         df["labels"] = [labels[:1] or ["x"] for labels in df["labels"]]
-    options = {"weights": df["weight"] if scale else None, "per_class": per_class, "event": event}
+    options = {"per_class": per_class, "event": event, **scaled(df["weight"], scale)}
     ranked = it.rank_terms(df["tokens"], df["labels"], top=None, sign="both", **options)
     events = df.explode("tokens", ignore_index=True) if event == "token" else df
     assert set(ranked["term"]) == set(df["tokens"].sum())
@@ -46,18 +47,19 @@ def test_every_score(either_path, event, per_class, documents, scale, single):
         present = np.array([row.term in tokens for tokens in events["tokens"]])
         inside = np.array([row.label in labels for labels in events["labels"]])
         y = inside if per_class else events["labels"].map("".join)
-        weights = events["weight"].to_numpy()
-        assert [row.mi, row.chi2, row.pvalue, row.count_in, row.count_out] == pytest.approx(
+        weighted = scaled(events["weight"].to_numpy(), scale or 1)
+        assert [row.mi, row.chi2, row.count_in, row.count_out] == pytest.approx(
             [
-                it.mutual_information(present, y, weights=weights),
-                it.independence_test(present, y, method="chi2", weights=weights).statistic,
-                it.independence_test(present, y, weights=weights).pvalue,
-                weights[present & inside].sum(),
-                weights[present & ~inside].sum(),
+                it.mutual_information(present, y, **weighted),
+                it.independence_test(present, y, method="chi2", **weighted).statistic,
+                weighted["weights"][present & inside].sum(),
+                weighted["weights"][present & ~inside].sum(),
             ],
             rel=1e-6,
             abs=1e-9,
         )
+        if event == "document":
+            assert row.pvalue == pytest.approx(it.independence_test(present, y, **weighted).pvalue)
 
 
 @pytest.mark.parametrize("other", [[], ["x", "y"]])

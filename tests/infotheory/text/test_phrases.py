@@ -35,7 +35,7 @@ def test_every_pair_is_scored_on_its_own_table(documents, scale):
     )
     found = it.collocations(texts, min_count=1, weights=weights, base=2)
     assert len(found) == len(df.groupby(["first", "second"]))
-    options = {"data": df, "weights": "weight"}
+    options = {"data": df, "weights": "weight", "weight_type": "counts" if scale == 1 else "survey"}
     pmi = it.pointwise_mutual_information("first", "second", base=2, **options)
     npmi = it.pointwise_mutual_information("first", "second", "joint", **options)
     for row in found.itertuples():
