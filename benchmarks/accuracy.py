@@ -1,4 +1,4 @@
-"""Measures calibration, coverage and bias on seeded draws. Run `python -m benchmarks.accuracy`."""
+"""Measures calibration and bias on seeded draws. Run `python -m benchmarks.accuracy`."""
 
 from __future__ import annotations
 
@@ -143,64 +143,6 @@ def power(draws: int) -> Iterator[str]:
         yield _line(f"{rows}×{columns}, {n} rows", *map(_percent, pvalues <= 0.05))
 
 
-def coverage(draws: int) -> Iterator[str]:
-    yield _header("95% interval for", "truth", "coverage", "mean width")
-    h, mi, given = it.entropy, it.mutual_information, it.conditional_entropy
-    discrete = [
-        ("H, 2 even labels", h, zipf(2, 0), 20),
-        ("H, 2 labels, one of 6%", h, zipf(2, 4), 20),
-        ("H, 10 Zipf labels", h, zipf(10, 1), 1000),
-        ("H, 100 even labels", h, zipf(100, 0), 100),
-        ("H, 100 Zipf labels", h, zipf(100, 1), 100),
-        ("H, 1,000 Zipf labels", h, zipf(1000, 1), 1000),
-        ("H(X given Y), 10×10", given, joint(10, 10, 1, 0.3), 200),
-        ("I, 2×2, independent", mi, joint(2, 2), 20),
-        ("I, 2×2, independent", mi, joint(2, 2), 1000),
-        ("I, 10×10, independent", mi, joint(10, 10), 200),
-        ("I, 200×10, skewed, independent", mi, joint(200, 10, 1), 500),
-        ("I, 2×2, nearly a copy", mi, joint(2, 2, 0, 0.9), 20),
-        ("I, 5×5, weak", mi, joint(5, 5, 0, 0.1), 1000),
-        ("I, 5×5, strong", mi, joint(5, 5, 1, 0.6), 1000),
-        ("I, 200×10, strong", mi, joint(200, 10, 0, 0.6), 500),
-    ]
-    cases: list[tuple[str, Any, float, Draw, dict[str, Any]]] = [
-        (f"{name}, {n:,} rows", f, f(it.Pmf(p)), lambda rng, p=p, n=n: [table(rng, p, n)], {})
-        for name, f, p, n in discrete
-    ]
-    for rho, options in [(0, {}), (0.6, {}), (0.99, {}), (0, _GAUSSIAN), (0.6, _GAUSSIAN)]:
-        name = f"I, normals, ρ = {rho}, 500 rows{', gaussian' * bool(options)}"
-        cases.append(
-            (name, mi, gaussian_information(rho), lambda rng, r=rho: normals(rng, 500, r), options)
-        )
-    cases += [
-        (
-            "I, label and mixture, 500 rows",
-            mi,
-            mixture_information(),
-            lambda rng: mixture(rng, 500),
-            {},
-        ),
-        (
-            "h, exponential, 500 rows",
-            it.differential_entropy,
-            1,
-            lambda rng: [rng.exponential(size=500)],
-            {},
-        ),
-    ]
-    for name, measure, truth, make, options in cases:
-
-        def draw(
-            rng: Any, measure: Any = measure, make: Draw = make, options: Any = options
-        ) -> Any:
-            interval = it.confidence_interval(measure, *make(rng), **options)
-            return interval.low, interval.high
-
-        low, high = repeat(draw, draws).T
-        covered = (low <= truth) & (truth <= high)
-        yield _line(name, f"{truth + 0:.3f}", _percent(covered), f"{(high - low).mean():.3f}")
-
-
 def bias(draws: int) -> Iterator[str]:
     theirs = "scikit-learn's"
     yield _header("10,000 rows", "truth", "mean error", theirs, "RMS error", theirs)
@@ -263,9 +205,6 @@ def sizes(draws: int) -> Iterator[str]:
         yield _line(case.measure, case.estimator, *figures, "yes" if holds else "no")
 
 
-_GAUSSIAN = {"estimator": "gaussian"}
-
-
 def _percent(hits: np.ndarray) -> str:
     return f"{hits.mean():.1%}"
 
@@ -279,7 +218,7 @@ def _line(*cells: str) -> str:
 
 
 def main() -> None:
-    every = calibration, power, coverage, bias, divergence, sizes
+    every = calibration, power, bias, divergence, sizes
     studies = {study.__name__: study for study in every}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("--only", choices=studies, action="append")

@@ -63,6 +63,15 @@ def _information(
     return it.mutual_information(x, y, z if kinds[2] else None, estimator=estimator, n_jobs=1)
 
 
+def _of_many(
+    columns: int, rho: float, estimator: str, rng: np.random.Generator, rows: int
+) -> float:
+    """Skewed columns on each side, of which only the first two are related."""
+    x, y = rng.normal(size=(2, rows, columns))
+    y[:, 0] = rho * x[:, 0] + math.sqrt(1 - rho**2) * y[:, 0]
+    return it.mutual_information(np.exp(x), y**3, estimator=estimator, n_jobs=1)
+
+
 def _entropy(kind: str, given: str, estimator: str, rng: np.random.Generator, rows: int) -> float:
     normal, z = rng.normal(size=(2, rows))
     options: dict[str, Any] = {"estimator": estimator, "n_jobs": 1}
@@ -83,11 +92,13 @@ def _divergence(
     return it.kl_divergence(p, q, estimator=estimator, n_jobs=1)
 
 
-def _estimators(kinds: tuple[str, ...], for_labels: tuple[str, ...]) -> tuple[str, ...]:
+def _estimators(
+    kinds: tuple[str, ...], for_labels: tuple[str, ...], by_ranks: tuple[str, ...] = ("knn",)
+) -> tuple[str, ...]:
     present = set(filter(None, kinds))
     if present == {"label"}:
         return for_labels
-    return ("knn", "gaussian") if present == {"quantity"} else ("knn",)
+    return (*by_ranks, "gaussian") if present == {"quantity"} else by_ranks
 
 
 def cases() -> Iterator[Case]:
@@ -96,13 +107,20 @@ def cases() -> Iterator[Case]:
         itertools.combinations_with_replacement(both, 2), conditions
     ):
         measure = f"I({x}; {y}{f' given {z}' if z else ''})"
-        for estimator in _estimators((x, y, z), (*_COUNTING, "adjusted")):
+        # The copula holds where the columns are normal, or normal within each label of z.
+        by_ranks = ("knn", "copula") if x == "quantity" else ("knn",)
+        for estimator in _estimators((x, y, z), (*_COUNTING, "adjusted"), by_ranks):
             for rho, truth in ((0, 0.0), (_RHO, _true_information(x, y))):
                 estimate = partial(_information, (x, y, z), rho, estimator)
                 yield Case(measure, estimator, truth, estimate)
+    for columns, estimator in ((2, "auto"), (10, "copula")):
+        for rho, truth in ((0, 0.0), (_RHO, _true_information("quantity", "quantity"))):
+            measure = f"I({columns} quantities; {columns} quantities)"
+            yield Case(measure, estimator, truth, partial(_of_many, columns, rho, estimator))
     for x, z in itertools.product(both, conditions):
         truth = stats.entropy(_SHARES) if x == "label" else stats.norm.entropy()
-        for estimator in _estimators((x, z), _COUNTING):
+        by_ranks = ("knn", "copula") if x == z == "quantity" else ("knn",)
+        for estimator in _estimators((x, z), _COUNTING, by_ranks):
             measure = f"H({x}{f' given {z}' if z else ''})"
             yield Case(measure, estimator, truth, partial(_entropy, x, z, estimator))
     apart = {

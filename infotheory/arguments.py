@@ -33,8 +33,11 @@ Distribution: TypeAlias = Discrete | Gaussian | Law
 Source: TypeAlias = Table | ShuffledTable | Covariance | Points | Law
 
 COUNTING = ("auto", "plugin", *ESTIMATORS)
-ANY_DATA = (*COUNTING, "knn", "gaussian")
-_NEED_SIZE = frozenset(["adjusted", *ESTIMATORS])
+# These take labels and continuous columns alike, by their ranks.
+_BY_RANKS = ("knn", "copula")
+CONTINUOUS = ("auto", *_BY_RANKS, "gaussian")
+ANY_DATA = (*COUNTING, *_BY_RANKS, "gaussian")
+_NEED_SIZE = frozenset(["adjusted", "copula", *ESTIMATORS])
 
 
 @dataclass(slots=True)
@@ -42,12 +45,14 @@ class Request:
     """The checked options of one call, and what it needs of its columns.
 
     If its result depends on the sample size, `size_is_for` says what does, to start a message.
+    Unless it `tries_copula`, the estimator "auto" keeps to neighbours.
     """
 
     options: Options
     purpose: Purpose
     estimator: str
     size_is_for: str = ""
+    tries_copula: bool = True
 
     @classmethod
     def of(
@@ -64,14 +69,14 @@ class Request:
         _check_honoured(options, estimator, uses_neighbors)
         is_gaussian = estimator == "gaussian"
         if estimator != "auto":
-            many_whole = "quantity" if estimator == "knn" else "labels"
+            many_whole = "quantity" if estimator in _BY_RANKS else "labels"
         if is_gaussian and options.missing == "auto":
             options = replace(options, missing="drop")
         purpose = Purpose(
             task,
             many_whole,
             all_numbers=is_gaussian,
-            takes_continuous=uses_neighbors or is_gaussian,
+            takes_continuous=uses_neighbors or is_gaussian or estimator == "copula",
         )
         if task == "test":
             return cls(options, purpose, estimator, "A test")
@@ -81,7 +86,7 @@ class Request:
 
     def with_purpose(self, **changes: Any) -> Request:
         purpose = replace(self.purpose, **changes)
-        return Request(self.options, purpose, self.estimator, self.size_is_for)
+        return Request(self.options, purpose, self.estimator, self.size_is_for, self.tries_copula)
 
     def check_weights(self, found: Observations | Discrete) -> None:
         if self.size_is_for and found.has_ambiguous_weights:
@@ -160,7 +165,8 @@ class Request:
         return SmallSample(table, self.estimator, self.options.alphabet_size)
 
     def _of_partitions(self, found: Partitioned) -> Source:
-        if self.estimator != "gaussian" and (self.estimator == "knn" or self.purpose.all_numbers):
+        needs_ranks = self.estimator in _BY_RANKS or self.purpose.all_numbers
+        if needs_ranks and self.estimator != "gaussian":
             raise no_neighbors(f'estimator="{self.estimator}"')
         rows, plan = read(found, self.options, self.purpose)
         if self.estimator == "gaussian":
@@ -174,7 +180,9 @@ class Request:
             return Moments.of(sample).covariance()
         labels = [column for column in sample.columns if isinstance(column, Labels)]
         if len(labels) < len(sample.columns):
-            return Points(sample, self.options.neighbors, self.options.n_jobs)
+            is_knn = self.estimator == "auto" and not self.tries_copula
+            estimator = "knn" if is_knn else self.estimator
+            return Points(sample, self.options.neighbors, self.options.n_jobs, estimator)
         return self.corrected(Table.from_rows(labels, sample.weights, self.options.n_jobs))
 
     def fewest_rows(self, sample: Sample) -> int:
@@ -211,7 +219,7 @@ class Request:
             self.check_weights(data)
             return data.table.select(tuple(axes)), groups
         if isinstance(data, Law):
-            check_choice(subject, self.estimator, ("auto", "plugin"))
+            check_choice(subject, self.estimator, ("auto", "plugin", "adjusted"))
             return data, groups
         check_choice(subject, self.estimator, ("auto", "gaussian"))
         return Covariance(data.mean, data.cov, data.names, tuple(axes)), groups
@@ -219,7 +227,9 @@ class Request:
 
 def _check_honoured(options: Options, estimator: str, uses_neighbors: bool) -> None:
     is_gaussian = estimator == "gaussian"
-    takes_bins = not is_gaussian and (estimator != "knn" or isinstance(options.bins, Mapping))
+    takes_bins = not is_gaussian and (
+        estimator not in _BY_RANKS or isinstance(options.bins, Mapping)
+    )
     is_ignored = {
         "neighbors": options.neighbors != USUAL_NEIGHBORS and not uses_neighbors,
         "alphabet_size": options.alphabet_size is not None and estimator not in USE_ALPHABET,

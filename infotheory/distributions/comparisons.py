@@ -17,6 +17,8 @@ from infotheory.distributions.points import Points
 from infotheory.distributions.table import match_names
 from infotheory.errors import InputError
 from infotheory.estimators import gaussian, plugin
+from infotheory.estimators.chance_divergence import expected_jensen_shannon
+from infotheory.estimators.count_errors import Shares
 from infotheory.runtime.arrays import Array
 
 
@@ -38,31 +40,56 @@ class Comparison(ABC):
             "pass samples with bins=."
         )
 
+    def adjusted_jensen_shannon(self) -> float:
+        """Less its expectation for two samples of one distribution."""
+        raise InputError(
+            'estimator="adjusted" needs a sample of labels as p or q. Pass observations or whole '
+            "counts, with bins= if they are continuous."
+        )
+
 
 @dataclass
 class TwoTables(Comparison):
     """The probabilities of the same cells. The last stands for `last_cells` equally likely ones.
 
-    `log_q` keeps the digits of those that are too small for a float.
+    `log_q` keeps the digits of those that are too small for a float. A side that is a sample has
+    `squares`: each cell's Σw², with weights that sum to 1.
     """
 
     p: Array
     q: Array
     last_cells: float = 1
     log_q: Array | None = None
+    squares: tuple[Array | None, Array | None] = (None, None)
+
+    def sides(self) -> tuple[Shares, Shares]:
+        p, q = (
+            Shares(values, np.zeros(len(values)) if squares is None else squares)
+            for values, squares in zip((self.p, self.q), self.squares, strict=True)
+        )
+        return p, q
+
+    def logs_of_q(self) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.q) if self.log_q is None else self.log_q
 
     def entropy(self) -> float:
         return float(plugin.entropy(self.p) + self.p[-1] * math.log(self.last_cells))
 
     def kl_divergence(self) -> float:
         occurs = self.p > 0
-        with np.errstate(divide="ignore"):
-            log_q = np.log(self.q[occurs]) if self.log_q is None else self.log_q[occurs]
+        log_q = self.logs_of_q()[occurs]
         return max(float(self.p[occurs] @ (np.log(self.p[occurs]) - log_q)), 0.0)
 
     def jensen_shannon(self) -> float:
         middle = (self.p + self.q) / 2
         return sum(TwoTables(side, middle).kl_divergence() for side in (self.p, self.q)) / 2
+
+    def adjusted_jensen_shannon(self) -> float:
+        p, q = self.sides()
+        if p.is_exact and q.is_exact:
+            return super().adjusted_jensen_shannon()
+        return float(plugin.adjusted(self.jensen_shannon(), expected_jensen_shannon(p, q)))
 
 
 @dataclass
@@ -88,7 +115,8 @@ class TwoSamples(Comparison):
     def entropy(self) -> float:
         *columns, side = self.pooled.columns
         p = Sample(columns).take(to_labels(side).codes == 0)
-        return Points(p, self.pooled.k, self.pooled.n_jobs).entropy(tuple(range(len(columns))))
+        points = Points(p, self.pooled.k, self.pooled.n_jobs, self.pooled.estimator)
+        return points.entropy(tuple(range(len(columns))))
 
     def kl_divergence(self) -> float:
         return self.pooled.kl_divergence()

@@ -12,9 +12,11 @@ from infotheory.columns.column import Labels, Numbers
 from infotheory.columns.sample import Axes, Sample
 from infotheory.counting.joint import joint_codes
 from infotheory.counting.neighbor_search import Space
+from infotheory.distributions.copula import Copula
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
 from infotheory.estimators import neighbors, spacings
+from infotheory.estimators.copula import rows_needed
 from infotheory.estimators.ranks import dense_ranks, spread_scores
 from infotheory.runtime import interrupts
 from infotheory.runtime.arrays import Array
@@ -30,11 +32,14 @@ _ROUNDING = 2e-15
 class Points:
     """Rows of labels and numbers. With `missing="level"`, a column of numbers may have gaps.
 
-    Such a column is in `numbers`, and also in `labels`, by whether it is missing.
+    Such a column is in `numbers`, and also in `labels`, by whether it is missing. The
+    `estimator` is "knn", "copula" or "auto".
     """
 
-    def __init__(self, sample: Sample, k: int, n_jobs: int | None) -> None:
-        self.columns = sample.repeated('estimator="knn"').columns
+    def __init__(self, sample: Sample, k: int, n_jobs: int | None, estimator: str) -> None:
+        self.estimator = estimator
+        named = "knn" if estimator == "auto" else estimator
+        self.columns = sample.repeated(f'estimator="{named}"').columns
         self.names = [column.name for column in self.columns]
         self.rows = len(self.columns[0])
         self.k = k
@@ -89,9 +94,27 @@ class Points:
             return self._information_of_labels(x, y, given)
         if self._determine_each_other(x, y, given):
             return math.inf
-        joint, x_z, y_z, z = self.spaces(given + x + y, given + x, given + y, given)
-        mutual = neighbors.information(joint, x_z, y_z, z, self.k)
+        if self.estimator == "copula":
+            mutual = self._by_copula(x, y, given)
+        else:
+            joint, x_z, y_z, z = self.spaces(given + x + y, given + x, given + y, given)
+            mutual = neighbors.information(joint, x_z, y_z, z, self.k)
+        # In many dimensions neighbours see only a part. The copula would take a condition's effect
+        # for information, unless that effect is linear in the scores.
+        if self.estimator == "auto" and len(x + y) > 2 and not given:
+            copula = Copula(self.ranks, self.labels, self.rows, is_cautious=True)
+            if (assured := copula.information(x, y, ())) > 0:
+                mutual = max(mutual, assured)
         return max(mutual, 0.0) if floor else mutual
+
+    def _by_copula(self, x: Axes, y: Axes, given: Axes) -> float:
+        columns = len(x + y + given)
+        if self.rows < rows_needed(columns):
+            raise InputError(
+                f'estimator="copula" needs {rows_needed(columns)} rows for {columns} columns, and '
+                f"there are {self.rows} with every value. Pass more rows or fewer columns."
+            )
+        return Copula(self.ranks, self.labels, self.rows).information(x, y, given)
 
     def _information_of_labels(self, x: Axes, y: Axes, given: Axes) -> float:
         table = self._table(x + y + given)
@@ -100,8 +123,11 @@ class Points:
         y_end = len(x) + len(y)
         return table.information(axes[:y_start], axes[y_start:y_end], axes[y_end:])
 
-    def kl_divergence(self) -> float:
-        """Between the rows whose last column has the code 0, and those in which it has 1."""
+    def kl_divergence(self, is_raw: bool = False) -> float:
+        """Between the rows whose last column has the code 0, and those in which it has 1.
+
+        If it `is_raw`, noise can take it below 0, and too little overlap is not refused.
+        """
         *others, last = range(len(self.columns))
         axes = self._without_copies(tuple(others), ())
         if not self._has_numbers(axes):
@@ -112,13 +138,13 @@ class Points:
         p, q = map(space.take, sides)
         if min(p.rows - 1, q.rows) < self.k:
             raise InputError(f"neighbors={self.k} needs more than {self.k} rows in p and in q.")
-        estimate_at = partial(neighbors.kl_divergence, p, q)
+        estimate_at = partial(neighbors.kl_divergence, p, q, checks_overlap=not is_raw)
         numbers = [self.numbers[axis] for axis in axes if axis in self.numbers]
         if len(numbers) == 1 and any(_is_even(numbers[0].take(rows)) for rows in sides):
             divergence = spacings.for_even_values(estimate_at, min(p.rows, q.rows))
         else:
             divergence = estimate_at(self.k)
-        return max(divergence, 0.0)
+        return divergence if is_raw else max(divergence, 0.0)
 
     def spaces(self, joint: Axes, *parts: Axes, evenly: bool = True) -> list[Space]:
         """The points on some axes, and the same points on parts of those."""
@@ -191,6 +217,7 @@ class Points:
         if not axes:
             return 0
         values = np.column_stack([self.numbers[axis].floats(rows) for axis in axes])
+        np.nan_to_num(values, copy=False)  # Gaps, where they are a level.
         values /= np.abs(values).max(axis=0) + np.finfo(np.float64).tiny
         values -= values[0].copy()  # A relation may have an intercept.
         return int(np.linalg.matrix_rank(values, tol=_ROUNDING * math.sqrt(values.size)))

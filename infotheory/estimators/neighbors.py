@@ -47,7 +47,7 @@ def _sum_digamma(counts: Array) -> float:
     return float(np.sum(repeats[values] * digamma(values)))
 
 
-def kl_divergence(p: Space, q: Space, k: int) -> float:
+def kl_divergence(p: Space, q: Space, k: int, checks_overlap: bool) -> float:
     """KL(p‖q) = d·mean ln(ν/ρ) + ln(m / (n - 1)) (Wang, Kulkarni and Verdú, 2009).
 
     ρ and ν are the distances from a point of p to its k-th neighbour in p and in q. It can come
@@ -60,7 +60,8 @@ def kl_divergence(p: Space, q: Space, k: int) -> float:
         in_q = np.bincount(q.groups, minlength=int(p.groups.max()) + 1)[p.groups]
     if not in_q.all():
         return math.inf
-    _check_overlap(p, q)
+    if checks_overlap:
+        _check_overlap(p, q)
     ks = np.minimum(np.minimum(in_p - 1, in_q), k).astype(np.int32)
     # A row alone in its group says only how often its label occurs on each side.
     terms = -np.log(in_q.astype(np.float64))

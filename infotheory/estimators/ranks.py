@@ -23,6 +23,10 @@ _COARSE_STEPS = 2.0**27
 _JITTER = 2.0**-22
 # In ranks. Less than half of one keeps the order.
 _MOST_JITTER = 0.25
+# All columns have the same scores, so among more than this many the largest gaps often tie, which
+# gives unrelated columns 0.3 nats on 20 rows. Stretching each by up to this share parts them.
+_FEW_COLUMNS = 4
+_MOST_STRETCH = 1e-4
 # A sort key has a dense rank above this many random bits, which break its ties.
 _TIE_BITS = 36
 # Keys of rows stay below this, well within 64-bit integers.
@@ -67,16 +71,22 @@ def spread_scores(ranks: Sequence[Array], labels: Sequence[Array], evenly: bool)
     Unless `evenly`, they are as irregular as a random sample. Ratios of distances need that.
     """
     rows = len(ranks[0])
-    untied = _without_ties(ranks, labels)
+    untied = without_ties(ranks, labels)
     steps, dtype = (_FINE_STEPS, np.int64) if len(ranks) == 1 else (_COARSE_STEPS, np.int32)
     shares = _even_shares(rows) if evenly else _random_shares(rows)
     scores: Array = np.rint(normal_scores(shares) * steps).astype(dtype)
     if not evenly:
         scores += np.arange(rows, dtype=dtype)  # Rounding must not make new ties.
-    return [scores[column] for column in untied]
+    if len(ranks) <= _FEW_COLUMNS:
+        return [scores[column] for column in untied]
+    stretches = 1 + _MOST_STRETCH * (np.array(_hash_columns(untied), dtype=np.float64) / 2**64)
+    return [
+        np.rint(scores[column] * stretch).astype(dtype)
+        for column, stretch in zip(untied, stretches, strict=True)
+    ]
 
 
-def _without_ties(ranks: Sequence[Array], labels: Sequence[Array]) -> list[Array]:
+def without_ties(ranks: Sequence[Array], labels: Sequence[Array]) -> list[Array]:
     """Each column of dense ranks as a permutation of the rows."""
     rows = len(ranks[0])
     untied = list(ranks)
@@ -126,8 +136,7 @@ def canonical_order(ranks: Sequence[Array], labels: Sequence[Array]) -> tuple[Ar
         columns.append(label_ranks[codes])
 
     # Likewise the columns are put in order of a hash of their values.
-    row_hashes = _hash_rows(columns)
-    column_hashes = [int(scramble(row_hashes + scramble(column, 1)).sum()) for column in columns]
+    column_hashes = _hash_columns(columns)
     column_order = sorted(range(len(columns)), key=column_hashes.__getitem__)
 
     keys = np.zeros(len(row_hashes), dtype=np.int64)
@@ -141,6 +150,12 @@ def canonical_order(ranks: Sequence[Array], labels: Sequence[Array]) -> tuple[Ar
     # Equal columns have equal hashes, but not equal places.
     salts = [column_hashes[axis] + column_order.index(axis) for axis in range(len(ranks))]
     return interrupts.argsort(keys), salts
+
+
+def _hash_columns(columns: Sequence[Array]) -> list[int]:
+    """Each is the same in any order of the rows and of the other columns."""
+    row_hashes = _hash_rows(columns)
+    return [int(scramble(row_hashes + scramble(column, 1)).sum()) for column in columns]
 
 
 def _hash_rows(columns: Sequence[Array]) -> Array:

@@ -28,15 +28,23 @@ from infotheory.distributions.small_sample import alphabet_of
 from infotheory.distributions.table import Table, match_names
 from infotheory.distributions.tabulation import count_table, gathered
 from infotheory.errors import InputError
+from infotheory.estimators.count_errors import Shares
 from infotheory.estimators.small_sample import shrunk_shares
 from infotheory.measures.entropy import check_continuous, labelled_table
 from infotheory.measures.misreadings import refuse_other_spellings, refuse_sparse_samples
 from infotheory.partitions.sample import Observations
 from infotheory.reading.pipeline import pooled, read_together
+from infotheory.runtime.arrays import Array
 
 
 def compare(p: Any, q: Any, data: Any, request: Request) -> Comparison:
-    first, second = _locate(as_distribution(p), as_distribution(q), data, request)
+    first, second = locate_sides(p, q, data, request)
+    return compare_sides(first, second, request)
+
+
+def compare_sides(
+    first: Observations | Source, second: Observations | Source, request: Request
+) -> Comparison:
     if isinstance(first, Law) or isinstance(second, Law):
         return _with_a_law(first, second, request)
     if request.estimator == "gaussian":
@@ -48,8 +56,9 @@ def compare(p: Any, q: Any, data: Any, request: Request) -> Comparison:
     return _of_tables(_as_labels(first, request), _as_labels(second, request), request)
 
 
-def _locate(p: Any, q: Any, data: Any, request: Request) -> list[Observations | Source]:
+def locate_sides(p: Any, q: Any, data: Any, request: Request) -> list[Observations | Source]:
     """Weights are for the sides that are samples, and settings may name a column of either."""
+    p, q = as_distribution(p), as_distribution(q)
     weights = request.options.weights
     is_sample = [not isinstance(side, Distribution) for side in (p, q)]
     if not (isinstance(weights, tuple) and len(weights) == 2):
@@ -88,7 +97,7 @@ def _of_samples(p: Observations, q: Observations, request: Request) -> Compariso
         both = plan.apply(pooled(in_memory))
         which = np.repeat(np.arange(2, dtype=np.uint8), [side.rows for side in in_memory])
         both.columns.append(Labels("side", which, range(2)))
-        return TwoSamples(Points(both, options.neighbors, options.n_jobs))
+        return TwoSamples(Points(both, options.neighbors, options.n_jobs, request.estimator))
     ours, theirs = (gathered(count_table(side, plan, options.n_jobs)).tidy() for side in sides)
     for our_axis, their_axis in zip(ours.axes, theirs.axes, strict=True):
         their_axis.name = our_axis.name
@@ -108,7 +117,8 @@ def _of_tables(p: Table, q: Table, request: Request) -> TwoTables:
     if not (shares[0] * shares[1]).all():
         refuse_other_spellings(p, q)
     if request.estimator != "shrinkage":
-        return TwoTables(shares[0], shares[1])
+        squares = _squares(p, by_side[0], cells), _squares(q, by_side[1], cells)
+        return TwoTables(shares[0], shares[1], squares=squares)
     # One more cell stands for all those that neither side has. A Pmf is exact, and stays so.
     alphabet = alphabet_of(axes, request.options.alphabet_size, cells, is_whole_table=True)
     for side, n in enumerate([p.n, q.n]):
@@ -119,11 +129,20 @@ def _of_tables(p: Table, q: Table, request: Request) -> TwoTables:
     return TwoTables(shares[0], shares[1], max(alphabet - cells, 1))
 
 
+def _squares(table: Table, places: Array, cells: int) -> Array | None:
+    """Those of a sample, as `TwoTables` has them, with each of its cells in its place."""
+    if not table.counted:
+        return None
+    return np.bincount(places, Shares.of(table.counts, table.squares).squares, cells)
+
+
 def _with_a_law(p: Observations | Source, q: Observations | Source, request: Request) -> Comparison:
     p, q = _as_law_if_normal(p), _as_law_if_normal(q)
     if isinstance(p, Law) and isinstance(q, Law) and p.has_formula_for(q) and len(p.names) > 1:
         return TwoLaws(p, q)
     if isinstance(q, Law) and q.is_discrete:
+        if request.estimator == "adjusted":  # Chance could have drawn any of q's values.
+            return _of_tables(_as_labels(p, request), q.table(), request)
         return _against_discrete(_as_labels(p, request), q)
     if isinstance(q, Law) and isinstance(p, Law) and not p.is_discrete:
         return TwoLaws(p, q)
@@ -159,5 +178,8 @@ def _against_discrete(p: Table, q: Law) -> TwoTables:
     shares = np.exp(log_q)
     rest = max(1 - shares.sum(), 0.0)
     return TwoTables(
-        np.append(p.counts / p.counts.sum(), 0), np.append(shares, rest), log_q=np.append(log_q, 0)
+        np.append(p.counts / p.counts.sum(), 0),
+        np.append(shares, rest),
+        log_q=np.append(log_q, 0),
+        squares=(_squares(p, np.arange(len(values)), len(values) + 1), None),
     )

@@ -19,7 +19,6 @@ from infotheory.reading.options import Options
 from infotheory.runtime.docstrings import shared_parameters
 
 _BY_SHARES = ("auto", "plugin", "shrinkage")
-_ESTIMATORS = (*_BY_SHARES, "knn", "gaussian")
 
 _documented = shared_parameters(
     GLOSSARY
@@ -76,7 +75,7 @@ def kl_divergence(
     options = Options(
         weights, weight_type, missing, bins, discrete, n_jobs, neighbors, alphabet_size
     )
-    request = Request.of(options, estimator, _ESTIMATORS, task="divergence")
+    request = divergence_request(options, estimator)
     return compare(p, q, data, request).kl_divergence() / unit(base)
 
 
@@ -118,7 +117,7 @@ def cross_entropy(
     options = Options(
         weights, weight_type, missing, bins, discrete, n_jobs, neighbors, alphabet_size
     )
-    request = Request.of(options, estimator, _ESTIMATORS, task="divergence")
+    request = divergence_request(options, estimator)
     return compare(p, q, data, request).cross_entropy() / unit(base)
 
 
@@ -143,8 +142,10 @@ def jensen_shannon_divergence(
     Parameters
     ----------
     {shared}
-    estimator : {"auto", "plugin", "shrinkage"}
-        Labels are counted, so continuous samples need `bins`.
+    estimator : {"auto", "plugin", "shrinkage", "adjusted"}
+        Labels are counted, so continuous samples need `bins`. Counts differ by chance, the more so
+        the smaller a sample is. "adjusted" subtracts that, so two samples of one distribution score
+        0 on average, and can score below it.
 
     Returns
     -------
@@ -159,5 +160,17 @@ def jensen_shannon_divergence(
     options = Options(
         weights, weight_type, missing, bins, discrete, n_jobs, alphabet_size=alphabet_size
     )
-    request = Request.of(options, estimator, _BY_SHARES, task="divergence")
-    return compare(p, q, data, request).jensen_shannon() / unit(base)
+    request = shannon_request(options, estimator)
+    comparison = compare(p, q, data, request)
+    if estimator == "adjusted":
+        return comparison.adjusted_jensen_shannon() / unit(base)
+    return comparison.jensen_shannon() / unit(base)
+
+
+def divergence_request(options: Options, estimator: str) -> Request:
+    """Of `kl_divergence` and `cross_entropy`."""
+    return Request.of(options, estimator, (*_BY_SHARES, "knn", "gaussian"), task="divergence")
+
+
+def shannon_request(options: Options, estimator: str) -> Request:
+    return Request.of(options, estimator, (*_BY_SHARES, "adjusted"), task="divergence")

@@ -19,6 +19,7 @@ from infotheory.aliases import (
 )
 from infotheory.arguments import (
     ANY_DATA,
+    CONTINUOUS,
     COUNTING,
     Distribution,
     Request,
@@ -158,8 +159,8 @@ def conditional_entropy(
     given : observations or column names
         What is known.
     estimator : str
-        Any of `entropy`'s, "knn" or "gaussian". The default is "plugin" for labels, and "knn" once
-        a column is continuous.
+        Any of `entropy`'s, "knn", "copula" or "gaussian". The default is "plugin" for labels. Once
+        a column is continuous, it is H(Y) less the default `mutual_information`.
     {shared}
 
     Returns
@@ -202,10 +203,10 @@ def differential_entropy(
     ----------
     x : observations, column names or a distribution
         Numbers or times.
-    estimator : {"auto", "knn", "gaussian"}
-        The default, "knn", is the estimator of Kozachenko and Leonenko (1987) for each column, less
-        the information that the columns share. "gaussian" is an upper bound, reached by a normal
-        distribution.
+    estimator : {"auto", "knn", "copula", "gaussian"}
+        The first three take the estimator of Kozachenko and Leonenko (1987) for each column, less
+        the information that the columns share, as in `mutual_information`. "gaussian" is an upper
+        bound, reached by a normal distribution.
     {shared}
 
     Returns
@@ -228,7 +229,7 @@ def differential_entropy(
 
 def continuous_request(options: Options, estimator: str) -> Request:
     """For a measure that reads every number as a quantity."""
-    request = Request.of(options, estimator, ("auto", "knn", "gaussian"))
+    request = Request.of(options, estimator, CONTINUOUS)
     return request.with_purpose(all_numbers=True)
 
 

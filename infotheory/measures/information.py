@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -87,9 +88,11 @@ def mutual_information(
         `given`, those are conditional too.
     estimator : str
         By default labels are counted ("plugin"), and once a column is continuous it is "knn"
-        (Kraskov, Stögbauer and Grassberger, 2004). "adjusted" subtracts the exact expectation under
-        permutation (Vinh, Epps and Bailey, 2010), so unrelated columns score about 0 however many
-        labels they have. It may also be "gaussian", or any of `entropy`'s.
+        (Kraskov, Stögbauer and Grassberger, 2004). "copula" is the Gaussian formula on normal
+        scores, which sees monotone dependence in many columns. With several columns on a side and
+        no `given`, the default takes the larger of those two. "adjusted" subtracts the exact
+        expectation under permutation (Vinh, Epps and Bailey, 2010), so unrelated columns score
+        about 0 however many labels they have. It may also be "gaussian", or any of `entropy`'s.
     {shared}
 
     Returns
@@ -107,7 +110,8 @@ def mutual_information(
     )
     check_choice("normalize", normalize, plugin.NORMALIZATIONS)
     nats = unit(base)
-    request, found, axes = locate_information(x, y, given, data, options, estimator)
+    request = information_request(options, estimator)
+    request, found, axes = locate_information(x, y, given, data, request)
     source = request.source(found, partial(refuse_codes, *axes))
     if isinstance(source, Table | ShuffledTable):
         refuse_shared_gaps(source, *axes, missing)
@@ -115,11 +119,14 @@ def mutual_information(
     return value if normalize else value / nats
 
 
+def information_request(options: Options, estimator: str) -> Request:
+    return Request.of(options, estimator, INFORMATION_ESTIMATORS, "either")
+
+
 def locate_information(
-    x: Any, y: Any, given: Any, data: Any, options: Options, estimator: str
+    x: Any, y: Any, given: Any, data: Any, request: Request
 ) -> tuple[Request, Observations | Source, tuple[Axes, Axes, Axes]]:
     """The request of `mutual_information`, what it is of, and the axes of X, Y and Z."""
-    request = Request.of(options, estimator, INFORMATION_ESTIMATORS, "either")
     variables, data = spread_out(("x", "y"), (x, y), data)
     found, (x_axes, y_axes, *conditions) = request.locate(with_given(variables, given), data)
     if not conditions:
@@ -170,8 +177,8 @@ def information_correlation(
     ----------
     x, y : observations or column names
         Numbers or times. A Gaussian of two variables may stand for both.
-    estimator : {"auto", "knn", "gaussian"}
-        The default is "knn".
+    estimator : {"auto", "knn", "copula", "gaussian"}
+        As in `mutual_information`.
     {shared}
 
     Returns
@@ -192,7 +199,11 @@ def information_correlation(
     source, (x_axes, y_axes) = continuous_source(
         variables, data, request, "information_correlation"
     )
-    return math.sqrt(-math.expm1(-2 * source.information(x_axes, y_axes))) + 0.0
+    return as_correlation(source.information(x_axes, y_axes))
+
+
+def as_correlation(nats: float) -> float:
+    return math.sqrt(-math.expm1(-2 * nats)) + 0.0
 
 
 @documented
@@ -233,18 +244,23 @@ def total_correlation(
         weights, weight_type, missing, bins, discrete, n_jobs, neighbors, alphabet_size
     )
     source, groups = Request.of(options, estimator, ANY_DATA).resolve(numbered(xs), data)
-    if len(groups) == 1:
-        groups = [(axis,) for axis in groups[0]]
-    return _shared_by_halves(source, groups) / unit(base)
+    return math.fsum(source.information(*pair) for pair in halves(groups)) / unit(base)
 
 
-def _shared_by_halves(source: Source, groups: list[Axes]) -> float:
-    """What the two halves share, and what is shared within each. No term is a large difference."""
-    if len(groups) == 1:
-        return 0.0
-    first, second = groups[: len(groups) // 2], groups[len(groups) // 2 :]
-    between = source.information(all_axes(second), all_axes(first))
-    return between + _shared_by_halves(source, first) + _shared_by_halves(source, second)
+def halves(groups: list[Axes]) -> list[tuple[Axes, Axes]]:
+    """The pairs whose informations add up to the total correlation, with no large difference.
+
+    They are the two halves of the variables, and the same within each half. A single variable
+    stands for its columns.
+    """
+
+    def within(some: list[Axes]) -> list[tuple[Axes, Axes]]:
+        if len(some) == 1:
+            return []
+        first, second = some[: len(some) // 2], some[len(some) // 2 :]
+        return [(all_axes(second), all_axes(first)), *within(first), *within(second)]
+
+    return within([(axis,) for axis in groups[0]] if len(groups) == 1 else groups)
 
 
 @documented
@@ -272,7 +288,7 @@ def interaction_information(
     x, y, z : observations or column names
         A distribution of three variables may stand for them all.
     estimator : str
-        As in `mutual_information`.
+        As in `mutual_information`. The default never takes the copula, for either term.
     {shared}
 
     Returns
@@ -288,13 +304,18 @@ def interaction_information(
     options = Options(
         weights, weight_type, missing, bins, discrete, n_jobs, neighbors, alphabet_size
     )
-    request = Request.of(options, estimator, INFORMATION_ESTIMATORS)
+    request = interaction_request(options, estimator)
     source, groups = request.resolve(*spread_out(("x", "y", "z"), (x, y, z), data))
     with_z = estimate_information(source, estimator, None, *groups)
     without_z = estimate_information(source, estimator, None, *groups[:2])
     if with_z == without_z == math.inf:
         raise InputError("x and y determine each other, so this is inf - inf. Pass bins= to count.")
     return (with_z - without_z) / unit(base)
+
+
+def interaction_request(options: Options, estimator: str) -> Request:
+    """Both terms need one estimator, or else what only the copula sees would count as redundant."""
+    return replace(Request.of(options, estimator, INFORMATION_ESTIMATORS), tries_copula=False)
 
 
 @documented

@@ -77,8 +77,8 @@ def mi_matrix(
         row explains.
     estimator : str
         As in `mutual_information`. The default subtracts what chance alone gives, so an identifier
-        scores 0. With "plugin" the diagonal holds the entropies. With "knn", "auto" or "gaussian",
-        quantities are not binned, and their entries on the diagonal are inf.
+        scores 0. With "plugin" the diagonal holds the entropies. With "knn", "auto", "copula" or
+        "gaussian", quantities are not binned, and their entries on the diagonal are inf.
     {shared}
 
     Returns
