@@ -1,7 +1,7 @@
 """Information from normal scores, by the Gaussian closed forms with their bias removed.
 
-It sees dependence that is monotone, in as many columns as the rows allow (Ince and others, 2017).
-Scores come as [row, column].
+It sees dependence that is monotone, in as many columns as the rows allow. Scores come as
+[row, column].
 """
 
 from __future__ import annotations

@@ -219,8 +219,7 @@ def overlooked_entropy(share: float, labels: float) -> float:
 def _entropy(cells: Shares, possible: float = math.inf) -> tuple[Corrected, Array]:
     """The entropy, and what the correction adds to each cell's pointwise value.
 
-    It is ψ(n) - Σ p ψ(count), plus what the rarest cells say of the unseen ones, as in Chao, Wang
-    and Jost (2013).
+    It is ψ(n) - Σ p ψ(count), plus what the rarest cells say of the unseen ones.
     """
     from scipy.special import digamma, entr
 

@@ -42,6 +42,8 @@ def of_table(table: Table, formula: Formula, level: float) -> Bounds:
 
 
 class _Margins:
+    """A table, with what its margins say of the cells that it lacks."""
+
     def __init__(self, table: Table) -> None:
         self._table = table
         self._cells = Shares.of(table.counts, table.squares)
@@ -62,7 +64,10 @@ class _Margins:
         if formula.is_difference:
             down, up = corrected.margins(level)
             value = corrected.value
+            if min(self._labels) > 1:  # Otherwise the columns may be rare flags that never showed.
+                overlooked = min(overlooked, abs(value) + share)
             return Bounds(value - max(down, overlooked), value + max(up, overlooked), value)
+        overlooked *= max(len(formula.informations), 1)  # One row may have a part in each.
         # Overlooked rows only add to an entropy.
         down = 0.0 if formula.entropy else min(overlooked, _most_lost(corrected, share))
         return _from_zero(corrected, level, down, overlooked - share * corrected.value)
@@ -93,7 +98,8 @@ def of_jensen_shannon(tables: TwoTables, level: float) -> Bounds:
     p, q = tables.sides()
     share = count_errors.overlooked_share(min(p.n, q.n), level)
     corrected = count_errors.jensen_shannon(p, q)
-    # A share that only one side has adds half a bit for each part. One that both have takes more.
+    # It falls if a label that seems to be on one side only is on both, and it rises by half a bit
+    # for each part of a label that is new to both.
     down = min(count_errors.overlooked_entropy(share, 1) / 2, _most_lost(corrected, share))
     is_apart = bool(((p.values > 0) != (q.values > 0)).any())
     bounds = _from_zero(corrected, level, down * is_apart, share * math.log(2) / 2)
@@ -116,7 +122,12 @@ def of_cross_entropy(tables: TwoTables, level: float, less_entropy: bool) -> Bou
         changes = share * (surprises + less_entropy * (math.log(share) - 1) - corrected.value)
         down, up = -float(changes.min()), float(changes.max())
     bounds = _from_zero(corrected, level, down, up)
-    return bounds._replace(high=math.inf) if lacks_a_label else bounds
+    if lacks_a_label:
+        return bounds._replace(high=math.inf)
+    if less_entropy or q.is_exact:
+        return bounds
+    # It is least where q is p, so a q that chance took that way shows too little variance.
+    return bounds._replace(high=bounds.high + count_errors.overlooked_share(q.n, level) / 2)
 
 
 def _most_lost(corrected: Corrected, share: float) -> float:

@@ -115,6 +115,14 @@ def test_it_allows_for_cells_that_it_has_not_seen(shares, rows):
     assert held(intervals, it.mutual_information(it.Pmf(shares))) >= 0.9
 
 
+@pytest.mark.parametrize("measure", [it.total_correlation, it.interaction_information])
+def test_three_copies_of_a_flag_that_may_never_show(measure):
+    shares = np.zeros((2, 2, 2))
+    shares[0, 0, 0], shares[1, 1, 1] = 0.99, 0.01
+    intervals = [it.confidence_interval(measure, table) for table in drawn(shares, 200)]
+    assert held(intervals, measure(it.Pmf(shares))) >= 0.9
+
+
 def test_near_independence_it_ends_where_the_noncentral_chi_square_does():
     counts = it.Counts([[2600, 2400], [2400, 2600]])
     g = 2 * 10_000 * it.mutual_information(counts)
