@@ -61,13 +61,15 @@ class _Margins:
         corrected = count_errors.sum_of_entropies(self._cells, terms)
         share = count_errors.overlooked_share(self._cells.n, level)
         overlooked = self._overlooked(formula, share)
+        is_all_alike = len(self._table.counts) == 1
+        if is_all_alike:  # Every column may be a copy of one rare flag, which counts in each term.
+            overlooked *= max(sum(term.sign for term in formula.informations), 1)
         if formula.is_difference:
             down, up = corrected.margins(level)
             value = corrected.value
-            if min(self._labels) > 1:  # Otherwise the columns may be rare flags that never showed.
+            if not is_all_alike:
                 overlooked = min(overlooked, abs(value) + share)
             return Bounds(value - max(down, overlooked), value + max(up, overlooked), value)
-        overlooked *= max(len(formula.informations), 1)  # One row may have a part in each.
         # Overlooked rows only add to an entropy.
         down = 0.0 if formula.entropy else min(overlooked, _most_lost(corrected, share))
         return _from_zero(corrected, level, down, overlooked - share * corrected.value)
