@@ -80,7 +80,7 @@ def glms(data: Data) -> None:
         (titanic.dropna(), "Survived", "binomial", sm.families.Binomial()),
     ]:
         X, y = df.drop(columns=target), df[target]
-        ours = me.GLM(family).fit(X, y).summary()
+        ours = me.GLM(family, robust=False).fit(X, y).summary()
         dummies = pd.get_dummies(X, prefix_sep="=", drop_first=True, dtype=float).assign(
             intercept=1
         )

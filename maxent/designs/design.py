@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeAlias
+from functools import cached_property, lru_cache
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -24,7 +24,7 @@ _MOST_DENSE_ROWS = 1 << 10
 _MOST_SPARSE_PRODUCTS = 1 << 27
 _SAMPLE_ROWS = 200
 # A sparse matrix with over this share of its values stored is multiplied as a dense one.
-_DENSE_SHARE = 0.1
+DENSE_SHARE = 0.1
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Design:
     def of(cls, matrix: Array | Sparse) -> Design:
         if sparse.issparse(matrix):
             return cls(np.zeros((matrix.shape[0], 0)), sparse.csr_array(matrix, dtype=np.float64))
-        return cls(matrix, sparse.csc_array((len(matrix), 0)))  # With no columns, CSC is smaller.
+        return cls(matrix, _no_columns(len(matrix)))
 
     @property
     def rows(self) -> int:
@@ -156,6 +156,36 @@ class Design:
         gram[split:-1, -1] = gram[-1, split:-1]
         return gram
 
+    def row_dots(self, others: Array) -> Array:
+        """Each row times the same row of a matrix that is as wide."""
+        split = self.dense_width
+        dots: Array = np.einsum("ij,ij->i", self.dense, others[:, :split]) + others[:, -1]
+        if self.sparse.nnz:
+            rows = np.repeat(np.arange(self.rows), np.diff(self.sparse.indptr))
+            products = self.sparse.data * others[rows, split + self.sparse.indices]
+            dots += np.bincount(rows, products, self.rows)
+        return dots
+
+    def quadratic_forms(self, matrix: Array) -> Array:
+        """x'Mx of each row x, for a symmetric M. Only pairs of stored values cost anything."""
+        split = self.dense_width
+        full = np.append(np.arange(split), self.width - 1)
+        # A pair of a sparse value and another comes twice, and a pair of sparse values is left.
+        of_full = matrix[:, full]
+        of_full[split:-1] *= 2
+        forms = np.empty(self.rows)
+        for span in spans(self.rows, max(_CACHED_VALUES // len(full), _MOST_DENSE_ROWS)):
+            block = self.take(span)
+            forms[span] = Design.of(block.dense).row_dots(block.dot(of_full))
+        if self.sparse.nnz:
+            forms += _sparse_quadratic_forms(self.sparse, matrix[split:-1, split:-1])
+        return forms
+
+    def combined_rows(self, amounts: Sparse) -> Sparse:
+        """AX, for a sparse A."""
+        parts = [amounts @ self.dense, amounts @ self.sparse, amounts.sum(axis=1)[:, None]]
+        return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+
     def row_gram(self, weights: Array) -> Array:
         """XDX', for weights of the columns."""
         split = self.dense_width
@@ -202,6 +232,15 @@ class Design:
         norms += np.einsum("ij,ij->i", self.dense, self.dense)
         return norms
 
+    def to_dense(self, dtype: type[np.floating[Any]] = np.float64) -> Array:
+        split = self.dense_width
+        values = np.empty((self.rows, self.width), dtype)
+        values[:, :split] = self.dense
+        if self.sparse.shape[1]:
+            values[:, split:-1] = self.sparse.toarray()
+        values[:, -1] = 1
+        return values
+
     @interrupts.interruptible
     def to_sparse(self, with_ones: bool = True) -> Sparse:
         if not with_ones and not self.dense_width:
@@ -228,7 +267,28 @@ class Design:
         return self._sparse_by_column.T
 
 
+@lru_cache
+def _no_columns(rows: int) -> Sparse:
+    """Making one takes as long as a product with a block. With no columns, CSC is smaller."""
+    return sparse.csc_array((rows, 0))
+
+
+def _sparse_quadratic_forms(rows: Sparse, matrix: Array) -> Array:
+    """Rows with equally many entries are taken together."""
+    forms = np.zeros(rows.shape[0])
+    lengths = np.diff(rows.indptr)
+    for length in np.unique(lengths[lengths > 0]).tolist():
+        alike = np.flatnonzero(lengths == length)
+        for span in spans(len(alike), max(_CACHED_VALUES // length**2, 1)):
+            entries = rows.indptr[alike[span], None] + np.arange(length)
+            columns = rows.indices[entries]
+            values = rows.data[entries]
+            pairs = matrix[columns[:, :, None], columns[:, None, :]]
+            forms[alike[span]] = np.einsum("ijk,ij,ik->i", pairs, values, values)
+    return forms
+
+
 def sparse_gram(matrix: Sparse, weights: Array) -> Array:
     """X'DX of a sparse matrix alone, with no column of ones."""
-    is_dense = matrix.nnz > _DENSE_SHARE * matrix.shape[0] * matrix.shape[1]
+    is_dense = matrix.nnz > DENSE_SHARE * matrix.shape[0] * matrix.shape[1]
     return Design.of(matrix.toarray() if is_dense else matrix).gram(weights)[:-1, :-1]

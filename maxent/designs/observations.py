@@ -26,7 +26,7 @@ from infotheory.internal import (
 )
 from maxent.designs.design import Design
 from maxent.designs.encoders import Encoder
-from maxent.designs.targets import read_mass
+from maxent.designs.targets import cluster_coder, cluster_codes, read_mass
 
 
 @dataclass
@@ -34,16 +34,19 @@ class Observations:
     """Some rows, and the weight of each, which is called `mass` apart from a model's weights.
 
     `design` is a `Design` or, with feature functions, the matrix F[row·classes + class, feature].
+    `clusters` are codes that mean the same in every part.
     """
 
     design: Any
     y: Array
     mass: Array
     offset: Array | None = None
+    clusters: Array | None = None
 
     def take(self, rows: Array | slice) -> Observations:
         offset = None if self.offset is None else self.offset[rows]
-        return Observations(self.design.take(rows), self.y[rows], self.mass[rows], offset)
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return Observations(self.design.take(rows), self.y[rows], self.mass[rows], offset, clusters)
 
     def where(self, is_kept: Array) -> Observations | None:
         """None if no row is kept."""
@@ -78,7 +81,7 @@ def read_observations(
     target_of: Callable[[Any], Array],
     rows_each: int = 1,
 ) -> Parts[Observations]:
-    """From X, y, sample_weight and perhaps offset.
+    """From X, y, sample_weight and perhaps offset and clusters.
 
     A matrix of feature functions has `rows_each` rows for each observation.
     """
@@ -86,11 +89,14 @@ def read_observations(
     names = list(given)
     weigh: Callable[..., Weights] = Weights.read
     parts: Parts[tuple[Any, ...]] = OnePart(tuple(given.values()))
+    codes_of: Callable[[Any], Array] = cluster_codes
     if has_dask(*given.values()):
         passes = Passes.after(design_of, target_of)
         parts = passes.partitions(given).map(partial(_paired, names))
         if "sample_weight" in given:
             weigh = passes.weigher(given["sample_weight"], "sample_weight")
+        if "clusters" in given:
+            codes_of = cluster_coder(given["clusters"], passes)
 
     def read(part: tuple[Any, ...]) -> Observations:
         by_name = dict(zip(names, part, strict=True))
@@ -98,7 +104,11 @@ def read_observations(
         y = target_of(by_name["y"])
         rows = design.rows if isinstance(design, Design) else design.shape[0] // rows_each
         mass = read_mass(by_name.get("sample_weight"), rows, len(y), weigh)
-        return Observations(design, y, mass, read_offset(by_name.get("offset"), rows))
+        offset = read_offset(by_name.get("offset"), rows)
+        clusters = codes_of(by_name["clusters"]) if "clusters" in by_name else None
+        if clusters is not None and len(clusters) != rows:
+            raise InputError(f"clusters has {len(clusters):,} rows but X has {rows:,}.")
+        return Observations(design, y, mass, offset, clusters)
 
     return parts.map(read)
 

@@ -1,4 +1,4 @@
-"""Reads y and sample weights. As everywhere in scikit-learn, rows pair by position."""
+"""Reads y, sample weights and clusters. As in scikit-learn, rows pair by position."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ from infotheory.internal import (
     aliases,
     by_position,
     codes_in,
+    concatenate_labels,
     has_dask,
     is_whole,
     listing,
@@ -112,3 +113,44 @@ def read_mass(
     if len(mass) != rows:
         raise InputError(f"sample_weight has {len(mass):,} rows but X has {rows:,}.")
     return mass
+
+
+def cluster_codes(clusters: aliases.Vector) -> Array:
+    """A code for each row's cluster."""
+    labels = _read_clusters(clusters)
+    _check_several(labels)
+    return labels.codes
+
+
+def cluster_coder(clusters: Any, passes: Passes) -> Callable[[Any], Array]:
+    """One pass over a Dask Series, and then what gives `cluster_codes` for any partition."""
+    known = passes.partitions({"clusters": clusters}).reduce(
+        lambda part: _read_clusters(part[0]).each_code(),
+        lambda first, second: concatenate_labels(first, second).each_code(),
+    )
+    if known is None:
+        raise InputError("clusters is empty. Pass at least one row.")
+    _check_several(known)
+    known = known.take(np.arange(0))  # Only its levels need go to the workers.
+
+    def codes_of(part: Any) -> Array:
+        codes = codes_in(_read_clusters(part), known)
+        if (codes < 0).any():
+            raise passes.rows_changed("clusters")
+        return codes
+
+    return codes_of
+
+
+def _read_clusters(clusters: aliases.Vector) -> Labels:
+    labels = to_labels(ColumnReader().column(by_position(clusters), "clusters")).compact()
+    if labels.gaps is not None and labels.gaps.any():
+        raise InputError(
+            "clusters has missing values. Drop those rows, or give each a label of its own."
+        )
+    return labels
+
+
+def _check_several(clusters: Labels) -> None:
+    if clusters.size < 2:
+        raise InputError("clusters has only one label, and errors need two clusters or more.")

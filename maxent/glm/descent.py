@@ -22,6 +22,8 @@ ROUGH_TOL = 1e-3
 _PILOT_ROWS = 1 << 15
 _LEAST_PILOT_STRIDE = 4
 _PILOT_ROWS_A_COLUMN = 100
+# This is still well within a pilot's sampling error.
+_PILOT_TOL = 5e-3
 # A pilot's fit is used if it takes at most this many steps, and the next would move no η this far.
 _PILOT_STEPS = 12
 _PILOT_MOVE = 0.1
@@ -81,7 +83,7 @@ def _pilot(likelihood: Likelihood) -> Likelihood | None:
 
 def _start_from(pilot: Likelihood, likelihood: Likelihood) -> Array | None:
     """The pilot's fit, if it is a good one. Its Hessian then serves for the first steps."""
-    rough = descend(pilot, ROUGH_TOL, _PILOT_STEPS)
+    rough = descend(pilot, _PILOT_TOL, _PILOT_STEPS)
     x = rough.iterate.point.x
     longest_move = pilot.parts.max(lambda rows: np.abs(rows.design.dot(rough.iterate.step)).max())
     if not (rough.has_converged and longest_move < _PILOT_MOVE):

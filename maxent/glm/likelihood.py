@@ -209,12 +209,8 @@ class FittedRows:
         self.complement = response.complement(eta)
 
     @property
-    def limit_signs(self) -> Array:
-        return self.response.limit_signs(self.y)
-
-    @property
     def losses(self) -> Array:
-        return self.response.loss(self.y, self.mean, self.complement)
+        return self.response.loss_at(self.eta, self.y, self.mean, self.complement)
 
     @property
     def residuals(self) -> Array:
@@ -223,6 +219,13 @@ class FittedRows:
     @property
     def variances(self) -> PerRow:
         return self.response.variance(self.mean, self.complement)[0] + TINY
+
+    @property
+    def curvatures(self) -> Array:
+        """Fisher's information about each row's η."""
+        if self.response.is_canonical:
+            return np.broadcast_to(self.slope, len(self.y))
+        return np.broadcast_to(self.slope * (self.slope / self.variances), len(self.y))
 
     @property
     def scores(self) -> Array:
@@ -243,7 +246,7 @@ class FittedRows:
 
     def information(self, observed: bool) -> Array:
         """X'WX, with Fisher's weights or with the observed curvature of each row's loss."""
-        weights = self.slope * (self.slope / self.variances)
+        weights = self.curvatures
         if observed and not self.response.is_canonical:
             variance_slope = self.response.variance(self.mean, self.complement)[1]
             correction = self.residuals / self.variances * (self.bend - weights * variance_slope)

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from infotheory.internal import Array, spans
+from infotheory.internal import Array
 from maxent.designs.observations import Observations
 from maxent.glm.descent import ROUGH_TOL, descend
 from maxent.glm.likelihood import FittedRows, Likelihood
@@ -36,8 +36,6 @@ _STEPS_A_TRY = 50
 _FARTHEST = 1e20
 # Rows with η this close are at the same point of X.
 _SAME_ETA = 1e-9
-# Leverages are worked out in blocks of this many values, which bounds their memory.
-_VALUES_AT_ONCE = 1 << 21
 
 
 def best_local_optimum(likelihood: Likelihood, tol: float, max_iter: int) -> Result:
@@ -111,10 +109,7 @@ def _most_influential(
 
 def _leverages(covariance: Array, rows: FittedRows) -> Array:
     """The diagonal of the hat matrix."""
-    leverages: Array = rows.mass * rows.slope**2
-    for span in spans(len(leverages), _VALUES_AT_ONCE // len(covariance)):
-        design = rows.design.take(span)
-        leverages[span] *= design.to_sparse().multiply(design.dot(covariance)).sum(axis=1)
+    leverages: Array = rows.mass * rows.curvatures * rows.design.quadratic_forms(covariance)
     return leverages
 
 

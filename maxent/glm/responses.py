@@ -14,7 +14,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy import special
 
-from infotheory.internal import Array, Parts
+from infotheory.internal import Array, Parts, is_whole
 from maxent.designs.observations import Observations
 from maxent.glm.links import LINKS, PerRow
 from maxent.solvers.linear import TINY
@@ -79,6 +79,10 @@ class Response(ABC):
     @abstractmethod
     def log_likelihood(self, fit: FitTotals) -> float:
         """With every constant, and with the dispersion that R's AIC uses."""
+
+    def loss_at(self, eta: Array, y: Array, mean: Array, complement: Array | None) -> Array:
+        """`loss`, for a family that can save work if it knows η too."""
+        return self.loss(y, mean, complement)
 
     def complement(self, eta: Array) -> Array | None:
         """1 - μ, for a family that needs its digits near μ = 1."""
@@ -252,8 +256,11 @@ class PoissonResponse(Response):
         losses: Array = mean - _times_log(y, mean)
         return losses
 
+    def loss_at(self, eta: Array, y: Array, mean: Array, complement: Array | None) -> Array:
+        return mean - y * eta if self.is_canonical else self.loss(y, mean, complement)
+
     def log_likelihood(self, fit: FitTotals) -> float:
-        return fit.sum_rows(lambda y, mass, losses: -mass * special.gammaln(y + 1) - mass * losses)
+        return fit.sum_rows(lambda y, mass, losses: -mass * (_log_factorials(y) + losses))
 
 
 class GammaResponse(Response):
@@ -282,6 +289,16 @@ class GammaResponse(Response):
             return terms
 
         return fit.sum_rows(of_rows)
+
+
+def _log_factorials(y: Array) -> Array:
+    """Counts take few values, so a table of those is quicker."""
+    most = y.max()
+    if most < len(y) and is_whole(y):
+        logs: Array = special.gammaln(np.arange(most + 1) + 1).take(y.astype(np.intp))
+    else:
+        logs = special.gammaln(y + 1)
+    return logs
 
 
 def _times_log(y: Array, mean: Array) -> Array:

@@ -88,7 +88,8 @@ def find_separated(likelihood: Likelihood, iterate: Iterate) -> SeparatedRows | 
 
 
 def _is_near_limit(rows: FittedRows) -> Array:
-    is_near: Array = (np.abs(rows.residuals) < _NEAR_RESIDUAL) & (rows.limit_signs != 0)
+    is_near: Array = np.abs(rows.residuals) < _NEAR_RESIDUAL
+    is_near[is_near] = rows.response.limit_signs(rows.y[is_near]) != 0
     return is_near
 
 

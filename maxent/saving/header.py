@@ -11,7 +11,7 @@ import numpy as np
 from infotheory.internal import Array
 from maxent.classifier.estimator import MaxEntClassifier
 from maxent.designs.encoders import Encoder
-from maxent.glm.estimator import GLM
+from maxent.glm.estimator import ERRORS, GLM, NEED_WEIGHT_TYPE, upgrade
 from maxent.glm.responses import RESPONSES
 from maxent.saving.json_values import from_json, to_json
 
@@ -34,10 +34,10 @@ _REQUIRED: dict[str, dict[str, tuple[type, ...]]] = {
     },
     "GLM": {
         **dict.fromkeys(["alpha", "tol", "max_iter", "n_iter_", "intercept_"], _NUMBER),
-        **dict.fromkeys(["df_resid_", "deviance_", "dispersion_", "aic_"], _NUMBER),
+        "deviance_": _NUMBER,
         **dict.fromkeys(["family", "link_"], (str,)),
         "link": (str, NoneType),
-        "robust": _FLAG,
+        "robust": (*_FLAG, str),
     },
 }
 
@@ -92,7 +92,10 @@ def put_together(header: Header, arrays: dict[str, Array]) -> Estimator:
     model.encoder_ = Encoder(**encoder)
     _check_columns(model)
     if isinstance(model, GLM):
-        _check_glm(model)
+        is_old = "weight_type" not in parameters
+        if is_old:
+            upgrade(model)
+        _check_glm(model, is_old)
     else:
         _check_classifier(model)
     return model
@@ -145,13 +148,23 @@ def _check_frame_encoder(encoder: Encoder) -> None:
     hash(tuple(names))
 
 
-def _check_glm(model: GLM) -> None:
+def _check_glm(model: GLM, is_old: bool) -> None:
+    """Unless it `is_old`, it may lack the results that depend on the type of its weights."""
     links = {link for response in RESPONSES.values() for link in response.links}
     _require(model.family in RESPONSES and model.link_ in links, "the family or its link")
     width = len(model.encoder_.names)
     _check_floats(model, "coef_", (width,))
     _check_floats(model, "estimates_", (width + 1,))
-    _check_floats(model, "std_errors_", (width + 1,))
+    fitted = vars(model)
+    is_complete = is_old or not fitted.keys().isdisjoint(NEED_WEIGHT_TYPE)
+    if is_complete:
+        for name in NEED_WEIGHT_TYPE:
+            _require(isinstance(fitted[name], numbers.Real), name)
+    if is_complete or not fitted.keys().isdisjoint(ERRORS):
+        _check_floats(model, "std_errors_", (width + 1,))
+        _check_floats(model, "df_tests_", (width + 1,))
+        types = fitted["error_types_"]
+        _require(types.dtype.kind == "U" and types.shape == (width + 1,), "error_types_")
 
 
 def _check_classifier(model: MaxEntClassifier) -> None:

@@ -58,7 +58,12 @@ def fitted_both_ways(fit, cuts):
 GLMS = {
     "poisson": lambda t: me.GLM("poisson").fit(t[COLUMNS], t["count"], t["w"], t["w"] / 2),
     "robust gamma": lambda t: me.GLM("gamma", robust=True).fit(t[COLUMNS], t["amount"]),
-    "ridge": lambda t: me.GLM(alpha=0.1).fit(t[COLUMNS], t["amount"], t["w"]),
+    "ridge": lambda t: me.GLM(alpha=0.1, robust=True).fit(t[COLUMNS], t["amount"], t["w"]),
+    "survey": lambda t: me.GLM(weight_type="survey").fit(t[COLUMNS], t["amount"], t["w"]),
+    "few clusters": lambda t: me.GLM("poisson").fit(
+        t[["age", "size", "flag"]], t["count"], t["w"], clusters=t["text"]
+    ),
+    "many clusters": lambda t: me.GLM().fit(t[["age"]], t["amount"], clusters=t["age"].round(1)),
     "separated": lambda t: me.GLM("binomial").fit(t[["age", "rare"]], t["count"] > 0),
     "close columns": lambda t: me.GLM().fit(t[["age", "close"]], t["amount"]),
     "collinear": lambda t: me.GLM().fit(t[["age"]].assign(twice=2 * t["age"]), t["amount"]),

@@ -61,7 +61,7 @@ def test_against_statsmodels(family, link, seed):
     with warnings.catch_warnings(action="ignore"):
         peer = sm.GLM(y[rows], sm.add_constant(X[rows]), MODELS[family, link], offset[rows])
         theirs = peer.fit(tol=1e-13, tol_criterion="params")
-    ours = GLM(family, link).fit(X, y, weights, offset)
+    ours = GLM(family, link, robust=False, weight_type="counts").fit(X, y, weights, offset)
     assert ours.summary()[["coef", "std_err"]].to_numpy() == near(
         np.c_[theirs.params, theirs.bse], 1e-8
     )
@@ -77,7 +77,7 @@ def test_against_statsmodels(family, link, seed):
     )
     if (family, link) in [("gaussian", "identity"), ("binomial", "logit"), ("poisson", "log")]:
         assert (weights * (y - ours.predict(X, offset))) @ X == near(np.zeros(3), 1e-9)
-        robust = GLM(family, robust=True).fit(X, y, weights, offset).summary()
+        robust = ours.set_params(robust=True).fit(X, y, weights, offset).summary()
         sandwich = peer.fit(cov_type="HC0", tol=1e-13)
         assert robust[["std_err", "pvalue"]].to_numpy() == near(
             np.c_[sandwich.bse, sandwich.pvalues], 1e-7
@@ -88,9 +88,8 @@ def test_against_statsmodels(family, link, seed):
 def test_many_rows_start_from_a_sample_and_end_at_the_same_place(family):
     X, y, *_ = problem(0, family, 300)
     many = GLM(family).fit(np.tile(X, (500, 1)), np.tile(y, 500))
-    assert many.summary().to_numpy()[:, :2] == near(
-        GLM(family).fit(X, y, [500] * 300).summary().to_numpy()[:, :2], 1e-7
-    )
+    counted = GLM(family, weight_type="counts").fit(X, y, [500] * 300)
+    assert many.summary().to_numpy()[:, :2] == near(counted.summary().to_numpy()[:, :2], 1e-7)
 
 
 def test_ridge_is_scikit_learns():
@@ -237,6 +236,8 @@ def test_it_warns_exactly_when_there_is_no_maximum(seed, model):
             "link='log' is not one of 'logit', 'probit'",
         ),
         ({"alpha": -1}, [0, 1], "alpha must be"),
+        ({"robust": "HC3"}, [0, 1], "robust must be 'auto', True or False"),
+        ({"weight_type": "frequency"}, [0, 1], "weight_type='frequency' is not one of"),
     ],
 )
 def test_bad_input(options, y, message):

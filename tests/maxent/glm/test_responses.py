@@ -78,7 +78,7 @@ def test_a_new_family_matches_statsmodels(link, their_link):
         family = sm.families.InverseGaussian(getattr(sm.families.links, their_link)())
         peer = sm.GLM(y[rows], sm.add_constant(X[rows]), family)
         theirs = peer.fit(tol=1e-13, tol_criterion="params")
-    ours = me.GLM("inverse_gaussian", link).fit(X, y, weights)
+    ours = me.GLM("inverse_gaussian", link, robust=False, weight_type="counts").fit(X, y, weights)
     assert ours.estimates_ == near(theirs.params, 1e-8)
     assert ours.std_errors_ == near(theirs.bse, 1e-8)
     assert [ours.deviance_, ours.dispersion_] == pytest.approx([theirs.deviance, theirs.scale])

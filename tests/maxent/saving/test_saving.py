@@ -28,7 +28,7 @@ def fitted():
 
 def test_files_of_format_version_1_still_open():
     classifier, glm = (me.load(SAVED / f"{name}-1.npz") for name in ("classifier", "glm"))
-    fresh_classifier, fresh_glm = fitted()
+    fresh_classifier, fresh_glm = fitted()[0], me.GLM("poisson", robust=False).fit(DF, Y)
     assert classifier.get_params()["class_weight"] == {1: 2}
     assert classifier.predict_proba(DF) == near(fresh_classifier.predict_proba(DF), 1e-6)
     assert glm.predict(DF) == near(fresh_glm.predict(DF), 1e-9)
@@ -42,6 +42,7 @@ def test_files_of_format_version_1_still_open():
         (me.MaxEntClassifier(), [{("k", 1): 1}, {2: "v"}], pd.to_datetime(["2020", "2021"])),
         (me.MaxEntClassifier(), DF, list("xyxyxyxz")),
         (me.GLM("gamma", robust=True), DF, Y),
+        (me.GLM("poisson", weight_type="survey"), DF, Y),
     ],
 )
 def test_a_round_trip_keeps_everything(tmp_path, model, X, y):
