@@ -13,6 +13,7 @@ from infotheory.measures.entropy import (
     joint_entropy,
     self_information,
 )
+from infotheory.measures.goodness import goodness_of_fit
 from infotheory.measures.huffman import HuffmanCode, huffman_code
 from infotheory.measures.independence import IndependenceResult, independence_test
 from infotheory.measures.information import (
@@ -52,6 +53,7 @@ __all__ = [
     "differential_entropy",
     "discover_words",
     "entropy",
+    "goodness_of_fit",
     "huffman_code",
     "independence_test",
     "information_correlation",

@@ -125,3 +125,8 @@ def split(df, cuts):
 def cuts_of(df):
     """Any split into up to six partitions, some of which may be empty."""
     return st.lists(st.integers(0, len(df)), max_size=5)
+
+
+def rejection_rate(pvalue, draws):
+    """The share of seeded draws whose p-value is below 5%."""
+    return np.mean([pvalue(np.random.default_rng(seed)) < 0.05 for seed in range(draws)])

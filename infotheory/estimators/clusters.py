@@ -98,7 +98,9 @@ class ClusterSums:
         with_itself = self._squared @ self._signs
         squares = _sum_of_squared_products(self._counts, self._signs)
         total = float(self._tables.chi_square.sum())
-        return Products(total, self._mean, squares, float(with_itself @ with_itself)).pvalue()
+        growth = (self._mean / self._within) ** 2 if self._within > 0 else 0.0
+        of_itself = float(with_itself @ with_itself)
+        return Products(total, self._mean, growth * squares, growth * of_itself).pvalue()
 
 
 def _sum_of_squared_products(counts: Any, signs: Array) -> float:

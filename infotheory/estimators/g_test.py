@@ -28,11 +28,11 @@ class Verdict(NamedTuple):
     is_exact: bool
 
 
-def pooled_verdict(tables: TwoWay) -> Verdict:
-    """Of one test, whose strata the tables are."""
+def pooled_verdict(tables: TwoWay, fitted: int = 0) -> Verdict:
+    """Of one test, whose strata the tables are. Some degrees of freedom may have been `fitted`."""
     one_test = np.zeros(len(tables.sizes), dtype=np.intp)
     if tables.by_cluster is None:
-        (pvalue,), (is_exact,) = _test(tables, one_test)
+        (pvalue,), (is_exact,) = _test(tables, one_test, fitted=fitted)
         return Verdict(float(tables.mean_g.sum()), float(pvalue), bool(is_exact))
     between = clusters.ClusterSums(tables)
     effect = between.design_effect
@@ -78,14 +78,14 @@ def summed_moments(tables: TwoWay) -> Array:
     return np.array([part.sum() for part in (tables.g, mean, variance, tables.dof)])
 
 
-def asymptotic_pvalue(tables: TwoWay, statistic: str) -> float:
+def asymptotic_pvalue(tables: TwoWay, statistic: str, fitted: int = 0) -> float:
     """Of the sum of the tables' "chi2" or "g", against χ² with their degrees of freedom."""
     mean_effect = tail_effect = np.ones(1)
     if tables.squares is not None:
         tables = survey.at_effective_sizes(tables)
         mean_effect, tail_effect = survey.design_effects(tables, np.zeros_like(tables.dof))
     total = (tables.chi_square if statistic == "chi2" else tables.g).sum()
-    dof = tables.dof.sum() * mean_effect / tail_effect
+    dof = (tables.dof.sum() - fitted) * mean_effect / tail_effect
     return float(significance.chi_square_pvalues(total / tail_effect, dof)[0])
 
 
@@ -101,18 +101,22 @@ def _as_two_way(counts: Array, scale: float, squares: Array | None) -> tuple[Two
     return tables, np.tile(np.arange(counts.shape[-1]), len(strata))
 
 
-def _test(tables: TwoWay, tests: Array, cluster_effect: float = 1.0) -> tuple[Array, Array]:
+def _test(
+    tables: TwoWay, tests: Array, cluster_effect: float = 1.0, fitted: int = 0
+) -> tuple[Array, Array]:
     """Each test's p-value, and whether it is the exact one."""
     is_shrunk = tables.squares is not None or cluster_effect > 1
     mean_effect = tail_effect = np.ones(tests.max() + 1)
+    floor = np.zeros(len(mean_effect))
     if tables.squares is not None:
+        floor = survey.pvalues_between_rows(tables, tests)
         tables = survey.at_effective_sizes(tables)
         mean_effect, tail_effect = survey.design_effects(tables, tests)
     if is_shrunk:
         counts = tables.counts * (tables.scale / cluster_effect / mean_effect[tests])[tables.table]
         tables = TwoWay(tables.row, tables.column, tables.table, counts)
 
-    dof = np.bincount(tests, tables.dof)
+    dof = np.bincount(tests, tables.dof) - fitted
     thin, exact = tables.exact_pvalues((tables.dof == 1) & (dof[tests] == 1))
     is_exact = np.zeros(len(dof), dtype=bool)
     is_exact[tests[thin]] = True
@@ -123,9 +127,9 @@ def _test(tables: TwoWay, tests: Array, cluster_effect: float = 1.0) -> tuple[Ar
         g, mean, variance = (
             np.bincount(tests, part) * (mean_effect / tail_effect) for part in (tables.g, *moments)
         )
-        found = significance.matched_pvalues(g, mean, variance, dof)
+        found = significance.matched_pvalues(g, mean - fitted, variance - 2 * fitted, dof)
     found[tests[thin]] = exact
-    return found, is_exact
+    return np.maximum(found, floor), is_exact
 
 
 def _rounded_moments(tables: TwoWay) -> tuple[Array, Array]:

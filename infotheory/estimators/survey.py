@@ -7,26 +7,48 @@ left to the correction of Rao and Scott (1981).
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
+from infotheory.estimators import significance
+from infotheory.estimators.chance import Margins
 from infotheory.estimators.two_way import TwoWay
 from infotheory.runtime.arrays import Array
 
+# Scaling a level by its own weights biases χ² by about 3 / its rows, and noise in χ² grows as the
+# root of the levels. So a level is small if it has fewer rows than this many times that root.
+_FEW_ROWS = 10
+# Weights whose squares are this close to their sums are as good as equal.
+_NEARLY_EQUAL = 0.05
 _TINY = np.finfo(np.float64).tiny
 
 
-def at_effective_sizes(tables: TwoWay) -> TwoWay:
+def at_effective_sizes(tables: TwoWay, pools_small_levels: bool = False) -> TwoWay:
     """With counts that vary about as much as counts of rows would."""
     assert tables.squares is not None
     rows_first = _scales_rows_first(tables)[tables.table]
     column = tables.column + np.int64(len(tables.rows.counts))
+    table_of = np.append(tables.rows.table, tables.columns.table)
     counts, squares = tables.counts, tables.squares
     for is_by_row in (rows_first, ~rows_first):
         level = np.where(is_by_row, tables.row, column)
-        factors = _rows_a_weight(np.bincount(level, counts), np.bincount(level, squares))[level]
+        totals = [np.bincount(level, part, len(table_of)) for part in (counts, squares)]
+        factors = _rows_a_weight(*totals)
+        if pools_small_levels:
+            is_small = totals[0] * factors < np.append(*_small_sizes(tables))
+            together = _rows_a_weight(*(np.bincount(table_of, t * is_small) for t in totals))
+            factors = np.where(is_small, together[table_of], factors)
+        factors = factors[level]
         counts = counts * factors
         squares = squares * factors * factors
     return TwoWay(tables.row, tables.column, tables.table, counts, 1.0, squares)
+
+
+def _small_sizes(tables: TwoWay) -> tuple[Array, Array]:
+    """For each row and each column, the size under which it is small."""
+    rows, columns = (_FEW_ROWS * np.sqrt(levels) for levels in tables.shape)
+    return rows[tables.rows.table], columns[tables.columns.table]
 
 
 def _rows_a_weight(counts: Array, squares: Array) -> Array:
@@ -75,3 +97,70 @@ def design_effects(tables: TwoWay, tests: Array) -> tuple[Array, Array]:
     total_of_squares = dof + np.bincount(tests, 2 * linear + quadratic)
     mean_effect = np.maximum(total / np.maximum(dof, 1), 1)
     return mean_effect, np.maximum(total_of_squares / np.maximum(total, 1), mean_effect)
+
+
+class _Side(NamedTuple):
+    """Rows or columns. Each level has a `weight` in a sum of squares, and its `share` of a table.
+
+    With C for the weighted covariance of the levels' indicators, a table has Σ weight·share² as its
+    `centre`, and the traces of C and C².
+    """
+
+    weight: Array
+    share: Array
+    centre: Array
+    trace: Array
+    trace_of_square: Array
+
+    @classmethod
+    def of(cls, margins: Margins, small_sizes: Array, sizes: Array) -> _Side:
+        weight = 1 / np.maximum(margins.counts, small_sizes)
+        share = margins.counts / sizes[margins.table]
+        centre, total, squares = (
+            np.bincount(margins.table, terms, len(sizes))
+            for terms in (
+                weight * share**2,
+                weight * share,
+                (weight * share) ** 2 * (1 - 2 * share),
+            )
+        )
+        return cls(weight, share, centre, total - centre, squares + centre**2)
+
+    def squared_lengths(self, level: Array, table: Array) -> Array:
+        """Of the centred indicators of a row at each of these levels."""
+        lengths: Array = (self.weight * (1 - 2 * self.share))[level] + self.centre[table]
+        return lengths
+
+
+def pvalues_between_rows(tables: TwoWay, tests: Array) -> Array:
+    """A floor for the p-values of sparse tables, or 0 where none is needed.
+
+    If the weights depend on x and y together, the sample is dependent although the population is
+    not, and a small level that is scaled by its own weights shows the sample. But the products of
+    the weighted residuals of different rows still have mean 0, and this tests their sum.
+    """
+    tables = at_effective_sizes(tables, pools_small_levels=True)
+    assert tables.squares is not None
+    n, table = tables.sizes, tables.table
+    small_rows, small_columns = _small_sizes(tables)
+    x, y = _Side.of(tables.rows, small_rows, n), _Side.of(tables.columns, small_columns, n)
+    terms = x.weight[tables.row] * y.weight[tables.column] * tables.counts
+    total = np.bincount(table, terms * (tables.counts - 2 * tables.expected))
+    total += n**2 * x.centre * y.centre
+    lengths = x.squared_lengths(tables.row, table) * y.squared_lengths(tables.column, table)
+    with_itself = np.bincount(table, tables.squares * lengths)
+    # Times n, each table's terms are on the scale of χ².
+    excess = np.bincount(
+        tests, n * (total - with_itself * n / np.maximum(n - 1, 1)) * (tables.dof > 0)
+    )
+    effect = np.maximum(with_itself / (n * x.trace * y.trace + _TINY), 1) * (tables.dof > 0)
+    mean = np.bincount(tests, n**2 * effect * x.trace * y.trace)
+    half_variance = np.bincount(tests, (n**2 * effect) ** 2 * x.trace_of_square * y.trace_of_square)
+    scale = half_variance / (mean + _TINY) + _TINY
+    found = significance.chi_square_pvalues((mean + excess) / scale, mean / scale)
+
+    has_small = (tables.rows.counts < small_rows)[tables.row]
+    has_small |= (tables.columns.counts < small_columns)[tables.column]
+    unevenness = np.bincount(tests[table], has_small * np.abs(tables.squares - tables.counts))
+    is_uneven = unevenness > _NEARLY_EQUAL * np.bincount(tests[table], has_small * tables.counts)
+    return np.where(is_uneven & (np.bincount(tests, tables.dof) > 1), found, 0)

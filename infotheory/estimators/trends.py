@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from infotheory.counting.joint import examples_of, number_combinations
 from infotheory.estimators import significance
 from infotheory.estimators.clusters import Products
 from infotheory.runtime import interrupts
@@ -16,6 +17,8 @@ from infotheory.runtime.threads import spans
 
 # The test looks at this many products of a component of x with one of y.
 _MOST_PRODUCTS = 400
+# With nearly as many components as rows, they would span anything.
+_ROWS_A_COMPONENT = 4
 # A component with less than this share of a feature's variance is left out.
 _LEAST_VARIANCE = 1e-9
 # A block of values takes 16 MB.
@@ -73,9 +76,16 @@ class _Centred:
 
     def components(self) -> Array:
         """The weights of its principal components, greatest first, each with sum of squares 1."""
-        variances, vectors = np.linalg.eigh(self.times(self))
+        counts = self._cells.counts
+        if self.width > len(counts):
+            _, lengths, rows = np.linalg.svd(
+                self[:] * np.sqrt(counts)[:, None], full_matrices=False
+            )
+            variances, vectors = np.square(lengths), rows.T
+        else:
+            variances, vectors = (part[..., ::-1] for part in np.linalg.eigh(self.times(self)))
         is_kept = variances > _LEAST_VARIANCE
-        weights: Array = (vectors[:, is_kept] / np.sqrt(variances[is_kept]))[:, ::-1]
+        weights: Array = vectors[:, is_kept] / np.sqrt(variances[is_kept])
         return weights
 
 
@@ -99,13 +109,13 @@ def pvalue(cells: Cells, x: Sequence[Feature], y: Sequence[Feature]) -> float:
     `clusters`, whatever the weights, the clusters and the spread in each stratum.
     """
     sides = _Centred(cells, x), _Centred(cells, y)
-    x_weights, y_weights = _within_budget(*(side.components() for side in sides))
-    dof = x_weights.shape[1] * y_weights.shape[1]
-    if not dof:
-        return 1.0
-    mass = float(cells.counts.sum())
     squares = cells.counts if cells.squares is None else cells.squares
-    n = mass**2 / float(squares.sum())
+    n = float(cells.counts.sum() ** 2 / squares.sum())
+    x_weights, y_weights = _within_budget(sides[0].components(), sides[1].components(), n)
+    dof = x_weights.shape[1] * y_weights.shape[1]
+    mass, spare = _spare_shares(cells, squares)
+    if not dof or mass @ spare <= _LEAST_VARIANCE * mass.sum():
+        return 1.0
 
     total = np.zeros(dof)
     covariance = np.zeros((dof, dof))
@@ -125,17 +135,32 @@ def pvalue(cells: Cells, x: Sequence[Feature], y: Sequence[Feature]) -> float:
         squares_with_itself += float((np.einsum("ij,ij->i", vectors, vectors) ** 2 / rows).sum())
 
     statistic = float(total @ total)
+    # Taking off the strata's means has made the vectors smaller than they were.
+    shrunk = statistic * float(mass @ spare**2 / (mass @ spare))
     by_clusters = Products(
-        statistic, np.trace(covariance), np.square(covariance).sum(), squares_with_itself
+        shrunk, np.trace(covariance), np.square(covariance).sum(), squares_with_itself
     )
-    by_model = significance.chi_square_pvalues(np.array(statistic), np.array(dof))
+    by_model = significance.chi_square_pvalues(
+        statistic * (mass @ spare) / mass.sum(), np.array(dof)
+    )
     return max(by_clusters.pvalue(), float(by_model))
 
 
-def _within_budget(x: Array, y: Array) -> tuple[Array, Array]:
+def _spare_shares(cells: Cells, squares: Array) -> tuple[Array, Array]:
+    """Each stratum's weight, and the share of its rows or clusters that its mean leaves free."""
+    mass = np.bincount(cells.stratum, cells.counts)
+    stratum = cells.stratum
+    if cells.cluster is not None:
+        parts = [(codes, int(codes.max()) + 1) for codes in (stratum, cells.cluster)]
+        part, count = number_combinations(parts)
+        stratum, squares = stratum[examples_of(part, count)], np.bincount(part, cells.counts) ** 2
+    return mass, 1 - np.bincount(stratum, squares) / (mass**2 + _TINY)
+
+
+def _within_budget(x: Array, y: Array, n: float) -> tuple[Array, Array]:
     """The first components of each side."""
     fewer = min(x.shape[1], y.shape[1], int(np.sqrt(_MOST_PRODUCTS)))
-    most = _MOST_PRODUCTS // max(fewer, 1)
+    most = min(_MOST_PRODUCTS // max(fewer, 1), int(n / _ROWS_A_COMPONENT) + 1)
     return x[:, :most], y[:, :most]
 
 

@@ -144,7 +144,8 @@ def independence_test(
 def _test(
     trial: Trial, missing: str, method: str, permutations: int, rng: Any
 ) -> IndependenceResult:
-    tables = coarsened(trial).two_way(missing)
+    joint = coarsened(trial)
+    tables = joint.two_way(missing)
     statistic = float((tables.chi_square if method == "chi2" else tables.g).sum())
     if method == "auto":
         _, pvalue, is_exact = g_test.pooled_verdict(tables)
@@ -152,7 +153,7 @@ def _test(
         if has_many_cells(trial):
             pvalue = pooled_with_simpler_views(pvalue, trial, missing)
             method = "combined"
-    elif has_many_cells(trial) and _has_no_repeats(tables):
+    elif has_many_cells(joint) and _has_no_repeats(tables):
         raise InputError(
             "Nearly every row has its own combination of the columns of x or y, so "
             f'method="{method}" could find nothing. Use "auto", which also tests them in pairs.'

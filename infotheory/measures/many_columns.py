@@ -22,8 +22,6 @@ from infotheory.runtime.arrays import Array
 
 # A joint table of up to this many cells, like that of two binned quantities, needs no help.
 _FEW_CELLS = 100
-# With more binned quantities than this on a side, the joint table halves each at its median.
-_MOST_FINE_AXES = 2
 # Only this many pairs are tested in full, after a quick look at them all.
 _MOST_PAIRS = 16
 # That look, and the trends, see this many of a column's most frequent labels.
@@ -41,15 +39,13 @@ def has_many_cells(trial: Trial) -> bool:
 
 def coarsened(trial: Trial) -> Trial:
     """For the joint test."""
+    if not trial.too_fine:
+        return trial
     table = trial.table
     axes = list(table.axes)
-    for side in trial.roles[:2]:
-        binned = [axis for axis in side if isinstance(axes[axis].levels, Intervals)]
-        for axis in binned if len(binned) > _MOST_FINE_AXES else ():
-            halves = np.append(_mid_shares(axes[axis], table.counts) > 0.5, 2).astype(np.uint8)
-            axes[axis] = replace(axes[axis], codes=halves[axes[axis].codes], levels=range(2))
-    if all(new is old for new, old in zip(axes, table.axes, strict=True)):
-        return trial
+    for axis in trial.too_fine:
+        halves = np.append(_mid_shares(axes[axis], table.counts) > 0.5, 2).astype(np.uint8)
+        axes[axis] = replace(axes[axis], codes=halves[axes[axis].codes], levels=range(2))
     return Trial(Table.from_cells(axes, table.counts, table.counted, table.squares), trial.roles)
 
 
@@ -102,17 +98,18 @@ def _trend_features(table: Table, side: Axes) -> list[trends.Feature]:
 
 
 def _has_order(labels: Labels) -> bool:
-    if labels.ordered or isinstance(labels.levels, Intervals | range):
-        return True
-    return labels.level_index().dtype.kind in "iufmM"
+    return _is_sorted(labels) or labels.level_index().dtype.kind in "iufmM"
+
+
+def _is_sorted(labels: Labels) -> bool:
+    return labels.ordered or isinstance(labels.levels, Intervals | range)
 
 
 def _mid_shares(labels: Labels, counts: Array) -> Array:
     """For each level in order, the share of the values below it, and half of its own."""
     levels = len(labels.levels)
     totals = np.bincount(labels.codes, counts, levels)[:levels]
-    is_sorted = labels.ordered or isinstance(labels.levels, Intervals | range)
-    order = np.arange(levels) if is_sorted else labels.level_index().argsort()
+    order = np.arange(levels) if _is_sorted(labels) else labels.level_index().argsort()
     shares = np.empty(levels)
     shares[order] = (np.cumsum(totals[order]) - totals[order] / 2) / (totals.sum() or 1)
     return shares

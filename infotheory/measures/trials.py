@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,6 +25,8 @@ from infotheory.reading.plan import Plan
 
 # However many quantities a side has, each keeps this many bins for the tests of single columns.
 _FEWEST_BINS = 4
+# Together they may have as many combinations as one quantity has bins, to this power.
+_JOINT_GROWTH = 1.5
 
 
 class Roles(NamedTuple):
@@ -36,8 +39,11 @@ class Roles(NamedTuple):
 
 
 class Trial(NamedTuple):
+    """The test of all the columns together halves the axes that are `too_fine` for it."""
+
     table: Table
     roles: Roles
+    too_fine: Axes = ()
 
     def two_way(self, missing: str) -> TwoWay:
         x, y, given, clusters = self.roles
@@ -60,7 +66,13 @@ def trials_of(found: Observations, roles: Roles, request: Request) -> list[Trial
         many_whole="either", default_bins=bins, takes_continuous=True, roles=given
     )
     rows, plan = read(found, request.options, request.purpose)
-    _check_finite(rows, plan, request)
+    cut_here = {
+        position: reading.bins
+        for position, (reading, name) in enumerate(zip(plan.readings, rows.names, strict=False))
+        if reading.bins is not None and request.options.bins_for(name) is None
+    }
+    for position, cut in cut_here.items():
+        Numbers(rows.names[position], np.append(cut.lows, cut.highs)).check_finite()
     groups = [
         first + second + given + clusters
         for first in _readings_of(x, plan)
@@ -69,7 +81,10 @@ def trials_of(found: Observations, roles: Roles, request: Request) -> list[Trial
     conditions = [axis for axis in given if plan.readings[axis].is_continuous]
     if not conditions:
         tables = count_tables(rows, plan, groups, request.options.n_jobs)
-        return [Trial(gathered(table), roles) for table in tables]
+        return [
+            Trial(table, roles, _too_fine(table, roles, [axis in cut_here for axis in group]))
+            for table, group in zip(map(gathered, tables), groups, strict=True)
+        ]
     if not isinstance(rows, Sample):
         raise InputError(
             f"given: {rows.names[conditions[0]]!r} is continuous, and matching rows on it "
@@ -95,8 +110,13 @@ def _readings_of(side: Axes, plan: Plan) -> list[Axes]:
     return list(dict.fromkeys([side, tuple(as_codes.get(axis, axis) for axis in side)]))
 
 
-def _check_finite(rows: Observations, plan: Plan, request: Request) -> None:
-    """Of the columns that the test has cut."""
-    for reading, name in zip(plan.readings, rows.names, strict=False):
-        if reading.bins is not None and request.options.bins_for(name) is None:
-            Numbers(name, np.append(reading.bins.lows, reading.bins.highs)).check_finite()
+def _too_fine(table: Table, roles: Roles, is_cut_here: list[bool]) -> Axes:
+    """The quantities of any side that has more combinations of bins than the rows can fill."""
+    most = default_bins(table.require_n("A test")) ** _JOINT_GROWTH
+    sides = ([axis for axis in side if is_cut_here[axis]] for side in (roles.x, roles.y))
+    return tuple(
+        axis
+        for side in sides
+        for axis in side
+        if len(side) > 1 and math.log(most, _FEWEST_BINS) < len(side)
+    )

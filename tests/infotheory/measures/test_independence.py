@@ -138,9 +138,19 @@ def test_continuous_columns_and_conditions(method, cut):
         ([[0.1, 0.2, 0.3], [0, 1, 1]], {"method": "chi2"}, "continuous"),
         ([[0.1, 0.2, np.inf], [0, 1, 1]], {}, "infinite"),
         ([[0, 1], [0, 1]], {"method": "permutation", "weights": [0.5, 1]}, "survey weights"),
+        ([[0, 1, 2], [0, 1, 1]], {"method": "exact"}, "one 2×2 table"),
         ([[0, 1], [0, 1]], {"method": "fisher"}, "is not one of"),
     ],
 )
 def test_bad_input(variables, options, message):
     with pytest.raises(it.InputError, match=message):
         it.independence_test(*variables, **options)
+
+
+@pytest.mark.parametrize("table", [[[3, 1], [1, 3]], [[300, 250], [260, 310]], [[0, 5], [0, 2]]])
+def test_the_exact_method_against_enumeration(table):
+    (a, b), (c, d) = table
+    chances = stats.hypergeom.pmf(np.arange(a + b + 1), a + b + c + d, a + b, a + c)
+    expected = chances[chances <= chances[a] * (1 + 1e-9)].sum()
+    result = it.independence_test(it.Counts(table), method="exact")
+    assert (result.pvalue, result.method) == (pytest.approx(expected), "exact")

@@ -6,7 +6,10 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 import infotheory as it
+from infotheory.reading.options import Options
 from infotheory.selection import methods
+from infotheory.selection.ranking import read_problem
+from infotheory.selection.scores import Wanted
 from tests.support import brute_entropy, near, raw_table, scaled
 
 AWARE = ["mrmr", "jmi", "jmim", "cmim", "cmi"]
@@ -139,3 +142,30 @@ def test_progress(capsys):
 def test_bad_options(options, message):
     with pytest.raises(it.InputError, match=message):
         it.select_features(table(0, 50), "y", **options)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([6, 12, 40]), st.sampled_from([None, 1, 0.37]))
+def test_selection_ranking_and_the_test_agree_on_what_beats_chance(seed, rows, scale):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(2, size=rows)
+    x = np.where(rng.random(rows) < 0.6, y, rng.integers(rng.integers(2, 5), size=rows))
+    df, weighted = pd.DataFrame({"x": x, "y": y}), scaled(rng.integers(1, 3, rows), scale)
+    pvalue = it.independence_test("x", "y", data=df, **weighted).pvalue
+    assert it.rank_features(df, "y", **weighted).at["x", "pvalue"] == pytest.approx(pvalue)
+    assert it.select_features(df, "y", significance=pvalue * 0.999, **weighted).empty
+    assert len(it.select_features(df, "y", significance=min(pvalue * 1.001, 1), **weighted)) == 1
+
+
+@pytest.mark.parametrize("scale", [None, 0.37])
+@pytest.mark.parametrize("rows", [10, 60, 900])
+def test_a_batch_is_tested_given_a_pick_as_one_column_is(scale, rows):
+    rng = np.random.default_rng(rows)
+    df = pd.DataFrame({k: np.minimum(rng.geometric(0.6, rows), k % 4 + 2) for k in range(40)})
+    weighted = scaled(rng.integers(1, 4, rows), scale)
+    problem = read_problem(df, 0, Options(**weighted), "adjusted", "")
+    found = problem.information(problem.target, problem.column(0), Wanted(True, True)).pvalue
+    expected = [
+        it.independence_test(df[k], df[0], df[1], discrete=True, **weighted).pvalue
+        for k in range(1, 40)
+    ]
+    assert found.tolist() == pytest.approx(expected, rel=1e-7)
