@@ -82,12 +82,17 @@ def _totals(margins: Margins, n: Array) -> Array:
     return totals
 
 
+def known_squares(counts: Array, squares: Array) -> Array:
+    """Beside a far larger weight, a subtraction can lose a Σw². It is then taken for one row's."""
+    return np.where(squares > 0, squares, np.square(counts))
+
+
 def level_sizes(margins: Margins, scale: Array, n: Array) -> Array:
     """How many of its table's n rows each level stands for."""
     sizes = margins.counts * scale[margins.table]
     if margins.squares is not None:
         # However heavy they are, a few rows vary no less than their own Kish size says.
-        kish = margins.counts**2 / np.maximum(margins.squares, _TINY)
+        kish = margins.counts**2 / (known_squares(margins.counts, margins.squares) + _TINY)
         sizes = np.where(kish < _FEW_ROWS, np.minimum(kish, n[margins.table]), sizes)
     return _whole(np.minimum(sizes, n[margins.table]))  # Past 2^53, sums differ by their order.
 

@@ -21,6 +21,8 @@ from infotheory.runtime.arrays import Array
 _FEW_ROWS = 10
 # Weights whose squares are this close to their sums are as good as equal.
 _NEARLY_EQUAL = 0.05
+# Below this, one label has all of the weight but for rounding.
+_NO_SPREAD = 1e-30
 _TINY = np.finfo(np.float64).tiny
 
 
@@ -153,7 +155,8 @@ def pvalues_between_rows(tables: TwoWay, tests: Array) -> Array:
     excess = np.bincount(
         tests, n * (total - with_itself * n / np.maximum(n - 1, 1)) * (tables.dof > 0)
     )
-    effect = np.maximum(with_itself / (n * x.trace * y.trace + _TINY), 1) * (tables.dof > 0)
+    as_if_equal = np.maximum(n * x.trace * y.trace, _NO_SPREAD)
+    effect = np.maximum(with_itself / as_if_equal, 1) * (tables.dof > 0)
     mean = np.bincount(tests, n**2 * effect * x.trace * y.trace)
     half_variance = np.bincount(tests, (n**2 * effect) ** 2 * x.trace_of_square * y.trace_of_square)
     scale = half_variance / (mean + _TINY) + _TINY

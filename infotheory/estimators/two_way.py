@@ -11,7 +11,7 @@ import numpy as np
 
 from infotheory.counting.joint import examples_of
 from infotheory.estimators import plugin, significance
-from infotheory.estimators.chance import Margins, Shuffled
+from infotheory.estimators.chance import Margins, Shuffled, known_squares
 from infotheory.runtime.arrays import Array
 from infotheory.runtime.runs import starts_of
 
@@ -39,9 +39,10 @@ class TwoWay:
     def of_batch(cls, tables: Array, scale: float = 1.0, squares: Array | None = None) -> TwoWay:
         """From `tables[x, y, table]`, none of which is empty."""
         x, y, table = tables.nonzero()
-        cell_squares = None if squares is None else squares[x, y, table]
+        counts = tables[x, y, table]
+        cell_squares = None if squares is None else known_squares(counts, squares[x, y, table])
         row, column = table * tables.shape[0] + x, table * tables.shape[1] + y
-        return cls(row, column, table, tables[x, y, table], scale, cell_squares)
+        return cls(row, column, table, counts, scale, cell_squares)
 
     @classmethod
     def side_by_side(cls, parts: Sequence[TwoWay]) -> TwoWay:

@@ -121,7 +121,7 @@ def _indicators(table: Table, axis: int) -> trends.Feature:
     levels = len(labels.levels)
     totals = np.bincount(labels.codes, table.counts, levels)[:levels]
     frequent = np.argsort(-totals, kind="stable")[:_MOST_INDICATORS]
-    values = np.zeros((labels.size, len(frequent)))
+    values = np.zeros((labels.size, max(len(frequent), 1)))
     values[frequent, np.arange(len(frequent))] = 1
-    values[:levels] -= totals[frequent] / (totals.sum() or 1)
+    values[:levels, : len(frequent)] -= totals[frequent] / (totals.sum() or 1)
     return trends.Feature(labels.codes, values)

@@ -94,3 +94,8 @@ def test_the_other_methods_refuse_rows_that_never_repeat(method):
     x = np.random.default_rng(0).integers(4, size=(200, 12))
     with pytest.raises(it.InputError, match="could find nothing"):
         it.independence_test(x, x[:, 0], method=method)
+
+
+def test_a_side_with_no_values():
+    y = np.random.default_rng(0).integers(9, size=(50, 6))
+    assert it.independence_test(np.full((50, 3), np.nan), y).pvalue == 1

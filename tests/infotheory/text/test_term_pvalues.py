@@ -55,3 +55,9 @@ def test_a_row_of_a_click_log_is_one_observation_unless_told(event, per_class):
     assert counts["pvalue"].min() < 1e-6 < 0.005 < unstated["pvalue"].min()
     assert_same_outcome(ranked(df.loc[df.index.repeat(df["w"])].assign(w=1)), counts, 1e-9)
     assert_same_outcome(ranked(split(df, [30, 31, 150])), unstated, 1e-9)
+
+
+def test_one_row_with_nearly_all_the_weight_makes_nothing_significant():
+    rng = np.random.default_rng(0)
+    texts, labels = rng.choice(["red", "blue"], 200), rng.integers(2, size=200)
+    assert pvalue_of("red", texts, labels, weights=np.append(1e9, np.ones(199))) > 0.05
