@@ -120,7 +120,9 @@ def _indicators(table: Table, axis: int) -> trends.Feature:
     labels = table.axes[axis]
     levels = len(labels.levels)
     totals = np.bincount(labels.codes, table.counts, levels)[:levels]
-    frequent = np.argsort(-totals, kind="stable")[:_MOST_INDICATORS]
+    # Ties are left out. Codes follow the order of the rows, which x and y would then share.
+    too_few = np.sort(totals)[-_MOST_INDICATORS - 1] if levels > _MOST_INDICATORS else 0
+    frequent = np.flatnonzero(totals > too_few)
     values = np.zeros((labels.size, max(len(frequent), 1)))
     values[frequent, np.arange(len(frequent))] = 1
     values[:levels, : len(frequent)] -= totals[frequent] / (totals.sum() or 1)

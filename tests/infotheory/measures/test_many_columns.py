@@ -99,3 +99,9 @@ def test_the_other_methods_refuse_rows_that_never_repeat(method):
 def test_a_side_with_no_values():
     y = np.random.default_rng(0).integers(9, size=(50, 6))
     assert it.independence_test(np.full((50, 3), np.nan), y).pvalue == 1
+
+
+def test_two_identifiers_are_no_evidence():
+    rng = np.random.default_rng(0)
+    first, second = (rng.permutation(300).astype(str) for _ in range(2))
+    assert it.independence_test([first, rng.integers(2, size=300)], second).pvalue > 0.05
