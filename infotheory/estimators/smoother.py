@@ -12,7 +12,7 @@ from infotheory.runtime.threads import spans
 
 # A fit has at most this many terms of each kind, and this many rows for each term.
 _MOST_SPLINE_TERMS = 60
-_MOST_PRODUCTS = 120
+_MOST_PRODUCTS = 240
 _ROWS_A_TERM = 8
 # A spline's knots reach this many standard deviations out.
 _OUTER_KNOT = 2.0
@@ -21,7 +21,7 @@ _SQUASH = 2.0
 # The scores themselves are this large beside the other terms, so the penalty holds them less.
 _LINEAR_SIZE = 3.0
 # Each further degree of a product is expected to matter this much as the one before.
-_DECAY = 0.7
+_DECAY = 0.85
 # Generalised cross-validation picks one of these penalties, which are in units of rows.
 _PENALTIES = np.append(np.logspace(-3, 5, 17), np.inf)
 # A block of the design takes 8 MB. Past 512 MB in all, the blocks are made again for each use.

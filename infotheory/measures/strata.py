@@ -34,6 +34,8 @@ _DIGITS = 9
 # The noise reaches this many standard deviations, and costs 3% of the information in the residuals.
 _BLUR = 0.2
 _BLUR_STEP = 1e-5
+# A fit through a polynomial has fewer terms, so it is kept unless it leaves a ninth more.
+_FAVOUR = 0.9
 # A guide of this size decides only where the others are flat. No noise is taken to be smaller.
 _FAINT = 1e-3
 
@@ -65,11 +67,13 @@ class _Conditions:
 
     def fit(self, values: Array, original: Array | None = None) -> _Fit:
         """If `values` are the scores of an `original`, products may be simplest in its units."""
-        fitted = np.zeros(len(values))
+        fitted = self._smoother.fit(values)
         if self._polynomials is not None and original is not None:
             index = Numbers(None, np.round(self._polynomials.fit(original), _DIGITS))
-            fitted = Smoother([_scores(index)], self._groups, self._weights).fit(values)
-        fitted += self._smoother.fit(values - fitted)
+            by_index = Smoother([_scores(index)], self._groups, self._weights).fit(values)
+            by_index += self._smoother.fit(values - by_index)
+            if _FAVOUR * np.var(values - by_index) < np.var(values - fitted):
+                fitted = by_index
         residuals = values - fitted
         return _Fit(fitted / max(residuals.std(), _FAINT), np.round(residuals, _DIGITS))
 
