@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from infotheory.estimators.count_errors import Shares
-from infotheory.estimators.hypergeometric import _windows
+from infotheory.estimators.hypergeometric import likely_counts
 from infotheory.runtime.arrays import Array
 
 # From this mean count on, the first term of the series is within 1% of the sum.
@@ -63,7 +63,7 @@ def _per_share(marked: Array, drawn: Array, total: Array) -> Array:
     # The variance of p - q, over 8 times the square of the share.
     terms: Array = (1 - share) / share * (1 / drawn + 1 / others) * total / (total - 1) / 8
     small = np.flatnonzero(share * np.minimum(drawn, others) < _SERIES_MEAN)
-    for part, counts, chances in _windows(marked[small], drawn[small], total[small]):
+    for part, counts, chances in likely_counts(marked[small], drawn[small], total[small]):
         cells = small[part]
         p = counts / drawn[cells]
         q = np.maximum(marked[cells] - counts, 0) / others[cells]

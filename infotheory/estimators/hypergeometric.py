@@ -50,7 +50,7 @@ def jensen_gap(marked: Array, drawn: Array, total: Array) -> Array:
         if order > 0:
             gaps[cells] = _series(*urn, order)
             continue
-        for part, x, chances in _windows(*urn):
+        for part, x, chances in likely_counts(*urn):
             logs = np.einsum("ij,ij->j", chances, np.log1p(x, out=x))
             gaps[cells[part]] = np.log1p(mean[cells[part]]) - logs
     return gaps
@@ -63,7 +63,7 @@ def deviance_moments(marked: Array, drawn: Array, total: Array) -> Array:
     multiple = (1 - marked / total) * (1 - drawn / total)
     moments = np.array([np.zeros(len(mean)), 2 * multiple**2])
     small = np.flatnonzero(mean < _SERIES_MEANS[0])
-    for part, x, chances in _windows(marked[small], drawn[small], total[small]):
+    for part, x, chances in likely_counts(marked[small], drawn[small], total[small]):
         cells = small[part]
         offset = x - mean[cells]
         deviance = 2 * (x * np.log(np.maximum(x, 1) / mean[cells]) - offset)
@@ -115,7 +115,9 @@ def _batches(terms: Array) -> Iterator[tuple[int, Array]]:
             yield count, group[span]
 
 
-def _windows(marked: Array, drawn: Array, total: Array) -> Iterator[tuple[Array, Array, Array]]:
+def likely_counts(
+    marked: Array, drawn: Array, total: Array
+) -> Iterator[tuple[Array, Array, Array]]:
     """Batches of cells, each with the values[term, cell] near its mean and their chances."""
     population = np.maximum(total, 1)
     mean = marked * drawn / population

@@ -34,7 +34,7 @@ from maxent.designs.outline import Outline, check_sizes
 from maxent.designs.parameters import Predictors, documented
 from maxent.designs.targets import read_target
 from maxent.errors import CollinearityWarning, SeparationWarning
-from maxent.glm.inference import estimates_of, goodness_of_fit, intercept_at_zero
+from maxent.glm.inference import estimates_of, fit_statistics, intercept_at_zero
 from maxent.glm.likelihood import Likelihood
 from maxent.glm.links import LINKS
 from maxent.glm.maximum_likelihood import Maximum, maximise
@@ -182,11 +182,11 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         errors = None
         with blas_threads(1 if likelihood.width < _WIDE else threads):
             maximum = maximise(likelihood, origins, self.tol, self.max_iter)
-            goodness = goodness_of_fit(likelihood, maximum, weighting)
+            statistics = fit_statistics(likelihood, maximum, weighting)
             estimates = estimates_of(maximum, origins)
             # A cluster is left out whole, so the errors of survey weights hold for every type.
             if has_clusters or not is_ambiguous:
-                estimator = ErrorEstimator(maximum, origins, weighting, goodness)
+                estimator = ErrorEstimator(maximum, origins, weighting, statistics)
                 errors = estimator.errors(self.robust, has_clusters)
             self.intercept_ = intercept_at_zero(maximum.coefficients, origins)
         places = np.argsort(self.encoder_.order)
@@ -194,13 +194,13 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.coef_ = maximum.coefficients[places]
         self.estimates_ = estimates[intercept_first]
         self.n_iter_ = maximum.iterations
-        self.deviance_ = goodness.deviance
+        self.deviance_ = statistics.deviance
         for name in (*ERRORS, *NEED_WEIGHT_TYPE):
             self.__dict__.pop(name, None)
         if not is_ambiguous:
-            self.df_resid_ = goodness.df_resid
-            self.dispersion_ = goodness.dispersion
-            self.aic_ = goodness.aic
+            self.df_resid_ = statistics.df_resid
+            self.dispersion_ = statistics.dispersion
+            self.aic_ = statistics.aic
         if errors is not None:
             self.std_errors_, self.df_tests_, self.error_types_ = (
                 field[intercept_first] for field in errors.without(np.isinf(estimates), "none")
@@ -365,13 +365,12 @@ class GLM(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def upgrade(model: GLM) -> None:
-    """A model of version 0.2.0 keeps its summary. If it is fitted again, it has today's default."""
+    """Give a model of version 0.2.0 what it lacks. Its parameters and summary stay as they were."""
     if "std_errors_" in vars(model):
         df = math.inf if model.robust else model_df(RESPONSES[model.family], model.df_resid_)
         model.df_tests_ = np.full(model.std_errors_.shape, df, float)
         error_type = "HC0" if model.robust else "model"
         model.error_types_ = np.where(np.isfinite(model.estimates_), error_type, "none")
-    model.robust = model.robust or "auto"
     model.weight_type = None
 
 

@@ -18,7 +18,7 @@ from maxent.glm.weight_types import Weighting, WeightType
 _CANCELLED = 1e-7
 
 
-class Goodness(NamedTuple):
+class FitStatistics(NamedTuple):
     """How well a model fits. `pearson` is the weighted sum of the squared Pearson residuals."""
 
     df_resid: float
@@ -28,7 +28,7 @@ class Goodness(NamedTuple):
     aic: float
 
 
-def goodness_of_fit(whole: Likelihood, maximum: Maximum, weighting: Weighting) -> Goodness:
+def fit_statistics(whole: Likelihood, maximum: Maximum, weighting: Weighting) -> FitStatistics:
     """`whole` has every row, separated or not."""
     response = whole.response
     likelihood = maximum.likelihood
@@ -58,7 +58,9 @@ def goodness_of_fit(whole: Likelihood, maximum: Maximum, weighting: Weighting) -
         log_likelihood = math.inf if has_no_noise else response.log_likelihood(totals)
     dispersion = pearson / df_resid * (observations / size) if df_resid > 0 else math.nan
     parameters = rank + 1 if response.has_dispersion else rank
-    return Goodness(df_resid, deviance, pearson, dispersion, 2 * parameters - 2 * log_likelihood)
+    return FitStatistics(
+        df_resid, deviance, pearson, dispersion, 2 * parameters - 2 * log_likelihood
+    )
 
 
 def intercept_at_zero(coefficients: Array, origins: Array) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from infotheory.internal import Array
 from maxent.glm.cluster_jackknife import leave_out_clusters
-from maxent.glm.inference import Goodness
+from maxent.glm.inference import FitStatistics
 from maxent.glm.jackknife import EXACT_FIT, Jackknife
 from maxent.glm.likelihood import FittedRows
 from maxent.glm.maximum_likelihood import Maximum
@@ -76,7 +76,7 @@ class ErrorEstimator:
     maximum: Maximum
     origins: Array
     weighting: Weighting
-    goodness: Goodness
+    statistics: FitStatistics
 
     def errors(self, robust: bool | str, has_clusters: bool) -> Errors:
         """Of the caller's columns, and last the intercept."""
@@ -98,7 +98,7 @@ class ErrorEstimator:
     @cached_property
     def _terms(self) -> Terms:
         # One wild row sways the deviance far less than it does Pearson's statistic.
-        noise = self.goodness.deviance / max(self.goodness.df_resid, 1) or 1.0
+        noise = self.statistics.deviance / max(self.statistics.df_resid, 1) or 1.0
         return Terms.of(self.maximum.covariance, noise, self.maximum.likelihood.basis, self.origins)
 
     @property
@@ -120,8 +120,8 @@ class ErrorEstimator:
 
     def _model(self) -> Errors:
         response = self.maximum.likelihood.response
-        dispersion = self.goodness.dispersion if response.has_dispersion else 1
-        df = model_df(response, self.goodness.df_resid)
+        dispersion = self.statistics.dispersion if response.has_dispersion else 1
+        df = model_df(response, self.statistics.df_resid)
         return Errors.of(self._terms.variances * dispersion, df, "model")
 
     def _survey_model(self) -> Errors:
@@ -166,14 +166,14 @@ class ErrorEstimator:
     def _sandwich(self, jackknife: Jackknife, name: str) -> Errors:
         """A row that is fitted exactly is taken to be as noisy as the others are."""
         likelihood = self.maximum.likelihood
-        df_resid = self.goodness.df_resid
+        df_resid = self.statistics.df_resid
         exact_shares = np.asarray(jackknife.exact_shares)
         least_noise = 1.0
         if not self.weighting.type.has_scale:
             # A heavy row has a larger weighted residual, unless the weights are precisions.
             least_noise = likelihood.totals.mass / likelihood.totals.rows
             exact_shares = np.maximum(exact_shares, jackknife.weighted_exact_shares / least_noise)
-        noise = self.goodness.pearson / df_resid if df_resid > 0 else math.nan
+        noise = self.statistics.pearson / df_resid if df_resid > 0 else math.nan
         if not likelihood.response.has_dispersion:
             noise = np.fmax(noise, least_noise)
         with np.errstate(all="ignore"):  # One wild row can make the noise infinite.

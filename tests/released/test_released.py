@@ -42,7 +42,13 @@ def test_it_opens_and_answers_as_it_did(path):
 
 @pytest.mark.parametrize("path", FITTED, ids=name_of)
 def test_an_estimator_shows_clones_and_refits(path):
-    model, (fresh, X, _) = opened(path), ESTIMATORS[path.stem]
+    model, (make, X, _) = opened(path), ESTIMATORS[path.stem]
+
+    def fresh():
+        """With the defaults of the release."""
+        made = make()
+        return made.set_params(robust=False) if getattr(made, "robust", None) == "auto" else made
+
     assert repr(model) == repr(fresh())
     assert model.get_params() == fresh().get_params()
     expected = fit_quietly(fresh(), path.stem)
