@@ -189,12 +189,12 @@ class ShuffledColumns:
         information: Array = self._sum_over_x(terms).sum(axis=0) / self._totals.sum()
         return information
 
-    def variance_of_g(self) -> Array:
-        """Of each column, summed over the strata."""
+    def variance_of_g(self, columns: Array | slice) -> Array:
+        """Of some columns, summed over the strata."""
         cells, y = self._cells, self._y_levels
         totals = np.where(self._totals > 0, self._totals, np.inf)[:, None]
         of_remainders, slopes = cells.parts_of_variance(*deviance_moments(*cells.urns))
-        variance = self._sum_over_x(of_remainders + cells.mean_over_y(slopes**2)) / totals
+        variance = self._sum_over_x(of_remainders + cells.mean_over_y(slopes**2), columns) / totals
         # The first level of y in every stratum is taken at once, then the second, and so on.
         turn = np.arange(len(y.table)) - np.searchsorted(y.table, y.table)
         shares = np.zeros((turn.max() + 1, len(totals), 1))
@@ -202,13 +202,14 @@ class ShuffledColumns:
         slopes_by_turn = np.zeros((len(shares), len(of_remainders)))
         slopes_by_turn[turn[cells.y_level], cells.x_level] = slopes
         for its_shares, its_slopes in zip(shares, slopes_by_turn, strict=True):
-            variance -= its_shares * (self._sum_over_x(its_slopes) / totals) ** 2
+            variance -= its_shares * (self._sum_over_x(its_slopes, columns) / totals) ** 2
         summed: Array = variance.sum(axis=0)
         return summed
 
-    def _sum_over_x(self, by_kind: Array) -> Array:
+    def _sum_over_x(self, by_kind: Array, columns: Array | slice = slice(None)) -> Array:
         """Of each level's count times its value, as sums[stratum, column]."""
-        sums: Array = np.einsum("ijk,ijk->jk", self._counts, by_kind.take(self._kind))
+        counts, kind = self._counts[..., columns], self._kind[..., columns]
+        sums: Array = np.einsum("ijk,ijk->jk", counts, by_kind.take(kind))
         return sums
 
 

@@ -6,6 +6,7 @@ Fisher's exact test. Survey weights and clusters first shrink a table to what it
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,9 +16,15 @@ from infotheory.estimators import clusters, significance, survey
 from infotheory.estimators.chance import Margins, Shuffled, ShuffledColumns
 from infotheory.estimators.two_way import TwoWay
 from infotheory.runtime.arrays import Array
+from infotheory.runtime.runs import as_index
+from infotheory.runtime.threads import spans
 
 # An effective size that is this little above a whole number is that number.
 _ROUNDING = 1e-6
+# The mean of χ²(1), and as much as an exact test can gain on it.
+_LEEWAY = 1 + 4
+# With survey weights, the many arrays for this many cells stay in the cache.
+_CELLS_AT_ONCE = 1 << 16
 
 
 class Verdict(NamedTuple):
@@ -48,21 +55,46 @@ def pvalues(tables: TwoWay, tests: Array | None = None) -> Array:
 
 
 def pvalues_of_columns(
-    tables: list[Array], scale: float, g: Array, mean_g: Array, shuffled: ShuffledColumns
+    tables: list[Array],
+    scale: float,
+    g: Array,
+    mean_g: Array,
+    shuffled: ShuffledColumns,
+    bar: float = 1.0,
 ) -> Array:
-    """The same, sooner, for counts[x, stratum, y, column] of many columns against one y."""
+    """The same, sooner, for counts[x, stratum, y, column] of many columns against one y.
+
+    A p-value that is sure to be over the `bar` may be given as 1.
+    """
     counts, *squares = tables
     if squares:
-        return pvalues(*_as_two_way(counts, scale, squares[0]))
+        batches = spans(len(g), _CELLS_AT_ONCE // counts[..., 0].size + 1)
+        tested = (_as_two_way(counts[..., some], scale, squares[0][..., some]) for some in batches)
+        return np.concatenate([pvalues(*batch) for batch in tested])
+    found = np.ones(len(g))
+    chosen = as_index(np.flatnonzero(g - mean_g >= _least_excess(bar)))
+    counts = counts[..., chosen]
+    if not counts.size:
+        return found
     levels = np.count_nonzero(counts.any(axis=2), axis=0)
     classes = np.count_nonzero(counts[..., 0].any(axis=0), axis=1)
     dof = np.maximum(classes - 1, 0) @ np.maximum(levels - 1, 0)
-    found = significance.matched_pvalues(g, mean_g, shuffled.variance_of_g(), dof)
+    variance = shuffled.variance_of_g(chosen)
+    of_chosen = significance.matched_pvalues(g[chosen], mean_g[chosen], variance, dof)
     if len(two_by_two := np.flatnonzero(dof == 1)):
         two_way, tests = _as_two_way(counts[..., two_by_two], scale, None)
         thin, exact = two_way.exact_pvalues(two_way.dof == 1)
-        found[two_by_two[tests[thin]]] = exact
+        of_chosen[two_by_two[tests[thin]]] = exact
+    found[chosen] = of_chosen
     return found
+
+
+def _least_excess(bar: float) -> float:
+    """How far G must be above its mean to pass. One degree of freedom needs the least."""
+    from scipy.special import chdtri
+
+    excess = float(chdtri(1, bar)) - _LEEWAY
+    return excess if excess > 0 else -math.inf
 
 
 def summed_moments(tables: TwoWay) -> Array:

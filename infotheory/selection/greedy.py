@@ -122,21 +122,21 @@ def select(
     if k is not None and k > count:
         raise InputError(f"k={k} is more than the {count} feature(s) there are. Lower it.")
     problem.expect_passes(1 + criterion.passes_a_pick * ((k or _USUAL_PICKS) - 1))
-    evidence = Evidence(problem, adjusts=estimator == "adjusted", tests=k is None)
-    in_order = islice(_picks(criterion(evidence), significance, k is None), k)
+    evidence = Evidence(problem, estimator == "adjusted", k is None, significance)
+    in_order = islice(_picks(criterion(evidence), k is None), k)
     picks = list(track(in_order, progress, k, "picks"))
     positions = np.array([position for position, _ in picks], dtype=np.intp)
     return positions, np.array([score for _, score in picks])
 
 
-def _picks(method: Mim, significance: float, stops: bool) -> Iterator[tuple[int, float]]:
+def _picks(method: Mim, stops: bool) -> Iterator[tuple[int, float]]:
     evidence = method.evidence
     free = np.ones(evidence.count, dtype=bool)
     # With a large n, far smaller scores matter, and they are computed to match.
     least_scale = min(LARGE_N / evidence.problem.n, 1)
     while free.any():
         fresh = free & ~evidence.repeats
-        useful = fresh & (evidence.pvalues * evidence.tests <= significance)
+        useful = fresh & evidence.beats_chance
         tiers = (useful, fresh, free) if evidence.adjusts else (free,)
         eligible = next(tier for tier in tiers if tier.any())
         if stops and not useful.any():

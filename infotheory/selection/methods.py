@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from infotheory.estimators import plugin, significance
+from infotheory.estimators import plugin
+from infotheory.estimators.significance import surprise
 from infotheory.runtime.arrays import Array
 from infotheory.selection.problem import Problem
 from infotheory.selection.scores import Information, Wanted
@@ -28,25 +29,33 @@ class Evidence:
     `pvalues` is the least so far, of `tests` in all. `repeats` marks those that a pick determines.
     """
 
-    def __init__(self, problem: Problem[Handle], adjusts: bool, tests: bool) -> None:
+    def __init__(
+        self, problem: Problem[Handle], adjusts: bool, stops: bool, significance: float
+    ) -> None:
         self.problem = problem
         self.adjusts = adjusts
-        self._needs_tests = adjusts or tests
+        self._significance = significance
+        self._needs_tests = adjusts or stops
         self.count = len(problem.index)
         self.pvalues = np.ones(self.count)
         self.tests = problem.tried - self.count if self._needs_tests else 0
         self.repeats = np.zeros(self.count, dtype=bool)
         self.relevance = self.about_target(None)
 
+    @property
+    def beats_chance(self) -> Array:
+        """Which features have passed a test, at a bar that rises with the number of tests."""
+        return self.pvalues * self.tests <= self._significance
+
     def about_target(self, given: Handle | None) -> Array:
         """I(X;Y|given). It also tests each feature, as `independence_test` would."""
-        wanted = Wanted(self.adjusts, pvalue=self._needs_tests)
+        if self._needs_tests:
+            self.tests += self.count
+        wanted = Wanted(self.adjusts, self._significance / self.tests if self.tests else 0.0)
         found = self.problem.information(self.problem.target, given, wanted)
         if given is not None:
             self.repeats |= found.left_given_z <= TIE
-        if self._needs_tests:
-            self.tests += self.count
-            self.pvalues = np.minimum(self.pvalues, found.pvalue)
+        self.pvalues = np.minimum(self.pvalues, found.pvalue)
         return self._score(found)
 
     def about_target_untested(self, given: Handle, among: Subset = None) -> Array:
@@ -93,7 +102,7 @@ class Chi2(Mim):
     def __init__(self, evidence: Evidence) -> None:
         super().__init__(evidence)
         statistics = evidence.problem.statistics()
-        self.scores = significance.surprise(statistics.chi2, statistics.dof)
+        self.scores = surprise(statistics.chi2, statistics.dof)
 
 
 class Mrmr(Mim):

@@ -38,10 +38,10 @@ class Statistics(NamedTuple):
 
 
 class Wanted(NamedTuple):
-    """The parts of `Information` that take time."""
+    """The parts of `Information` that take time. Only p-values up to the `bar` are of interest."""
 
     chance: bool
-    pvalue: bool = False
+    bar: float = 0.0
 
 
 class Information(NamedTuple):
@@ -112,7 +112,7 @@ def information_of_table(table: Counted, wanted: Wanted) -> Array:
     x, y, z = (0,), (1,), tuple(range(2, len(table.names)))
     mutual = table.information(x, y, z)
     chance = table.chance(x, y, z) if wanted.chance else 0.0
-    pvalue = table.pvalue(x, y, z) if wanted.pvalue else 1.0
+    pvalue = table.pvalue(x, y, z) if wanted.bar else 1.0
     return np.array(
         [[mutual], [chance], [pvalue], [table.entropy(x, z)], [table.entropy(x, y + z)]]
     )
@@ -135,10 +135,11 @@ def information_of_batch(tables: list[Array], wanted: Wanted, scale: float) -> A
     else:
         mutual = plugin.information(h_xz, h_yz, h_xyz, h_z)
     chance, pvalues = np.zeros(features), np.ones(features)
-    if wanted.chance or wanted.pvalue:
+    if wanted.chance or wanted.bar:
         shuffled = ShuffledColumns(x, y, scale)
         chance = shuffled.expected_information()
-    if wanted.pvalue:
-        pvalues = g_test.pvalues_of_columns(tables, scale, 2 * n * mutual, 2 * n * chance, shuffled)
+    if wanted.bar:
+        g, mean_g = 2 * n * mutual, 2 * n * chance
+        pvalues = g_test.pvalues_of_columns(tables, scale, g, mean_g, shuffled, wanted.bar)
     left = plugin.difference(h_xz, h_z), plugin.difference(h_xyz, h_yz)
     return np.array([mutual, chance, pvalues, *left])

@@ -163,9 +163,25 @@ def test_a_batch_is_tested_given_a_pick_as_one_column_is(scale, rows):
     df = pd.DataFrame({k: np.minimum(rng.geometric(0.6, rows), k % 4 + 2) for k in range(40)})
     weighted = scaled(rng.integers(1, 4, rows), scale)
     problem = read_problem(df, 0, Options(**weighted), "adjusted", "")
-    found = problem.information(problem.target, problem.column(0), Wanted(True, True)).pvalue
+    found = problem.information(problem.target, problem.column(0), Wanted(True, 1.0)).pvalue
     expected = [
         it.independence_test(df[k], df[0], df[1], discrete=True, **weighted).pvalue
         for k in range(1, 40)
     ]
     assert found.tolist() == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("bar", [1e-2, 1e-4, 1e-8])
+@pytest.mark.parametrize("rows", [24, 300])
+def test_no_column_that_would_pass_is_skipped(bar, rows):
+    rng = np.random.default_rng(rows)
+    y = np.arange(rows) < 10
+    X = np.where(
+        rng.random((rows, 3000)) < rng.random(3000), y[:, None], rng.random((rows, 3000)) < 0.1
+    )
+    problem = read_problem(X, y, Options(), "adjusted", "")
+    every, some = (
+        problem.information(problem.target, None, Wanted(True, b)).pvalue for b in (1.0, bar)
+    )
+    assert (every != some).any()
+    assert np.array_equal(every <= bar, some <= bar)
