@@ -123,17 +123,6 @@ def calibration(draws: int) -> Iterator[str]:
     for name, make in others.items():
         auto = repeat(lambda rng, make=make: it.independence_test(*make(rng)).pvalue, draws)
         yield _line(name, _percent(auto <= 0.05), _percent(auto <= 0.01), "", "")
-    for levels in (3, 150):
-
-        def weighted(rng: Any, levels: int = levels) -> float:
-            x, y = rng.integers(levels, size=500), rng.integers(3, size=500)
-            return it.independence_test(
-                x, y, discrete=True, weights=rng.lognormal(0, 0.5, 500)
-            ).pvalue
-
-        auto = repeat(weighted, draws)
-        name = f"{levels}×3, 500 rows, survey weights"
-        yield _line(name, _percent(auto <= 0.05), _percent(auto <= 0.01), "", "")
 
 
 def power(draws: int) -> Iterator[str]:
