@@ -14,7 +14,7 @@ from infotheory.columns.sample import Axes, no_rows_left
 from infotheory.columns.weights import Weights, kish_size
 from infotheory.counting.joint import examples_of, joint_codes, renumber, tabulate
 from infotheory.errors import InputError
-from infotheory.estimators import g_test, plugin
+from infotheory.estimators import plugin
 from infotheory.estimators.two_way import TwoWay
 from infotheory.reading.gaps import can_share_gaps
 from infotheory.runtime import interrupts
@@ -113,10 +113,6 @@ class Table:
         """E[I(X;Y|Z)] when X is shuffled among the rows that share a value of Z."""
         n = self.require_n('estimator="adjusted"')
         return float(self.two_way(x, y, given).mean_g.sum()) / (2 * n)
-
-    def pvalue(self, x: Axes, y: Axes, given: Axes = ()) -> float:
-        """The chance of so large an I(X;Y|Z) if X and Y are independent given Z."""
-        return g_test.pooled_verdict(self.two_way(x, y, given)).pvalue
 
     def two_way(self, x: Axes, y: Axes, given: Axes, clusters: Axes = ()) -> TwoWay:
         """The table of X against Y for each value of Z, perhaps with each cluster's part of it."""

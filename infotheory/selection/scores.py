@@ -111,8 +111,12 @@ def information_of_table(table: Counted, wanted: Wanted) -> Array:
     """Z is all the axes after X and Y."""
     x, y, z = (0,), (1,), tuple(range(2, len(table.names)))
     mutual = table.information(x, y, z)
-    chance = table.chance(x, y, z) if wanted.chance else 0.0
-    pvalue = table.pvalue(x, y, z) if wanted.bar else 1.0
+    if wanted.bar and isinstance(table, Table):  # The test finds the chance level on its way.
+        mean_g, pvalue, _ = g_test.pooled_verdict(table.two_way(x, y, z))
+        chance = mean_g / (2 * table.require_n(""))
+    else:
+        chance = table.chance(x, y, z) if wanted.chance else 0.0
+        pvalue = table.pvalue(x, y, z) if wanted.bar and not isinstance(table, Table) else 1.0
     return np.array(
         [[mutual], [chance], [pvalue], [table.entropy(x, z)], [table.entropy(x, y + z)]]
     )
