@@ -20,7 +20,7 @@ from infotheory.columns.weights import size_from
 from infotheory.counting.joint import joint_codes, renumber
 from infotheory.distributions.table import Table
 from infotheory.errors import InputError, listing
-from infotheory.estimators import g_test, plugin, significance
+from infotheory.estimators import g_test, plugin
 from infotheory.estimators.chance import Margins, Shuffled, level_sizes
 from infotheory.estimators.two_way import is_single
 from infotheory.partitions.parts import DaskParts, item_by_item
@@ -184,9 +184,9 @@ class ShuffledTable:
         else:
             key = self._widest(x + y if self._is_narrow(given) else given)
             (moments,) = self._over_labels_of(
-                key, lambda table: [g_test.summed_moments(table.two_way(x, y, given))]
+                key, lambda table: [g_test.sums_of_strata(table.two_way(x, y, given))]
             )
-        return float(significance.matched_pvalues(*moments[:, None])[0])
+        return g_test.pvalue_from(moments)
 
     def _dof(self, x: Axes, y: Axes, given: Axes) -> int:
         """With conditions, a bound on it."""

@@ -97,17 +97,24 @@ def _least_excess(bar: float) -> float:
     return excess if excess > 0 else -math.inf
 
 
-def summed_moments(tables: TwoWay) -> Array:
-    """G, its mean and variance, and its degrees of freedom, which add over sets of strata.
+def sums_of_strata(tables: TwoWay) -> Array:
+    """What `pvalue_from` needs, which adds over sets of strata.
 
     It is for tables so sparse that their cells show no design effect.
     """
     if tables.squares is None:
-        mean, variance = tables.mean_g, tables.variance_of_g
-    else:
-        tables = survey.at_effective_sizes(tables)
-        mean, variance = _rounded_moments(tables)
-    return np.array([part.sum() for part in (tables.g, mean, variance, tables.dof)])
+        parts = tables.g, tables.mean_g, tables.variance_of_g, tables.dof
+        return np.array([part.sum() for part in parts])
+    between = survey.between_rows(tables, np.zeros_like(tables.dof))
+    tables = survey.at_effective_sizes(tables)
+    return np.append(np.sum([tables.g, *_rounded_moments(tables), tables.dof], axis=1), between)
+
+
+def pvalue_from(sums: Array) -> float:
+    """G, its mean, variance and degrees of freedom, and under survey weights `BetweenRows`."""
+    g, mean, variance, dof, *between = sums[:, None]
+    floor = survey.BetweenRows(*between).pvalues()[0] if between else 0.0
+    return float(max(significance.matched_pvalues(g, mean, variance, dof)[0], floor))
 
 
 def asymptotic_pvalue(tables: TwoWay, statistic: str, fitted: int = 0) -> float:
@@ -141,7 +148,7 @@ def _test(
     mean_effect = tail_effect = np.ones(tests.max() + 1)
     floor = np.zeros(len(mean_effect))
     if tables.squares is not None:
-        floor = survey.pvalues_between_rows(tables, tests)
+        floor = survey.between_rows(tables, tests).pvalues()
         tables = survey.at_effective_sizes(tables)
         mean_effect, tail_effect = survey.design_effects(tables, tests)
     if is_shrunk:

@@ -134,13 +134,34 @@ class _Side(NamedTuple):
         return lengths
 
 
-def pvalues_between_rows(tables: TwoWay, tests: Array) -> Array:
-    """A floor for the p-values of sparse tables, or 0 where none is needed.
+class BetweenRows(NamedTuple):
+    """A floor for the p-values of sparse tables, from sums that add over their strata.
 
     If the weights depend on x and y together, the sample is dependent although the population is
     not, and a small level that is scaled by its own weights shows the sample. But the products of
     the weighted residuals of different rows still have mean 0, and this tests their sum.
     """
+
+    products: Array
+    # Of the χ² that those are a part of.
+    mean: Array
+    half_variance: Array
+    # Of the cells of small levels: Σ|Σw² - Σw|, and Σw.
+    unevenness: Array
+    in_small_levels: Array
+    dof: Array
+
+    def pvalues(self) -> Array:
+        """They are 0 where no floor is needed."""
+        scale = self.half_variance / (self.mean + _TINY) + _TINY
+        found = significance.chi_square_pvalues(
+            (self.mean + self.products) / scale, self.mean / scale
+        )
+        is_uneven = self.unevenness > _NEARLY_EQUAL * self.in_small_levels
+        return np.where(is_uneven & (self.dof > 1), found, 0)
+
+
+def between_rows(tables: TwoWay, tests: Array) -> BetweenRows:
     tables = at_effective_sizes(tables, pools_small_levels=True)
     assert tables.squares is not None
     n, table = tables.sizes, tables.table
@@ -151,19 +172,17 @@ def pvalues_between_rows(tables: TwoWay, tests: Array) -> Array:
     total += n**2 * x.centre * y.centre
     lengths = x.squared_lengths(tables.row, table) * y.squared_lengths(tables.column, table)
     with_itself = np.bincount(table, tables.squares * lengths)
-    # Times n, each table's terms are on the scale of χ².
-    excess = np.bincount(
-        tests, n * (total - with_itself * n / np.maximum(n - 1, 1)) * (tables.dof > 0)
-    )
+    products = (total - with_itself * n / np.maximum(n - 1, 1)) * (tables.dof > 0)
     as_if_equal = np.maximum(n * x.trace * y.trace, _NO_SPREAD)
     effect = np.maximum(with_itself / as_if_equal, 1) * (tables.dof > 0)
-    mean = np.bincount(tests, n**2 * effect * x.trace * y.trace)
-    half_variance = np.bincount(tests, (n**2 * effect) ** 2 * x.trace_of_square * y.trace_of_square)
-    scale = half_variance / (mean + _TINY) + _TINY
-    found = significance.chi_square_pvalues((mean + excess) / scale, mean / scale)
-
     has_small = (tables.rows.counts < small_rows)[tables.row]
     has_small |= (tables.columns.counts < small_columns)[tables.column]
-    unevenness = np.bincount(tests[table], has_small * np.abs(tables.squares - tables.counts))
-    is_uneven = unevenness > _NEARLY_EQUAL * np.bincount(tests[table], has_small * tables.counts)
-    return np.where(is_uneven & (np.bincount(tests, tables.dof) > 1), found, 0)
+    by_table = BetweenRows(
+        products=n * products,  # Times n, each table's are on the scale of χ².
+        mean=n**2 * effect * x.trace * y.trace,
+        half_variance=(n**2 * effect) ** 2 * x.trace_of_square * y.trace_of_square,
+        unevenness=np.bincount(table, has_small * np.abs(tables.squares - tables.counts)),
+        in_small_levels=np.bincount(table, has_small * tables.counts),
+        dof=tables.dof,
+    )
+    return BetweenRows(*(np.bincount(tests, sums) for sums in by_table))

@@ -137,7 +137,7 @@ class BlockSummary:
     def __init__(self, block: Block, weights: Weights | None) -> None:
         self._block = block
         self._weights = weights
-        self.names = block.names
+        self.names = block.names.tolist()  # An index would show NumPy's integers in a message.
         self.rows = block.rows
         self.holds_numbers = block.holds_numbers
         self.n_of_all = self.rows if weights is None else weights.size

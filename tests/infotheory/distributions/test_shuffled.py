@@ -67,8 +67,20 @@ def test_with_survey_weights_and_a_first_guess(monkeypatch):
     )
     tests = ["pvalue", "qvalue"]
     assert_same_outcome(ours.drop(columns=tests), expected.drop(columns=tests), 1e-3)
-    # Each destination of the shuffle is a stratum, which shows with as few labels as these.
-    assert np.log(ours["pvalue"]).tolist() == pytest.approx(np.log(expected["pvalue"]), rel=0.2)
+    # Each destination of the shuffle is a stratum, which changes the p-values of so few labels.
+    assert (ours["pvalue"] < 0.01).tolist() == (expected["pvalue"] < 0.01).tolist() == [1, 1, 0]
+
+
+def test_weights_that_undo_a_dependence_of_the_sample():
+    rng = np.random.default_rng(0)
+    x = rng.integers(1500, size=5000)
+    is_usual = rng.random(5000) < 5 / 6
+    df = pd.DataFrame(
+        {"x": x.astype(str), "y": (x + is_usual) % 2, "w": np.where(is_usual, 0.2, 1)}
+    )
+    table = split(df, [2000])
+    assert it.rank_features(table.drop(columns="w"), "y").at["x", "pvalue"] < 1e-50
+    assert it.rank_features(table, "y", weights="w").at["x", "pvalue"] > 0.05
 
 
 def test_too_many_labels_are_still_read_as_what_they_spell():
