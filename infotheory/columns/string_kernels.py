@@ -6,7 +6,7 @@ A longer one has a hash, and is compared with a copy of the first string that ha
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,8 +71,13 @@ class Dictionary(NamedTuple):
 
 
 @kernel
-def encode(strings: Strings, dictionary: Dictionary, rows_before: int, codes: Array) -> bool:
-    """Fill `codes`. False if the dictionary is full, or the strings do not suit it."""
+def encode(fields: tuple[Any, ...], dictionary: Dictionary, rows_before: int, codes: Array) -> bool:
+    """Fill `codes`. False if the dictionary is full, or the strings do not suit it.
+
+    It takes the `fields` of `Strings` as a plain tuple. Called from two threads at once, Numba 0.60
+    now and then fails to unbox a named tuple whose types vary between calls.
+    """
+    strings = Strings(*fields)
     room = np.empty((3, _BATCH), np.uint64)
     for first in range(0, len(codes), _BATCH):
         batch = codes[first : first + _BATCH]

@@ -125,7 +125,7 @@ def _encode_strings(chunks: Iterable[Any], kind: str, codes: Array) -> Array:
             bounds = _read_only(fixed, np.int64 if kind == "large_string" else np.int32)[first:]
         bitmap = _read_only(valid, np.uint8) if chunk.null_count else _NO_NULLS
         strings = Strings(words, bounds, stride, skip, bitmap, first)
-        if not encode(strings, dictionary, start, codes[start:end]):
+        if not encode(tuple(strings), dictionary, start, codes[start:end]):
             return dictionary.first_rows[:0]
         start = end
     return dictionary.first_rows[: dictionary.used[0]]
